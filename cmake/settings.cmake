@@ -1,0 +1,45 @@
+# Compiler settings and third-party libraries, all from Debian 12.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# Line tables cost little to build and let perfd profile itself.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+add_link_options(-Wl,--as-needed)
+
+# What every C++ target of ours is built with. Workloads choose their own flags.
+add_library(perfd_settings INTERFACE)
+target_include_directories(perfd_settings INTERFACE ${CMAKE_SOURCE_DIR})
+target_include_directories(perfd_settings SYSTEM INTERFACE ${CMAKE_BINARY_DIR}/generated)
+# g++ 12 reports overlaps that cannot happen in std::string's operator+ (-Wrestrict). Designated
+# initialisers leave fields at their defaults on purpose.
+target_compile_options(perfd_settings INTERFACE
+  -Wall -Wextra -Werror -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(PERFD_SANITIZE)
+  target_compile_options(perfd_settings INTERFACE
+    -fsanitize=${PERFD_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(perfd_settings INTERFACE -fsanitize=${PERFD_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)

@@ -1,0 +1,56 @@
+# One folder is one target, built from every .cc file in it.
+
+# Everything that the compiler reads but is not in the tree: protobuf headers, BPF skeletons.
+add_custom_target(generated)
+
+# Adds those of the named folders that hold a CMakeLists.txt, in order.
+function(perfd_folders)
+  foreach(folder ${ARGN})
+    file(GLOB found CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
+    if(found)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()
+
+# Adds every subfolder that holds a CMakeLists.txt.
+function(perfd_all_folders)
+  file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+  list(TRANSFORM folders REPLACE "/CMakeLists.txt$" "")
+  perfd_folders(${folders})
+endfunction()
+
+# perfd_library(NAME DEPENDENCY...): the folder's sources, but for programs' *main.cc.
+function(perfd_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "[/_]main\\.cc$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC perfd_settings ${ARGN})
+endfunction()
+
+# perfd_test(NAME LABEL DEPENDENCY...): the folder's GoogleTest files as build/tests/bin/NAME.
+# LABEL is unit (no privileges), live (the real kernel) or guest (QEMU).
+function(perfd_test name label)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE test_support GTest::gmock GTest::gtest_main ${ARGN})
+  target_compile_options(${name} PRIVATE -O0) # optimising test bodies triples their build time
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/bin)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    PROPERTIES LABELS ${label} TIMEOUT 900)
+  add_dependencies(${label}_tests ${name})
+endfunction()
+
+# perfd_workload(SOURCE [FLAG...]): a program with a known answer, as build/tests/workloads/STEM.
+function(perfd_workload source)
+  cmake_path(GET source STEM name)
+  add_executable(workload_${name} ${source})
+  target_include_directories(workload_${name} PRIVATE ${CMAKE_SOURCE_DIR})
+  target_compile_options(workload_${name} PRIVATE
+    -O2 -g -fomit-frame-pointer -Wall -Wextra -Werror ${ARGN})
+  target_link_libraries(workload_${name} PRIVATE Threads::Threads)
+  # No ccache: it would put another checkout's paths into the debug information.
+  set_target_properties(workload_${name} PROPERTIES OUTPUT_NAME ${name} CXX_COMPILER_LAUNCHER ""
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/workloads)
+  add_dependencies(workloads workload_${name})
+endfunction()

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+
+namespace perfd {
+
+struct CaptureOptions {
+  // The scope: exactly one of these three.
+  std::vector<int32_t> pids;  // in the daemon's PID namespace, with their descendants
+  std::string cgroup;         // a cgroup v2 path, with or without its mount point; and those below
+  bool all = false;
+
+  // The pids are stopped just short of exec: capture them from that exec on, and end the capture
+  // when they exit, whatever their children do.
+  bool from_exec = false;
+  int32_t fork_depth = -1;  // generations of children to follow; negative for all
+
+  int32_t frequency_hz = 997;
+  double max_overhead_percent = 3;  // of the machine's CPU; 100 fixes the rate
+  bool wakers = true;
+  int64_t max_stack_bytes = 256 << 10;
+  int64_t duration_ns = 0;  // 0 for no limit
+  int64_t batch_interval_ns = kSecond;
+
+  bool continuous = false;  // history: favours low cost, and outlives an empty scope
+  std::string target;       // for people: Origin::target
+  std::map<std::string, std::string> labels;
+
+  bool operator==(const CaptureOptions&) const = default;
+};
+
+}  // namespace perfd

@@ -1,0 +1,95 @@
+// Files of code, and what the unprivileged helper finds in them. One store serves every capture.
+// Both classes are thread-safe.
+#pragma once
+
+#include <compare>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/owner.h"
+#include "base/status.h"
+#include "proto/model.h"
+
+namespace perfd {
+
+// Which file a mapping is of, as the kernel reports it: by build id if it could read one, or else
+// by device and inode.
+struct FileIdentity {
+  std::string build_id;  // lower-case hexadecimal
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  uint64_t generation =
+      0;  // the inode's, since a deleted file's number is used again; 0 if unknown
+  auto operator<=>(const FileIdentity&) const = default;
+};
+
+// One file's contents. It stays readable after it is deleted, for as long as someone holds it.
+class ObjectFile;
+
+// One function at an address.
+struct SourceFrame {
+  std::string function;  // demangled; empty unless certain
+  std::string file;
+  uint32_t line = 0;
+};
+
+struct Location {
+  std::vector<SourceFrame> frames;  // the real function, then those inlined into it; or none
+  uint64_t entry = 0;               // the file offset where its unwind entry starts, if it has one
+};
+
+struct ObjectNames {
+  std::string build_id;
+  Naming naming = Naming::kNothing;
+  std::string advice;  // why names are missing, and what to install
+  std::vector<Location> locations;
+};
+
+class ObjectStore {
+ public:
+  struct Options {
+    std::vector<std::string> debug_dirs;  // besides /usr/lib/debug
+  };
+  struct Stats {
+    int64_t files = 0;
+    int64_t cached_rules = 0;
+    int64_t cached_names = 0;
+    int64_t helper_cpu_ns = 0;  // all helpers, living and dead
+    int64_t helper_rss_bytes = 0;
+    int64_t helper_failures = 0;
+  };
+
+  static absl::StatusOr<std::unique_ptr<ObjectStore>> Create(Options options);
+  ~ObjectStore();
+
+  // The file if it is known already, or null.
+  std::shared_ptr<ObjectFile> Find(const FileIdentity& identity);
+
+  // Adopts a readable regular file. Null if `identity` has a build id and the file has another.
+  // A file with the build id of one known already gives that one. `path` is the file's name to the
+  // process, and `root` that process's root directory (or -1), under which debug files are looked
+  // for as well as under ours.
+  std::shared_ptr<ObjectFile> Add(const FileIdentity& identity, UniqueFd fd,
+                                  const std::string& path, int root);
+
+  // This kernel's 64-bit vDSO, which every process shares.
+  std::shared_ptr<ObjectFile> Vdso();
+
+  // Names file offsets, in order. May take seconds on a large file, without delaying unwinding.
+  // Failure costs this file's names, and says why in `advice`.
+  ObjectNames Name(ObjectFile& file, std::span<const uint64_t> offsets);
+
+  // Lets go of files and cached answers that nobody has used lately. Call it every few seconds.
+  void Trim();
+
+  Stats stats() const;
+
+ private:
+  struct Impl;
+  explicit ObjectStore(std::unique_ptr<Impl> impl);
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace perfd

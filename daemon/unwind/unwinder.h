@@ -1,0 +1,60 @@
+// Turns a copy of a thread's registers and stack into its callers.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "daemon/object/object_store.h"
+#include "daemon/process/address_space.h"
+
+namespace perfd {
+
+// In DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip.
+using Registers = std::array<uint64_t, 17>;
+inline constexpr size_t kRbp = 6;
+inline constexpr size_t kRsp = 7;
+inline constexpr size_t kRip = 16;
+
+// Bytes of the target's memory, which are the target's to choose.
+struct StackCopy {
+  uint64_t address = 0;
+  std::span<const std::byte> bytes;
+  bool capped = false;  // the stack goes on past the limit of a copy
+};
+
+struct UserContext {
+  Registers registers{};
+  int64_t time_ns = 0;          // monotonic
+  bool in_system_call = false;  // so rip is just past a `syscall` instruction
+  // From 128 bytes below rsp (the red zone, where an epilogue's rules still point) to the top of
+  // the stack or, where that is not known, to the first unreadable page or a limit.
+  StackCopy stack;
+  // On a signal stack: the stack of the interrupted code, likewise. Otherwise empty.
+  StackCopy interrupted_stack;
+};
+
+struct NativeFrame {
+  const Mapping* mapping;  // never null
+  uint64_t address;        // to look up: the instruction, or in a caller a byte of the call
+  uint64_t stack_pointer;  // in this frame; its locals lie from here to its caller's
+};
+
+// Keeps its own cache of rules, so use one for each thread.
+class Unwinder {
+ public:
+  explicit Unwinder(ObjectStore& objects);
+  ~Unwinder();
+
+  // Replaces `frames` with the stack, innermost first, and says why it is not whole if it is not.
+  Cut Unwind(const UserContext& context, const AddressSpace& space,
+             std::vector<NativeFrame>& frames);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace perfd

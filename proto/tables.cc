@@ -1,0 +1,194 @@
+#include "proto/tables.h"
+
+#include <algorithm>
+
+#include <absl/container/flat_hash_set.h>
+#include <google/protobuf/stubs/common.h>
+#include <google/protobuf/stubs/stringpiece.h>
+
+namespace perfd {
+namespace {
+
+using absl::HashOf;
+
+size_t HashRow(std::string_view row) { return HashOf(row); }
+size_t HashRow(const Module& row) { return HashOf(row.path, row.build_id); }
+size_t HashRow(const Stack& row) { return HashOf(Index(row.callers) << 32 | Index(row.frame)); }
+size_t HashRow(const Thread& row) { return HashOf(row.process, row.tid, row.name); }
+size_t HashRow(const Frame& row) {
+  return HashOf(row.function, row.file, row.line, row.module, row.offset, row.entry);
+}
+size_t HashRow(const Process& row) {
+  return HashOf(row.host, row.pid, row.start_ns, row.name, row.cgroup, row.labels);
+}
+size_t HashRow(const Site& row) {
+  return HashOf(row.stack, row.detail, row.waker_thread, row.waker_stack, row.state);
+}
+
+// A set of ids that is searched by row, so that each row is stored once.
+template <class Id, class Row>
+class RowIndex {
+ public:
+  explicit RowIndex(std::vector<Row>& rows) : rows_(rows), ids_(0, Lookup{&rows}, Lookup{&rows}) {
+    ids_.insert(Id{});
+  }
+
+  template <class Key>
+  Id Add(const Key& key) {
+    return *ids_.lazy_emplace(key, [&](const auto& construct) {
+      rows_.emplace_back(key);
+      construct(static_cast<Id>(rows_.size() - 1));
+    });
+  }
+
+ private:
+  struct Lookup {
+    using is_transparent = void;
+    const std::vector<Row>* rows;
+
+    const Row& Get(Id id) const { return (*rows)[Index(id)]; }
+    template <class Key>
+    const Key& Get(const Key& key) const {
+      return key;
+    }
+    size_t operator()(const auto& key) const { return HashRow(Get(key)); }
+    bool operator()(const auto& a, const auto& b) const { return Get(a) == Get(b); }
+  };
+
+  std::vector<Row>& rows_;
+  absl::flat_hash_set<Id, Lookup, Lookup> ids_;
+};
+
+bool IsUtf8(std::string_view bytes) {
+  return google::protobuf::internal::IsStructurallyValidUTF8(bytes.data(), bytes.size());
+}
+
+// The id's entry in `imported`, made by `import` the first time.
+template <class Id, class Import>
+Id Remember(std::vector<Id>& imported, Id id, Import import) {
+  if (id == Id{}) return id;
+  if (Index(id) >= imported.size()) imported.resize(Index(id) + 1);
+  if (imported[Index(id)] == Id{}) imported[Index(id)] = import();
+  return imported[Index(id)];
+}
+
+}  // namespace
+
+std::vector<FrameId> Tables::FramesOf(StackId stack) const {
+  std::vector<FrameId> result;
+  for (; stack != StackId{}; stack = (*this)[stack].callers) result.push_back((*this)[stack].frame);
+  std::ranges::reverse(result);
+  return result;
+}
+
+std::string ValidUtf8(std::string_view bytes) {
+  std::string buffer(bytes);
+  return {google::protobuf::internal::UTF8CoerceToStructurallyValid({bytes.data(), bytes.size()},
+                                                                    buffer.data(), '?'),
+          bytes.size()};
+}
+
+struct TableBuilder::Indexes {
+  Tables tables;
+  RowIndex<StringId, std::string> strings{tables.strings};
+  RowIndex<ModuleId, Module> modules{tables.modules};
+  RowIndex<FrameId, Frame> frames{tables.frames};
+  RowIndex<StackId, Stack> stacks{tables.stacks};
+  RowIndex<ProcessId, Process> processes{tables.processes};
+  RowIndex<ThreadId, Thread> threads{tables.threads};
+  RowIndex<SiteId, Site> sites{tables.sites};
+};
+
+TableBuilder::TableBuilder() : indexes_(std::make_unique<Indexes>()) {}
+TableBuilder::TableBuilder(TableBuilder&&) noexcept = default;
+TableBuilder& TableBuilder::operator=(TableBuilder&&) noexcept = default;
+TableBuilder::~TableBuilder() = default;
+
+const Tables& TableBuilder::tables() const { return indexes_->tables; }
+
+StringId TableBuilder::Add(std::string_view bytes) {
+  if (IsUtf8(bytes)) return indexes_->strings.Add(bytes);
+  return indexes_->strings.Add(std::string_view(ValidUtf8(bytes)));
+}
+ModuleId TableBuilder::Add(const Module& row) { return indexes_->modules.Add(row); }
+FrameId TableBuilder::Add(const Frame& row) { return indexes_->frames.Add(row); }
+StackId TableBuilder::Add(const Stack& row) { return indexes_->stacks.Add(row); }
+ProcessId TableBuilder::Add(const Process& row) { return indexes_->processes.Add(row); }
+ThreadId TableBuilder::Add(const Thread& row) { return indexes_->threads.Add(row); }
+SiteId TableBuilder::Add(const Site& row) { return indexes_->sites.Add(row); }
+
+StringId TableImporter::operator()(StringId id) {
+  return Remember(strings_, id, [&] { return to_.Add(from_[id]); });
+}
+
+ModuleId TableImporter::operator()(ModuleId id) {
+  return Remember(modules_, id, [&] {
+    Module row = from_[id];
+    for (StringId* text : {&row.path, &row.build_id, &row.advice}) *text = (*this)(*text);
+    return to_.Add(row);
+  });
+}
+
+FrameId TableImporter::operator()(FrameId id) {
+  return Remember(frames_, id, [&] {
+    Frame row = from_[id];
+    for (StringId* text : {&row.function, &row.file}) *text = (*this)(*text);
+    row.module = (*this)(row.module);
+    return to_.Add(row);
+  });
+}
+
+StackId TableImporter::operator()(StackId id) {
+  if (Index(id) >= stacks_.size()) stacks_.resize(Index(id) + 1);
+  std::vector<StackId> missing;
+  for (StackId at = id; at != StackId{} && stacks_[Index(at)] == StackId{};
+       at = from_[at].callers) {
+    missing.push_back(at);
+  }
+  for (; !missing.empty(); missing.pop_back()) {
+    const Stack& row = from_[missing.back()];
+    stacks_[Index(missing.back())] =
+        to_.Add(Stack{stacks_[Index(row.callers)], (*this)(row.frame)});
+  }
+  return stacks_[Index(id)];
+}
+
+ProcessId TableImporter::operator()(ProcessId id) {
+  return Remember(processes_, id, [&] {
+    Process row = from_[id];
+    for (StringId* text :
+         {&row.host, &row.name, &row.executable, &row.cgroup, &row.unit, &row.container}) {
+      *text = (*this)(*text);
+    }
+    for (auto& label : row.labels) label = {(*this)(label.first), (*this)(label.second)};
+    return to_.Add(row);
+  });
+}
+
+ThreadId TableImporter::operator()(ThreadId id) {
+  return Remember(threads_, id, [&] {
+    const Thread& row = from_[id];
+    return to_.Add(Thread{(*this)(row.process), row.tid, (*this)(row.name)});
+  });
+}
+
+SiteId TableImporter::operator()(SiteId id) {
+  return Remember(sites_, id, [&] {
+    Site row = from_[id];
+    for (StackId* stack : {&row.stack, &row.waker_stack}) *stack = (*this)(*stack);
+    row.detail = (*this)(row.detail);
+    row.waker_thread = (*this)(row.waker_thread);
+    return to_.Add(row);
+  });
+}
+
+void TableImporter::Import(Batch& batch) {
+  const auto import = [this](auto&... ids) { ((ids = (*this)(ids)), ...); };
+  for (Sample& row : batch.samples) import(row.thread, row.site);
+  for (Ledger& row : batch.ledgers) import(row.thread);
+  for (MemoryReading& row : batch.memory) import(row.process);
+  for (Span& row : batch.spans) import(row.name, row.thread, row.end_thread);
+  for (CallCount& row : batch.calls) import(row.function, row.caller);
+}
+
+}  // namespace perfd
