@@ -1,4 +1,4 @@
-perfd_library(cli_commands perfd_proto)
+perfd_library(cli_commands cli_profile)
 
 add_executable(perfd-ctl main.cc)
 target_link_libraries(perfd-ctl PRIVATE cli_commands)

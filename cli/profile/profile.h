@@ -35,6 +35,10 @@ struct Profile {
   Quality quality;
   std::vector<std::string> notices;  // distinct
   bool timed = true;  // false if a source (pprof, folded, the fleet) has totals but no instants
+  // By thread row: whether the thread was idle throughout. Empty until filters are applied.
+  std::vector<bool> idle;
+
+  bool IsIdle(ThreadId thread) const { return Index(thread) < idle.size() && idle[Index(thread)]; }
 };
 
 }  // namespace perfd

@@ -1,0 +1,32 @@
+// SOURCE, FILTERS and the measure: what every command that reads a profile takes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/commands/command.h"
+#include "cli/profile/filters.h"
+#include "cli/profile/profile.h"
+
+namespace perfd {
+
+class ProfileSource {
+ public:
+  // The files as positional arguments, and DeclareOptions.
+  void Declare(Flags& flags);
+  // All but the files, for a command that names its own.
+  void DeclareOptions(Flags& flags);
+
+  // Reads the source and filters it. Warnings go to stderr.
+  absl::StatusOr<Profile> Load(const Invocation& invocation) const;
+  // Filters a profile that came from elsewhere.
+  absl::Status Filter(Profile& profile) const;
+
+  std::vector<std::string> files;
+  Filters filters;
+
+ private:
+  int64_t count_ns_ = 0;
+};
+
+}  // namespace perfd

@@ -1,0 +1,133 @@
+#include "cli/profile/aggregate.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <absl/container/flat_hash_map.h>
+
+namespace perfd {
+
+Weight WeightOf(const Profile& profile, const Sample& sample) {
+  const double ns = sample.weight_ns;
+  const Site& site = profile.tables()[sample.site];
+  if (site.exact || site.cut == Cut::kUnsampled || site.state == State::kLost) {
+    return {sample.weight_ns, 0};
+  }
+  // A total without instants stands for many samples of one period each.
+  const double period_ns = profile.quality.longest_period_ns;
+  return {sample.weight_ns, ns * (profile.timed ? ns : std::min(ns, period_ns))};
+}
+
+Weight Sum(std::span<const Weight> weights) {
+  Weight sum;
+  for (const Weight& weight : weights) sum += weight;
+  return sum;
+}
+
+double Share(int64_t part_ns, int64_t whole_ns) {
+  return whole_ns == 0 ? 0 : static_cast<double>(part_ns) / whole_ns;
+}
+
+double ShareVariance(const Weight& part, const Weight& whole) {
+  if (whole.ns == 0) return 0;
+  // The delta method for part / (part + rest). With equal weights it is p(1 - p) / n.
+  const double share = Share(part.ns, whole.ns);
+  const double rest_variance = std::max(whole.variance - part.variance, 0.0);
+  return ((1 - share) * (1 - share) * part.variance + share * share * rest_variance) / whole.ns /
+         whole.ns;
+}
+
+double ShareMargin(const Weight& part, const Weight& whole) {
+  return 1.96 * std::sqrt(ShareVariance(part, whole));
+}
+
+std::vector<Weight> WeighSites(const Profile& profile,
+                               const std::function<bool(const Sample&)>& keep) {
+  std::vector<Weight> sites(profile.tables().sites.size());
+  for (const Sample& sample : profile.samples) {
+    if (!keep || keep(sample)) sites[Index(sample.site)] += WeightOf(profile, sample);
+  }
+  return sites;
+}
+
+std::vector<Weight> WeighStacks(const Tables& tables, const std::vector<Weight>& sites) {
+  std::vector<Weight> stacks(tables.stacks.size());
+  for (size_t id = 0; id < sites.size(); ++id) stacks[Index(tables.sites[id].stack)] += sites[id];
+  return stacks;
+}
+
+std::vector<Weight> IncludeCallees(const Tables& tables, std::vector<Weight> stacks) {
+  for (size_t id = stacks.size() - 1; id > 0; --id) {
+    stacks[Index(tables.stacks[id].callers)] += stacks[id];
+  }
+  return stacks;
+}
+
+void WalkStacks(const Tables& tables, const std::vector<Weight>& inclusive,
+                const std::function<void(StackId)>& enter,
+                const std::function<void(StackId)>& leave) {
+  std::vector<StackId> first_callee(inclusive.size());
+  std::vector<StackId> next_sibling(inclusive.size());
+  for (size_t id = inclusive.size() - 1; id > 0; --id) {
+    if (inclusive[id].ns == 0) continue;
+    next_sibling[id] =
+        std::exchange(first_callee[Index(tables.stacks[id].callers)], static_cast<StackId>(id));
+  }
+  for (StackId at = first_callee[0]; at != StackId{};) {
+    enter(at);
+    StackId next = first_callee[Index(at)];
+    for (; next == StackId{} && at != StackId{}; at = tables[at].callers) {
+      leave(at);
+      next = next_sibling[Index(at)];
+    }
+    at = next;
+  }
+}
+
+std::vector<Cost> CostByKey(const Tables& tables, const FrameKeys& keys,
+                            const std::vector<Weight>& stacks) {
+  const std::vector<Weight> inclusive = IncludeCallees(tables, stacks);
+  std::vector<Cost> costs(keys.names.size());
+  std::vector<uint32_t> times_on_path(costs.size());
+  WalkStacks(
+      tables, inclusive,
+      [&](StackId stack) {
+        const uint32_t key = keys[tables[stack].frame];
+        costs[key].self += stacks[Index(stack)];
+        if (times_on_path[key]++ == 0) costs[key].total += inclusive[Index(stack)];
+      },
+      [&](StackId stack) { --times_on_path[keys[tables[stack].frame]]; });
+  return costs;
+}
+
+std::vector<CallEdge> CallEdges(const Tables& tables, const FrameKeys& callers,
+                                const FrameKeys& callees, const std::vector<Weight>& stacks) {
+  const std::vector<Weight> inclusive = IncludeCallees(tables, stacks);
+  std::vector<CallEdge> edges;
+  std::vector<uint32_t> times_on_path;
+  std::vector<uint32_t> path;
+  absl::flat_hash_map<uint64_t, uint32_t> known;
+  WalkStacks(
+      tables, inclusive,
+      [&](StackId stack) {
+        const Stack& node = tables[stack];
+        if (node.callers == StackId{}) return;
+        const CallEdge edge{callers[tables[node.callers].frame], callees[node.frame]};
+        const auto [entry, is_new] =
+            known.try_emplace(uint64_t{edge.caller} << 32 | edge.callee, edges.size());
+        if (is_new) {
+          edges.push_back(edge);
+          times_on_path.push_back(0);
+        }
+        path.push_back(entry->second);
+        if (times_on_path[path.back()]++ == 0) edges[path.back()].weight += inclusive[Index(stack)];
+      },
+      [&](StackId) {
+        if (path.empty()) return;
+        --times_on_path[path.back()];
+        path.pop_back();
+      });
+  return edges;
+}
+
+}  // namespace perfd

@@ -1,0 +1,67 @@
+// Sums of samples. Each step is linear in the samples or in the stack nodes, never in their
+// product.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "cli/profile/labels.h"
+#include "cli/profile/profile.h"
+
+namespace perfd {
+
+// An estimate of time.
+struct Weight {
+  int64_t ns = 0;
+  double variance = 0;  // from sampling, in ns squared. Measured waits add none.
+
+  Weight& operator+=(const Weight& more) {
+    ns += more.ns;
+    variance += more.variance;
+    return *this;
+  }
+};
+
+Weight WeightOf(const Profile& profile, const Sample& sample);
+Weight Sum(std::span<const Weight> weights);
+
+double Share(int64_t part_ns, int64_t whole_ns);
+double ShareVariance(const Weight& part, const Weight& whole);
+// Half the width of the share's 95% interval.
+double ShareMargin(const Weight& part, const Weight& whole);
+
+// By site: the samples that `keep` takes, or all.
+std::vector<Weight> WeighSites(const Profile& profile,
+                               const std::function<bool(const Sample&)>& keep = nullptr);
+
+// By stack: the samples that end there.
+std::vector<Weight> WeighStacks(const Tables& tables, const std::vector<Weight>& sites);
+
+// By stack: the samples that end there or deeper.
+std::vector<Weight> IncludeCallees(const Tables& tables, std::vector<Weight> stacks);
+
+// Walks the stacks that have weight, depth first. `enter` and `leave` may keep a path's state.
+void WalkStacks(const Tables& tables, const std::vector<Weight>& inclusive,
+                const std::function<void(StackId)>& enter,
+                const std::function<void(StackId)>& leave);
+
+struct Cost {
+  Weight total;  // while on the stack: a sample counts once, however often it recurses
+  Weight self;   // while innermost
+};
+
+// By key, from WeighStacks' result.
+std::vector<Cost> CostByKey(const Tables& tables, const FrameKeys& keys,
+                            const std::vector<Weight>& stacks);
+
+// Time in which one key called another directly. A sample counts once for each distinct pair.
+struct CallEdge {
+  uint32_t caller = 0;
+  uint32_t callee = 0;
+  Weight weight;
+};
+std::vector<CallEdge> CallEdges(const Tables& tables, const FrameKeys& callers,
+                                const FrameKeys& callees, const std::vector<Weight>& stacks);
+
+}  // namespace perfd

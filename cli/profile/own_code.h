@@ -1,0 +1,21 @@
+// Tells the user's code from the libraries and the system beneath it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "proto/tables.h"
+
+namespace perfd {
+
+// By frame: whether it is the user's own. With `paths` (--own), those whose source file or module
+// is in one of them. Without, those that have a line, outside the system's, the languages' and the
+// package managers' folders.
+std::vector<bool> FindOwnCode(const Tables& tables, const std::vector<std::string>& paths = {});
+
+// By stack: the part that ends in the frame that best stands for it. That is its deepest own
+// frame. A stack with none falls back on the deepest name in the executable, or the library
+// function that the executable called.
+std::vector<StackId> FindPlaces(const Tables& tables, const std::vector<bool>& own_frames);
+
+}  // namespace perfd
