@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <CLI/App.hpp>
@@ -15,7 +16,7 @@ namespace perfd {
 namespace {
 
 template <class T>
-Flags::Parser InRange(T* value, T min, T max) {
+Flags::Parser InRange(T min, T max, std::function<void(T)> store) {
   return [=](const std::string& text) {
     T parsed{};
     const char* last = text.data() + text.size();
@@ -25,7 +26,7 @@ Flags::Parser InRange(T* value, T min, T max) {
                                                     std::is_integral_v<T> ? "whole " : "", min,
                                                     max));
     }
-    *value = parsed;
+    store(parsed);
     return absl::OkStatus();
   };
 }
@@ -69,8 +70,14 @@ Flags Flags::Subcommand(const std::string& name, const std::string& summary, boo
 void Flags::Footer(const std::string& text) { app_->footer(text); }
 
 void Flags::Switch(const std::string& names, bool* value, const std::string& help) {
+  Switch(
+      names, [value](bool on) { *value = on; }, help);
+}
+
+void Flags::Switch(const std::string& names, std::function<void(bool)> store,
+                   const std::string& help) {
   app_->add_flag_function(
-      names, [value](int64_t count) { *value = count > 0; }, help);
+      names, [store = std::move(store)](int64_t count) { store(count > 0); }, help);
 }
 
 void Flags::Text(const std::string& names, const std::string& placeholder, std::string* value,
@@ -97,12 +104,12 @@ void Flags::Choice(const std::string& names, const std::vector<std::string>& cho
 
 void Flags::Integer(const std::string& names, const std::string& placeholder, int64_t* value,
                     int64_t min, int64_t max, const std::string& help) {
-  One(names, placeholder, InRange(value, min, max), help);
+  One(names, placeholder, IntegerIn(min, max, [value](int64_t parsed) { *value = parsed; }), help);
 }
 
 void Flags::Number(const std::string& names, const std::string& placeholder, double* value,
                    double min, double max, const std::string& help) {
-  One(names, placeholder, InRange(value, min, max), help);
+  One(names, placeholder, NumberIn(min, max, [value](double parsed) { *value = parsed; }), help);
 }
 
 void Flags::Duration(const std::string& names, int64_t* value_ns, const std::string& help) {
@@ -146,6 +153,50 @@ absl::StatusOr<bool> Flags::Parse(std::vector<std::string> arguments) {
     return absl::InvalidArgumentError(error.what());
   }
   return true;
+}
+
+absl::Status Flags::ParseToml(std::string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  std::istringstream lines{std::string(text)};
+  for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(lines)) {
+    if (item.name == "++" || item.name == "--") continue;  // a table's start and end
+    const std::string key = item.parents.empty() ? item.name : item.parents[0];
+    const CLI::Option* option = app_->get_option_no_throw("--" + key);
+    if (option == nullptr || key == "help" || key == "version" || item.parents.size() > 1) {
+      return absl::InvalidArgumentError(fmt::format("unknown key '{}'", item.fullname()));
+    }
+    if (item.inputs.size() != 1 &&
+        option->get_multi_option_policy() != CLI::MultiOptionPolicy::TakeAll) {
+      return absl::InvalidArgumentError(fmt::format("{}: takes one value", key));
+    }
+    for (const std::string& input : item.inputs) {
+      if (input.starts_with('"') || input.starts_with('\'')) {
+        return absl::InvalidArgumentError(
+            fmt::format("{}: {} lacks its closing quote (a '#' starts a comment)", key, input));
+      }
+      std::vector<std::string> words = {"--" + key,
+                                        item.parents.empty() ? input : item.name + "=" + input};
+      if (option->get_expected_min() == 0) {
+        if (words[1] != "true" && words[1] != "false") {
+          return absl::InvalidArgumentError(
+              fmt::format("{}: '{}' is not true or false", key, words[1]));
+        }
+        words = {words[0] + "=" + words[1]};
+      }
+      const absl::Status status = Parse(words).status();
+      const std::string_view why = Message(status);
+      if (!status.ok()) return Error(status.code(), why.substr(why.starts_with("--") ? 2 : 0));
+    }
+  }
+  return absl::OkStatus();
+}
+
+Flags::Parser Flags::IntegerIn(int64_t min, int64_t max, std::function<void(int64_t)> store) {
+  return InRange(min, max, std::move(store));
+}
+
+Flags::Parser Flags::NumberIn(double min, double max, std::function<void(double)> store) {
+  return InRange(min, max, std::move(store));
 }
 
 }  // namespace perfd

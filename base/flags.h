@@ -30,6 +30,7 @@ class Flags {
   void Footer(const std::string& text);
 
   void Switch(const std::string& names, bool* value, const std::string& help);
+  void Switch(const std::string& names, std::function<void(bool)> store, const std::string& help);
   void Text(const std::string& names, const std::string& placeholder, std::string* value,
             const std::string& help);
   void Choice(const std::string& names, const std::vector<std::string>& choices, std::string* value,
@@ -52,6 +53,13 @@ class Flags {
   // False if --help or --version was asked for, and has been printed. Bad usage is
   // kInvalidArgument.
   absl::StatusOr<bool> Parse(std::vector<std::string> arguments);
+  // Applies a TOML file whose keys are the flags' long names. The entries of a table [NAME] are
+  // given to --NAME as KEY=VALUE. A later Parse overrides it.
+  absl::Status ParseToml(std::string_view text);
+
+  // Parsers that hand `store` a number within the range.
+  static Parser IntegerIn(int64_t min, int64_t max, std::function<void(int64_t)> store);
+  static Parser NumberIn(double min, double max, std::function<void(double)> store);
 
  private:
   explicit Flags(std::shared_ptr<CLI::App> app) : app_(std::move(app)) {}

@@ -11,7 +11,11 @@ struct CommandEntry {
   std::unique_ptr<Command> (*make)();
 };
 
+std::unique_ptr<Command> MakeRecord();
+
 // In the order that --help lists them.
-inline const std::vector<CommandEntry> kCommands = {};
+inline const std::vector<CommandEntry> kCommands = {
+    {"record", "Capture a command, running processes or the whole machine", MakeRecord},
+};
 
 }  // namespace perfd

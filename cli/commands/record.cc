@@ -1,0 +1,164 @@
+#include <poll.h>
+
+#include <cstdio>
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/client/capture.h"
+#include "cli/client/progress.h"
+#include "cli/client/recording_file.h"
+#include "cli/commands/capture_flags.h"
+#include "cli/commands/commands.h"
+#include "proto/control.pb.h"
+
+namespace perfd {
+namespace {
+
+// As env and timeout do, so that it is not taken for the command's own status.
+constexpr int kExitRecorderFailed = 125;
+
+// Writes a stream to its file, and keeps the user informed.
+class Recorder {
+ public:
+  Recorder(RecordingFile& file, bool quiet, bool beside_command)
+      : file_(file), quiet_(quiet), progress_(beside_command) {}
+
+  void Say(const std::string& message) {
+    progress_.Erase();
+    if (!quiet_) std::fprintf(stderr, "perfd-ctl: %s\n", Printable(message).c_str());
+  }
+
+  CaptureSink Sink(const std::string& greeting) {
+    const StreamSink count =
+        DecodeBatches([this](DecodedBatch& next) { return Count(next.batch); });
+    const auto write = [this, count](std::string_view bytes) {
+      PERFD_TRY(file_.Append(bytes));
+      return count(bytes);
+    };
+    const auto start = [this, greeting] {
+      started_ns_ = MonotonicNs();
+      PERFD_TRY(file_.Publish());
+      if (!greeting.empty()) Say(greeting);
+      return absl::OkStatus();
+    };
+    const auto draw = [this] {
+      if (!quiet_) progress_.Draw(MonotonicNs() - started_ns_);
+      return true;
+    };
+    return {write, start, draw};
+  }
+
+  void Summarize(const std::string& path) {
+    Say("wrote " + path + " (" + FormatSize(file_.size_bytes()) + ") · " +
+        FormatDuration(progress_.covered_ns()) + " · " + progress_.Summary());
+  }
+
+ private:
+  absl::Status Count(const Batch& batch) {
+    progress_.Add(batch);
+    for (const std::string& notice : batch.notices) {
+      if (!notices_.insert(notice).second) continue;
+      progress_.Erase();
+      Warn(notice);
+    }
+    return absl::OkStatus();
+  }
+
+  RecordingFile& file_;
+  const bool quiet_;
+  Progress progress_;
+  int64_t started_ns_ = 0;
+  std::set<std::string> notices_;
+};
+
+class RecordCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    DeclareScopeFlags(flags, &request_);
+    const auto set_duration = [this](const std::string& text) -> absl::Status {
+      PERFD_ASSIGN(const int64_t duration_ns, ParseDuration(text));
+      request_.set_duration_ns(duration_ns);
+      return duration_ns > 0 ? absl::OkStatus() : absl::InvalidArgumentError("must be more than 0");
+    };
+    flags.One("-d,--duration", "DURATION", set_duration, "Stop after this long");
+    flags.Text("-o,--output", "FILE", &output_,
+               "Where to write (default: perfd.data); an earlier file becomes FILE.old");
+    DeclareSamplingFlags(flags, &request_);
+    flags.Texts("--debug-dir", "DIR", &debug_dirs_,
+                "Look for debug files here too, with a private daemon; may be repeated");
+    flags.Switch("-q,--quiet", &quiet_, "Print only warnings and errors");
+    flags.Footer(
+        "To record a command, put it last: perfd-ctl record -- COMMAND...\n"
+        "The exit status is then the command's, or 125 if perfd failed.");
+  }
+
+  bool TakesProgram() const override { return true; }
+  int FailureStatus(const Invocation& invocation) const override {
+    return invocation.program.empty() ? kExitFailure : kExitRecorderFailed;
+  }
+
+  absl::StatusOr<int> Run(const Invocation& invocation) override {
+    PERFD_TRY(CheckUsage(invocation));
+    Interrupts interrupts;
+    PERFD_ASSIGN(const auto file, RecordingFile::Create(output_));
+    PERFD_ASSIGN(const auto daemon,
+                 Daemon::Reach({invocation.socket, invocation.standalone, debug_dirs_}));
+    Recorder recorder(*file, quiet_, !invocation.program.empty());
+    if (!invocation.program.empty()) {
+      return RecordProgram(*daemon, invocation.program, interrupts, recorder);
+    }
+    const std::string greeting = request_.duration_ns() > 0
+                                     ? "recording for " + FormatDuration(request_.duration_ns())
+                                     : "recording; press Ctrl-C to stop";
+    PERFD_TRY(Capture(*daemon, request_, interrupts, recorder.Sink(greeting)));
+    recorder.Summarize(output_);
+    return 0;
+  }
+
+ private:
+  absl::Status CheckUsage(const Invocation& invocation) const {
+    if (CountScopes(request_) + (invocation.program.empty() ? 0 : 1) != 1) {
+      return absl::InvalidArgumentError(
+          "say what to record, with exactly one of --pid, --cgroup, --all and `-- COMMAND`");
+    }
+    if (output_ == "-" && !invocation.program.empty()) {
+      return absl::InvalidArgumentError("the command keeps standard output; give -o a file");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<int> RecordProgram(const Daemon& daemon, const std::vector<std::string>& program,
+                                    Interrupts& interrupts, Recorder& recorder) const {
+    PERFD_ASSIGN(const auto command, HeldCommand::Fork(program, interrupts));
+    const absl::Status captured =
+        CaptureCommand(daemon, request_, *command, interrupts, recorder.Sink(""));
+    if (!command->released()) {
+      return captured.ok() ? absl::InternalError("the daemon never began to sample") : captured;
+    }
+    pollfd exited = {command->exit_fd(), POLLIN};
+    if (exited.fd >= 0 && poll(&exited, 1, 200) == 0 && !interrupts.seen()) {
+      recorder.Say(std::string(captured.ok() ? "the recording is complete" : "recording failed") +
+                   "; waiting for the command to exit");
+    }
+    const CommandExit& exit = command->Wait();
+    PERFD_TRY(captured);
+    if (exit.exec_error.ok()) {
+      recorder.Summarize(output_);
+    } else {
+      std::fprintf(stderr, "perfd-ctl: %s\n", Printable(Message(exit.exec_error)).c_str());
+    }
+    return exit.status;
+  }
+
+  pb::CaptureRequest request_;
+  std::string output_ = "perfd.data";
+  std::vector<std::string> debug_dirs_;
+  bool quiet_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeRecord() { return std::make_unique<RecordCommand>(); }
+
+}  // namespace perfd

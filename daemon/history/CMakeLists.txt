@@ -1,0 +1,1 @@
+perfd_library(daemon_history perfd_proto)

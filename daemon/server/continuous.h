@@ -1,0 +1,58 @@
+// The capture that feeds history, kept running through its own failures and steps of the clock.
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "daemon/history/history.h"
+#include "daemon/server/captures.h"
+#include "daemon/server/log.h"
+
+namespace perfd {
+
+// Any thread may call history and CatchUp. The rest are the main thread's.
+class Continuous {
+ public:
+  Continuous(Captures& captures, Problems& problems) : captures_(captures), problems_(problems) {}
+  ~Continuous() { Stop(); }
+
+  // Opens history in `state_dir`, unless that is empty or history is open, and runs `options` or
+  // stops. After an error, what ran before runs on.
+  absl::Status Configure(const std::string& state_dir, const History::Limits& limits,
+                         const std::optional<CaptureOptions>& options);
+
+  // Call it every few seconds. It expires history, and restarts the capture if need be.
+  void Tend();
+  // Whether the capture has gone minutes without a batch, which only a restart of the daemon cures.
+  bool Stuck() const;
+
+  // Null if none is kept. Once there is one, it lasts as long as this object.
+  const History* history() const;
+  // Brings history up to the present, or gives up after a few seconds.
+  void CatchUp();
+
+ private:
+  absl::Status OpenHistory(const std::string& state_dir, const History::Limits& limits);
+  absl::Status Start(const CaptureOptions& options);
+  void Stop();
+  SinkAnswer Store(const EncodedBatch& batch);
+
+  Captures& captures_;
+  Problems& problems_;
+  std::optional<CaptureOptions> options_;
+  int64_t clock_offset_ns_ = 0;  // Unix less monotonic time, when the capture began
+  int64_t retry_at_ns_ = 0;
+  int64_t retry_delay_ns_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable stored_;
+  std::unique_ptr<History> history_;
+  std::shared_ptr<Session> session_;
+  std::optional<absl::Status> outcome_;  // once the session has finished
+  int64_t stored_until_ns_ = 0;          // Unix time
+  int64_t last_batch_ns_ = 0;            // monotonic
+};
+
+}  // namespace perfd

@@ -1,0 +1,42 @@
+// The daemon's socket, and who may use it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/owner.h"
+#include "base/status.h"
+
+namespace perfd {
+
+class Listener {
+ public:
+  // Open to root, the daemon's own user, and `group` if there is one of that name. Replaces a
+  // socket that a dead daemon left, but not a live one.
+  static absl::StatusOr<std::unique_ptr<Listener>> Bind(const std::string& path,
+                                                        const std::string& group);
+  // The socket that a private daemon's client made. It is open to no group.
+  static absl::StatusOr<std::unique_ptr<Listener>> Inherit();
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  int fd() const { return fd_.get(); }
+
+  // The user at the other end of an accepted connection, unless refused. The socket's mode says the
+  // same; this holds even if someone loosens it.
+  absl::StatusOr<uid_t> Admit(int connection) const;
+
+ private:
+  Listener() = default;
+
+  UniqueFd fd_;
+  std::string path_;  // to remove
+  std::string group_name_;
+  std::optional<gid_t> group_;
+};
+
+}  // namespace perfd

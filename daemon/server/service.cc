@@ -1,0 +1,156 @@
+#include "daemon/server/service.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "daemon/server/history_answers.h"
+#include "daemon/server/request.h"
+
+namespace perfd {
+namespace {
+
+constexpr size_t kMaxShippers = 16;
+
+int64_t OwnRssBytes() {
+  const std::string statm = ReadFile("/proc/self/statm").value_or("");
+  const std::vector<std::string_view> pages = Split(statm, ' ');
+  return pages.size() < 2 ? 0 : std::stoll(std::string(pages[1])) * sysconf(_SC_PAGESIZE);
+}
+
+void DescribeKernel(const KernelFeatures& features, pb::KernelStatus& out) {
+  out.set_release(features.release);
+  out.set_btf(features.btf);
+  out.set_resume_hook(features.resume_hook);
+  out.set_uprobes(features.uprobes);
+}
+
+void DescribeCache(const ObjectStore::Stats& stats, pb::CacheStatus& out) {
+  out.set_files(stats.files);
+  out.set_rules(stats.cached_rules);
+  out.set_names(stats.cached_names);
+  out.set_helper_cpu_ns(stats.helper_cpu_ns);
+  out.set_helper_rss_bytes(stats.helper_rss_bytes);
+  out.set_helper_failures(stats.helper_failures);
+}
+
+void DescribeHistory(const History& history, pb::HistoryStatus& out) {
+  out.set_directory(history.directory());
+  out.set_retain_ns(history.limits().retain_ns);
+  out.set_max_disk_bytes(history.limits().max_disk_bytes);
+  for (const SegmentFile& file : history.List()) {
+    out.set_begin_ns(out.segments() == 0 ? file.begin_ns : std::min(out.begin_ns(), file.begin_ns));
+    out.set_end_ns(file.end_ns);
+    out.set_segments(out.segments() + 1);
+    out.set_size_bytes(out.size_bytes() + file.size_bytes);
+  }
+}
+
+void DescribeProblem(const Problems::Latest& problem, pb::Problem& out) {
+  out.set_kind(problem.kind);
+  out.set_count(problem.count);
+  out.set_time_ns(problem.time_ns);
+  out.set_message(problem.message);
+}
+
+// True if it was `closing` that came first.
+bool WaitForAny(const Event& finished, const Reply& reply, const Event& closing) {
+  std::array<pollfd, 3> ready = {
+      {{closing.fd(), POLLIN}, {finished.fd(), POLLIN}, {reply.fd(), POLLIN}}};
+  TEMP_FAILURE_RETRY(poll(ready.data(), ready.size(), -1));
+  return ready[0].revents != 0;
+}
+
+}  // namespace
+
+absl::Status Service::Configure(const Settings& settings) {
+  PERFD_TRY(continuous_.Configure(settings.state_dir, settings.history, settings.continuous));
+  captures_.Configure(settings.max_captures, settings.labels);
+  return absl::OkStatus();
+}
+
+bool Service::Tend() {
+  objects_.Trim();
+  continuous_.Tend();
+  return !continuous_.Stuck();
+}
+
+absl::Status Service::Answer(const pb::Request& request, uid_t uid, Reply& reply,
+                             const Event& closing) {
+  if (request.has_capture()) return Record(request, uid, reply, closing);
+  if (request.has_status()) return SendStatus(reply);
+  if (!request.has_shipper()) return AnswerFromHistory(request, continuous_, problems_, reply);
+  NoteShipper(request.shipper());
+  return absl::OkStatus();
+}
+
+absl::Status Service::Record(const pb::Request& request, uid_t uid, Reply& reply,
+                             const Event& closing) {
+  PERFD_ASSIGN(CaptureOptions options, ToCaptureOptions(request.capture()));
+  if (!options.pids.empty() && request.pid_namespace() != PidNamespace()) {
+    return absl::FailedPreconditionError(
+        "perfd-ctl is in another PID namespace than the daemon, so its pids mean other processes "
+        "there; run it beside the daemon, or use --standalone");
+  }
+  // The first batch can come before Start returns.
+  std::once_flag announced;
+  const auto announce = [&] {
+    pb::Response response;
+    response.mutable_started();
+    reply.Send(response).IgnoreError();
+  };
+  const auto forward = [&](const EncodedBatch& batch) {
+    std::call_once(announced, announce);
+    return reply.SendStream(batch.bytes).ok() ? SinkAnswer::kContinue : SinkAnswer::kStop;
+  };
+  const Event finished;
+  absl::Status outcome;
+  const auto finish = [&](const absl::Status& status) {
+    outcome = status;
+    finished.Set();
+  };
+  PERFD_ASSIGN(auto session, captures_.Start(std::move(options), uid, forward, finish));
+  std::call_once(announced, announce);
+  const bool cut_off = WaitForAny(finished, reply, closing);
+  session.reset();  // stops it, and sends the last batch
+  if (!cut_off) return outcome;
+  return absl::UnavailableError("the daemon was stopped; the recording up to then is whole");
+}
+
+absl::Status Service::SendStatus(Reply& reply) {
+  pb::Response response;
+  pb::DaemonStatus& status = *response.mutable_status();
+  status.set_version(std::string(Version()));
+  status.set_pid(getpid());
+  status.set_uptime_ns(MonotonicNs() - started_ns_);
+  status.set_cpu_ns(ClockNs(CLOCK_PROCESS_CPUTIME_ID));
+  status.set_rss_bytes(OwnRssBytes());
+  captures_.Describe(status);
+  DescribeCache(objects_.stats(), *status.mutable_cache());
+  if (const History* history = continuous_.history()) {
+    DescribeHistory(*history, *status.mutable_history());
+  }
+  for (const auto& problem : problems_.List()) DescribeProblem(problem, *status.add_problems());
+
+  std::unique_lock lock(mutex_);
+  if (!kernel_.has_value()) kernel_ = ProbeKernelFeatures();
+  DescribeKernel(*kernel_, *status.mutable_kernel());
+  for (const auto& [destination, shipper] : shippers_) *status.add_shippers() = shipper;
+  lock.unlock();
+  return reply.Send(response);
+}
+
+void Service::NoteShipper(pb::Shipper shipper) {
+  shipper.set_reported_ns(UnixNs());
+  const std::lock_guard lock(mutex_);
+  shippers_[shipper.destination()] = shipper;
+  if (shippers_.size() <= kMaxShippers) return;
+  shippers_.erase(std::ranges::min_element(
+      shippers_, {}, [](const auto& entry) { return entry.second.reported_ns(); }));
+}
+
+}  // namespace perfd
