@@ -1,0 +1,153 @@
+// Lanes of threads and memory, on which the user selects what the other views show. Only the lanes
+// in sight are in the document.
+
+import {announce, byId, clamp, make, onKeys} from './dom.js';
+import {duration, size} from './format.js';
+import {drawLane, lanesOf, sampleAt} from './lanes.js';
+import {toggled} from './model.js';
+import {RangePicker} from './range.js';
+import {STATES} from './times.js';
+import {attachTooltip, heading} from './tooltip.js';
+
+/** @typedef {import('./lanes.js').Lane} Lane */
+
+const LANE_HEIGHT = 20;
+const TOOLTIP_FRAMES = 8;
+
+export class Timeline {
+  /** @param {import('./model.js').Model} model */
+  constructor(model) {
+    this.model = model;
+    this.lanes = lanesOf(model.profile);
+    this.scroller = byId('lanes');
+    this.surface = byId('lane-rows');
+    this.surface.style.height = `${this.lanes.length * LANE_HEIGHT}px`;
+    this.cursor = 0;
+    /** @type {Map<number, HTMLElement>} */
+    this.rows = new Map();
+    this.picker = new RangePicker(model, () => this.draw());
+    model.on(['filter'], () => this.drawSelection());
+    this.scroller.addEventListener('scroll', () => this.drawRows());
+    byId('clear-selection').addEventListener('click', () => this.clear());
+    attachTooltip(this.scroller, (event) => this.describe(event));
+    onKeys(this.scroller, {
+      'ArrowUp': () => this.moveCursor(-1),
+      'ArrowDown': () => this.moveCursor(1),
+      ' ': () => this.lanes.length > 0 && this.toggle(this.lanes[this.cursor]),
+      'Escape': () => this.clear(),
+    });
+  }
+
+  /** @private */
+  clear() {
+    this.picker.zoom(null);
+    this.model.refilter({rangeNs: null, threads: new Set()});
+  }
+
+  /**
+   * @private
+   * @param {Lane} lane
+   */
+  toggle({kind, threads}) {
+    this.model.refilter(
+        {threads: kind === 'all' ? new Set() : toggled(this.model.filter.threads, threads)});
+  }
+
+  /**
+   * @private
+   * @param {number} step
+   */
+  moveCursor(step) {
+    this.cursor = clamp(this.cursor + step, 0, this.lanes.length - 1);
+    const top = this.cursor * LANE_HEIGHT;
+    const {scrollTop, clientHeight} = this.scroller;
+    this.scroller.scrollTop = clamp(scrollTop, top + LANE_HEIGHT - clientHeight, top);
+    this.drawRows();
+    announce(this.lanes[this.cursor]?.name ?? '');
+  }
+
+  /** Redraws all, for another width, theme or span. */
+  draw() {
+    this.rows.clear();
+    this.surface.replaceChildren();
+    byId('timeline')
+        .style.setProperty(
+            '--track-end', `${this.scroller.offsetWidth - this.scroller.clientWidth}px`);
+    this.drawRows();
+  }
+
+  /** @private */
+  drawRows() {
+    const first = Math.floor(this.scroller.scrollTop / LANE_HEIGHT);
+    const end = Math.min(this.lanes.length, first + 1 + this.scroller.clientHeight / LANE_HEIGHT);
+    for (const [at, row] of this.rows) {
+      if (at >= first && at < end) continue;
+      row.remove();
+      this.rows.delete(at);
+    }
+    for (let at = first; at < end; at++) {
+      if (!this.rows.has(at)) this.addRow(at);
+    }
+    this.drawSelection();
+  }
+
+  /**
+   * @private
+   * @param {number} at
+   */
+  addRow(at) {
+    const lane = this.lanes[at];
+    const label =
+        make('div', 'label', make('span', 'name', lane.name), make('span', 'muted', lane.note));
+    label.title = lane.name;
+    label.addEventListener('click', () => this.toggle(lane));
+    const canvas = make('canvas');
+    const row = make('div', `lane ${lane.kind}`, label, canvas);
+    row.style.top = `${at * LANE_HEIGHT}px`;
+    this.surface.append(row);
+    this.rows.set(at, row);
+    drawLane(canvas, this.model.profile, lane, this.picker.span);
+  }
+
+  /** @private */
+  drawSelection() {
+    const {threads, rangeNs} = this.model.filter;
+    for (const [at, row] of this.rows) {
+      const chosen = this.lanes[at].threads.some((thread) => threads.has(thread));
+      row.classList.toggle('faded', threads.size > 0 && !chosen);
+      row.classList.toggle('cursor', at === this.cursor);
+    }
+    const zoomed = this.picker.span !== this.picker.whole;
+    byId('clear-selection').hidden = !rangeNs && threads.size === 0 && !zoomed;
+    this.picker.draw();
+  }
+
+  /**
+   * @private
+   * @param {PointerEvent} event
+   * @return {Node[]}
+   */
+  describe({target, clientX, clientY}) {
+    const at = Math.floor((clientY - this.surface.getBoundingClientRect().top) / LANE_HEIGHT);
+    const lane = this.lanes[at];
+    if (!lane || !(target instanceof HTMLCanvasElement)) return [];
+    const timeNs = this.picker.timeAt(clientX);
+    const title = heading(lane.name, `at ${this.picker.label(timeNs)}`);
+    const reading = lane.memory.filter(([sinceNs]) => sinceNs <= timeNs).pop();
+    if (reading) return [title, make('div', '', `${size(reading[1])} resident`)];
+
+    const {profile, tree} = this.model;
+    const sample = lane.kind === 'thread' ? sampleAt(profile, lane.threads[0], timeNs) : -1;
+    if (sample < 0) return [title];
+    const site = profile.samples.site[sample];
+    const state = STATES[profile.sites.state[site]];
+    const frames = tree.chain(profile.sites.stack[site])
+                       .map((stack) => profile.functions[tree.fn[stack]])
+                       .filter(({kind}) => kind !== 'kernel');
+    return [
+      title,
+      make('div', `key ${state}`, `${state} for ${duration(profile.samples.weightNs[sample])}`),
+      ...frames.slice(0, TOOLTIP_FRAMES).map(({name}) => make('div', 'name line', name)),
+    ];
+  }
+}
