@@ -28,17 +28,22 @@ function(perfd_library name)
   target_link_libraries(${name} PUBLIC perfd_settings ${ARGN})
 endfunction()
 
-# perfd_test(NAME LABEL DEPENDENCY...): the folder's GoogleTest files as build/tests/bin/NAME.
-# LABEL is unit (no privileges), live (the real kernel) or guest (QEMU).
-function(perfd_test name label)
+# perfd_test_program(NAME LABEL DEPENDENCY...): the folder's GoogleTest files as
+# build/tests/bin/NAME. LABEL is unit (no privileges), live (the real kernel) or guest (QEMU).
+function(perfd_test_program name label)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support GTest::gmock GTest::gtest_main ${ARGN})
   target_compile_options(${name} PRIVATE -O0) # optimising test bodies triples their build time
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/bin)
+  add_dependencies(${label}_tests ${name})
+endfunction()
+
+# perfd_test(NAME LABEL DEPENDENCY...): that program, with each of its tests as a ctest.
+function(perfd_test name label)
+  perfd_test_program(${name} ${label} ${ARGN})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES LABELS ${label} TIMEOUT 900)
-  add_dependencies(${label}_tests ${name})
 endfunction()
 
 # perfd_workload(SOURCE [FLAG...]): a program with a known answer, as build/tests/workloads/STEM.
