@@ -12,10 +12,14 @@ struct CommandEntry {
 };
 
 std::unique_ptr<Command> MakeRecord();
+std::unique_ptr<Command> MakeStatus();
+std::unique_ptr<Command> MakeTop();
 
 // In the order that --help lists them.
 inline const std::vector<CommandEntry> kCommands = {
     {"record", "Capture a command, running processes or the whole machine", MakeRecord},
+    {"status", "Show the daemon's captures, costs, history and problems", MakeStatus},
+    {"top", "Watch where wall-clock time is going now", MakeTop},
 };
 
 }  // namespace perfd

@@ -10,6 +10,8 @@
 #include "cli/client/recording_file.h"
 #include "cli/commands/capture_flags.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/history_source.h"
+#include "cli/profile/recording_writer.h"
 #include "proto/control.pb.h"
 
 namespace perfd {
@@ -84,6 +86,10 @@ class RecordCommand : public Command {
     flags.One("-d,--duration", "DURATION", set_duration, "Stop after this long");
     flags.Text("-o,--output", "FILE", &output_,
                "Where to write (default: perfd.data); an earlier file becomes FILE.old");
+    flags.One(
+        "--since", "TIME", TimeInto(slice_.since),
+        "Save the daemon's history from this time (10m, 03:10, a date), instead of capturing");
+    flags.One("--until", "TIME", TimeInto(slice_.until), "Up to this time (default: now)");
     DeclareSamplingFlags(flags, &request_);
     flags.Texts("--debug-dir", "DIR", &debug_dirs_,
                 "Look for debug files here too, with a private daemon; may be repeated");
@@ -99,6 +105,7 @@ class RecordCommand : public Command {
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
+    if (slice_.since.has_value()) return SaveHistory(invocation);
     PERFD_TRY(CheckUsage(invocation));
     Interrupts interrupts;
     PERFD_ASSIGN(const auto file, RecordingFile::Create(output_));
@@ -118,6 +125,7 @@ class RecordCommand : public Command {
 
  private:
   absl::Status CheckUsage(const Invocation& invocation) const {
+    if (slice_.until.has_value()) return absl::InvalidArgumentError("--until needs --since");
     if (CountScopes(request_) + (invocation.program.empty() ? 0 : 1) != 1) {
       return absl::InvalidArgumentError(
           "say what to record, with exactly one of --pid, --cgroup, --all and `-- COMMAND`");
@@ -126,6 +134,27 @@ class RecordCommand : public Command {
       return absl::InvalidArgumentError("the command keeps standard output; give -o a file");
     }
     return absl::OkStatus();
+  }
+
+  // --pid and --cgroup narrow the slice.
+  absl::StatusOr<int> SaveHistory(const Invocation& invocation) {
+    slice_.pids.assign(request_.pids().begin(), request_.pids().end());
+    if (!request_.cgroup().empty()) slice_.cgroups = {request_.cgroup()};
+    request_.clear_pids();
+    request_.clear_cgroup();
+    request_.clear_all();
+    if (!AsksForHistory(slice_) || !invocation.program.empty() || request_.ByteSizeLong() > 0) {
+      return absl::InvalidArgumentError(
+          "--since takes an age or a time, and goes only with --until, --pid, --cgroup and -o");
+    }
+    PERFD_ASSIGN(const Profile profile, LoadHistory(invocation, slice_));
+    const Interrupts held_off;
+    PERFD_ASSIGN(const auto file, RecordingFile::Create(output_));
+    PERFD_TRY(WriteRecording(profile, [&](std::string_view bytes) { return file->Append(bytes); }));
+    Recorder(*file, quiet_, false)
+        .Say("wrote " + output_ + " (" + FormatSize(file->size_bytes()) + ") · " +
+             FormatTime(profile.begin_ns) + " to " + FormatTime(profile.end_ns));
+    return 0;
   }
 
   absl::StatusOr<int> RecordProgram(const Daemon& daemon, const std::vector<std::string>& program,
@@ -152,6 +181,7 @@ class RecordCommand : public Command {
   }
 
   pb::CaptureRequest request_;
+  Filters slice_;  // of history
   std::string output_ = "perfd.data";
   std::vector<std::string> debug_dirs_;
   bool quiet_ = false;

@@ -1,6 +1,7 @@
 #include "cli/commands/source.h"
 
 #include "base/file.h"
+#include "cli/commands/history_source.h"
 #include "cli/profile/loader.h"
 
 namespace perfd {
@@ -29,7 +30,8 @@ void ProfileSource::Declare(Flags& flags) {
 void ProfileSource::DeclareOptions(Flags& flags) { DeclareFilters(flags, filters); }
 
 // Each kind of source is one branch here.
-absl::StatusOr<Profile> ProfileSource::Load(const Invocation&) const {
+absl::StatusOr<Profile> ProfileSource::Load(const Invocation& invocation) const {
+  if (files.empty() && AsksForHistory(filters)) return LoadHistory(invocation, filters);
   PERFD_ASSIGN(Profile profile,
                LoadFiles(files.empty() ? std::vector<std::string>{kDefaultSource} : files));
   PERFD_TRY(Filter(profile));

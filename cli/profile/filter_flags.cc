@@ -59,14 +59,14 @@ Flags::Parser PatternsInto(std::vector<Pattern>& patterns) {
   };
 }
 
+}  // namespace
+
 Flags::Parser TimeInto(std::optional<TimeSpec>& time) {
   return [&time](const std::string& text) -> absl::Status {
     PERFD_ASSIGN(time, ParseTimeSpec(text, UnixNs()));
     return absl::OkStatus();
   };
 }
-
-}  // namespace
 
 void DeclareFilters(Flags& flags, Filters& filters) {
   flags.Switch("--wallclock", &filters.wallclock, "Count all time (the default)");

@@ -42,6 +42,8 @@ struct Filters {
 };
 
 void DeclareFilters(Flags& flags, Filters& filters);
+// The parser of --since and --until.
+Flags::Parser TimeInto(std::optional<TimeSpec>& time);
 
 // Narrows the profile, and fills in Profile::idle. Returns a warning for each filter that matched
 // nothing. Filters of time and spans recount the ledgers; those of states and stacks leave them.

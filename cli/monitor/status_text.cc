@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/monitor/status.h"
+#include "proto/control.pb.h"
+#include "proto/tables.h"
+
+namespace perfd {
+namespace {
+
+// A heading in the margin, which later lines of its section leave blank.
+void AddLine(std::string& out, std::string_view heading, const std::string& text) {
+  out += fmt::format("{:<10}{}\n", heading, Printable(ValidUtf8(text)));
+}
+
+void AddKernel(std::string& out, const pb::KernelStatus& kernel) {
+  AddLine(out, "kernel",
+          fmt::format("{} · BTF: {} · resume hook: {} · uprobes: {}", kernel.release(),
+                      kernel.btf() ? "yes" : "no",
+                      kernel.resume_hook().empty() ? "none" : kernel.resume_hook(),
+                      kernel.uprobes() ? "yes" : "no"));
+}
+
+void AddCapture(std::string& out, const pb::CaptureStatus& capture) {
+  AddLine(out, fmt::format("  #{}", capture.id()),
+          fmt::format("{} · {} · for {}", capture.target(),
+                      capture.continuous() ? "continuous" : fmt::format("user {}", capture.uid()),
+                      FormatDuration(capture.elapsed_ns())));
+  AddLine(
+      out, "",
+      fmt::format("{:.1f} Hz of {} asked · overhead {:.2f}% of {}% allowed · shedding: {}",
+                  CurrentFrequencyHz(capture), capture.frequency_hz(), capture.overhead_percent(),
+                  capture.max_overhead_percent(), SheddingName(capture)));
+  std::string losses;
+  for (const auto& [cause, count] :
+       std::map<std::string, int64_t>(capture.losses().begin(), capture.losses().end())) {
+    losses += fmt::format("{}{} {}", losses.empty() ? "" : ", ", FormatCount(count), cause);
+  }
+  AddLine(out, "",
+          fmt::format("{} threads · {} samples · {} · lost: {}", FormatCount(capture.threads()),
+                      FormatCount(capture.samples()), FormatSize(capture.stream_bytes()),
+                      losses.empty() ? "none" : losses));
+}
+
+void AddHistory(std::string& out, const pb::HistoryStatus& history) {
+  AddLine(out, "history",
+          history.segments() == 0
+              ? "empty so far"
+              : FormatTime(history.begin_ns()) + " to " + FormatTime(history.end_ns()));
+  AddLine(
+      out, "",
+      fmt::format("{} of {} · {} segments in {} · kept for {}", FormatSize(history.size_bytes()),
+                  FormatSize(history.max_disk_bytes()), history.segments(), history.directory(),
+                  FormatDuration(history.retain_ns())));
+}
+
+void AddCache(std::string& out, const pb::CacheStatus& cache) {
+  AddLine(out, "cache",
+          fmt::format("{} files · {} unwind rules · {} names", FormatCount(cache.files()),
+                      FormatCount(cache.rules()), FormatCount(cache.names())));
+  AddLine(
+      out, "helpers",
+      fmt::format("{} of CPU · {} resident · {} failures", FormatDuration(cache.helper_cpu_ns()),
+                  FormatSize(cache.helper_rss_bytes()), cache.helper_failures()));
+}
+
+void AddShipper(std::string& out, const pb::DaemonStatus& status, const pb::Shipper& shipper) {
+  AddLine(out, "shipper",
+          fmt::format("{} · lag {} · {} expired unsent · {} batches rejected · as of {}",
+                      shipper.destination(), FormatDuration(ShipperLagNs(status, shipper)),
+                      FormatDuration(shipper.expired_ns()), shipper.rejected_batches(),
+                      FormatTime(shipper.reported_ns())));
+  if (!shipper.error().empty()) AddLine(out, "", "retrying: " + shipper.error());
+}
+
+}  // namespace
+
+double CurrentFrequencyHz(const pb::CaptureStatus& capture) {
+  return capture.period_ns() > 0 ? 1e9 / capture.period_ns() : capture.frequency_hz();
+}
+
+std::string_view SheddingName(const pb::CaptureStatus& capture) {
+  static constexpr std::array kNames = {"none", "longer-period", "no-wakers", "no-scheduler"};
+  return capture.shedding() < kNames.size() ? kNames[capture.shedding()] : "unknown";
+}
+
+int64_t ShipperLagNs(const pb::DaemonStatus& status, const pb::Shipper& shipper) {
+  const pb::HistoryStatus& history = status.history();
+  return std::max<int64_t>(
+      history.end_ns() - std::max(shipper.shipped_until_ns(), history.begin_ns()), 0);
+}
+
+std::string StatusText(const pb::DaemonStatus& status) {
+  std::string out;
+  AddLine(out, "perfd",
+          fmt::format("{} · pid {} · up {} · {} of CPU · {} resident", status.version(),
+                      status.pid(), FormatDuration(status.uptime_ns()),
+                      FormatDuration(status.cpu_ns()), FormatSize(status.rss_bytes())));
+  AddKernel(out, status.kernel());
+  const auto continuous =
+      std::ranges::count(status.captures(), true, &pb::CaptureStatus::continuous);
+  AddLine(out, "captures",
+          fmt::format("{} continuous · {} on demand, of at most {}", continuous,
+                      status.captures_size() - continuous, status.max_captures()));
+  for (const pb::CaptureStatus& capture : status.captures()) AddCapture(out, capture);
+  if (status.has_history()) {
+    AddHistory(out, status.history());
+  } else {
+    AddLine(out, "history", "none is kept; start perfd with --continuous");
+  }
+  AddCache(out, status.cache());
+  for (const pb::Shipper& shipper : status.shippers()) AddShipper(out, status, shipper);
+  for (const pb::Problem& problem : status.problems()) {
+    AddLine(out, "problem",
+            fmt::format("{} ×{}, last at {}: {}", problem.kind(), problem.count(),
+                        FormatTime(problem.time_ns()), problem.message()));
+  }
+  return out;
+}
+
+}  // namespace perfd

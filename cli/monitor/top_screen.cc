@@ -1,0 +1,132 @@
+#include "cli/monitor/top_screen.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/profile/columns.h"
+#include "cli/profile/labels.h"
+
+namespace perfd {
+namespace {
+
+constexpr size_t kCallersShown = 4;
+constexpr size_t kFunctionColumns = 40;
+constexpr size_t kProcessColumns = 22;
+
+// Most of a machine's threads sleep all day, and would crowd out the rest.
+enum Activity { kOnCpu, kWaiting, kAsleep, kActivities };
+constexpr std::array<std::string_view, kActivities> kActivityTitles = {
+    "running, or waiting for a CPU", "blocked", "blocked throughout"};
+
+struct TopSection {
+  int64_t total_ns = 0;
+  std::map<std::string, int64_t> rows;
+};
+
+// The innermost functions, in the user's code if there is any.
+std::string InnermostCalls(const Tables& tables, const Site& site) {
+  std::vector<const Frame*> user;
+  std::vector<const Frame*> kernel;
+  for (StackId id = site.stack; id != StackId{} && user.size() < kCallersShown;
+       id = tables[id].callers) {
+    const Frame& frame = tables[tables[id].frame];
+    if (frame.role != FrameRole::kOrdinary) continue;
+    (frame.kind == FrameKind::kKernel ? kernel : user).push_back(&frame);
+  }
+  kernel.resize(std::min(kernel.size(), kCallersShown));
+  std::string calls;
+  for (const Frame* frame : user.empty() ? kernel : user) {
+    calls +=
+        (calls.empty() ? "" : " ← ") + ShortName(FunctionLabel(tables, *frame), kFunctionColumns);
+  }
+  if (!calls.empty()) return calls;
+  return std::string(site.cut == Cut::kUnsampled ? kUnsampledLabel : kNoStackLabel);
+}
+
+std::string TopRow(const Tables& tables, ProcessId id, const Site& site) {
+  const Process& process = tables[id];
+  const std::string who = Printable(fmt::format("{} {}", tables[process.name], process.pid));
+  return fmt::format("{:<{}}  {:<16}  {}", KeepStart(who, kProcessColumns), kProcessColumns,
+                     Printable(StateLabel(tables, site)), Printable(InnermostCalls(tables, site)));
+}
+
+std::array<TopSection, kActivities> TopSections(const Tables& tables, const Batch& batch) {
+  std::set<ThreadId> awake;
+  for (const Ledger& ledger : batch.ledgers) {
+    if (ledger.running_ns + ledger.runnable_ns > 0) awake.insert(ledger.thread);
+  }
+  std::map<std::tuple<Activity, ProcessId, SiteId>, int64_t> sums;
+  for (const Sample& sample : batch.samples) {
+    const Site& site = tables[sample.site];
+    const bool stalled = site.reason == Reason::kDisk || site.reason == Reason::kMemory;
+    const Activity activity = site.state == State::kRunning || site.state == State::kRunnable
+                                  ? kOnCpu
+                              : stalled || awake.contains(sample.thread) ? kWaiting
+                                                                         : kAsleep;
+    sums[{activity, tables[sample.thread].process, sample.site}] += sample.weight_ns;
+  }
+  std::array<TopSection, kActivities> sections;
+  for (const auto& [key, ns] : sums) {
+    const auto [activity, process, site] = key;
+    sections[activity].total_ns += ns;
+    sections[activity].rows[TopRow(tables, process, tables[site])] += ns;
+  }
+  return sections;
+}
+
+// Deals the screen's rows out in turn, at half the pace to the sleepers.
+std::array<size_t, kActivities> DealRows(const std::array<TopSection, kActivities>& sections,
+                                         size_t available) {
+  std::array<size_t, kActivities> dealt{};
+  for (size_t turn = available; turn > 0; --turn) {
+    for (const Activity activity : {kOnCpu, kWaiting, kAsleep, kOnCpu, kWaiting}) {
+      if (available == 0 || dealt[activity] == sections[activity].rows.size()) continue;
+      ++dealt[activity];
+      --available;
+    }
+  }
+  return dealt;
+}
+
+}  // namespace
+
+std::string TopScreen(const DecodedBatch& decoded, ScreenSize size) {
+  const Batch& batch = decoded.batch;
+  const double length_ns = std::max<int64_t>(batch.end_ns - batch.begin_ns, 1);
+  const double overhead =
+      100.0 * batch.health.cost_ns / std::max<int64_t>(batch.health.capacity_ns, 1);
+  std::vector<std::string> lines = {
+      Printable(fmt::format("{} · {} · {} threads · {} CPUs · overhead {:.1f}%",
+                            decoded.origin.target, FormatTime(batch.end_ns),
+                            FormatCount(std::ssize(batch.ledgers)), decoded.origin.cpus, overhead)),
+      fmt::format("Each figure is an average number of threads, over the last {}.",
+                  FormatDuration(length_ns))};
+
+  const std::array<TopSection, kActivities> sections = TopSections(decoded.tables, batch);
+  const size_t fixed_rows = lines.size() + 2 * sections.size();
+  const auto dealt = DealRows(sections, size.rows - std::min(size.rows, fixed_rows));
+  for (const Activity activity : {kOnCpu, kWaiting, kAsleep}) {
+    const TopSection& section = sections[activity];
+    lines.emplace_back();
+    lines.push_back(
+        fmt::format("{:7.2f}  {}", section.total_ns / length_ns, kActivityTitles[activity]));
+    std::vector<std::pair<std::string, int64_t>> rows(section.rows.begin(), section.rows.end());
+    std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
+    rows.resize(dealt[activity]);
+    for (const auto& [text, ns] : rows) {
+      lines.push_back(fmt::format("{:9.2f}  {}", ns / length_ns, text));
+    }
+  }
+  lines.resize(std::min(lines.size(), size.rows));
+  std::string screen;
+  for (const std::string& line : lines) screen += KeepStart(line, size.columns) + "\n";
+  return screen;
+}
+
+}  // namespace perfd
