@@ -10,7 +10,7 @@
 
 #include "base/owner.h"
 #include "base/status.h"
-#include "proto/model.h"
+#include "proto/object/helper_process.h"
 
 namespace perfd {
 
@@ -20,37 +20,25 @@ struct FileIdentity {
   std::string build_id;  // lower-case hexadecimal
   uint64_t device = 0;
   uint64_t inode = 0;
-  uint64_t generation =
-      0;  // the inode's, since a deleted file's number is used again; 0 if unknown
+  // The inode's, since a deleted file's number is used again; 0 if unknown.
+  uint64_t generation = 0;
   auto operator<=>(const FileIdentity&) const = default;
 };
 
 // One file's contents. It stays readable after it is deleted, for as long as someone holds it.
 class ObjectFile;
 
-// One function at an address.
-struct SourceFrame {
-  std::string function;  // demangled; empty unless certain
-  std::string file;
-  uint32_t line = 0;
-};
-
-struct Location {
-  std::vector<SourceFrame> frames;  // the real function, then those inlined into it; or none
-  uint64_t entry = 0;               // the file offset where its unwind entry starts, if it has one
-};
-
-struct ObjectNames {
-  std::string build_id;
-  Naming naming = Naming::kNothing;
-  std::string advice;  // why names are missing, and what to install
-  std::vector<Location> locations;
+// The rule for one address.
+struct FoundRule {
+  UnwindRule rule;
+  std::shared_ptr<const GeneralRule> general;  // if `rule` is kGeneral
 };
 
 class ObjectStore {
  public:
   struct Options {
     std::vector<std::string> debug_dirs;  // besides /usr/lib/debug
+    std::string helper_program;           // perfd-object, if not where this program expects it
   };
   struct Stats {
     int64_t files = 0;
@@ -81,6 +69,18 @@ class ObjectStore {
   // Failure costs this file's names, and says why in `advice`.
   ObjectNames Name(ObjectFile& file, std::span<const uint64_t> offsets);
 
+  // The rule at an instruction or, in a caller, at the last byte of its call. Never waits for
+  // `Name`. The kind is kNone where neither the tables nor the instructions give one.
+  absl::StatusOr<FoundRule> RuleAt(ObjectFile& file, uint64_t offset, bool in_caller);
+
+  // Any other request of proto/object/requests.h. It takes turns with `Name`, and the reply is
+  // untrusted.
+  template <class Request>
+  absl::StatusOr<typename Request::Reply> Ask(ObjectFile& file, const Request& request) {
+    PERFD_ASSIGN(const HelperFile subject, ForHelper(file));
+    return names_helper().Ask(subject, request);
+  }
+
   // Lets go of files and cached answers that nobody has used lately. Call it every few seconds.
   void Trim();
 
@@ -89,6 +89,9 @@ class ObjectStore {
  private:
   struct Impl;
   explicit ObjectStore(std::unique_ptr<Impl> impl);
+  absl::StatusOr<HelperFile> ForHelper(ObjectFile& file);
+  HelperProcess& names_helper();
+
   std::unique_ptr<Impl> impl_;
 };
 

@@ -13,10 +13,7 @@
 namespace perfd {
 
 // In DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip.
-using Registers = std::array<uint64_t, 17>;
-inline constexpr size_t kRbp = 6;
-inline constexpr size_t kRsp = 7;
-inline constexpr size_t kRip = 16;
+using Registers = std::array<uint64_t, kRegisterCount>;
 
 // Bytes of the target's memory, which are the target's to choose.
 struct StackCopy {

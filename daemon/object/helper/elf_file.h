@@ -1,0 +1,80 @@
+// One mapped x86-64 ELF file. "Address" in this folder is the address that the file was linked at.
+#pragma once
+
+#include <libelf.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/owner.h"
+#include "base/status.h"
+
+namespace perfd {
+
+// Views of its bytes last as long as it does.
+class ElfFile {
+ public:
+  struct Section {
+    std::string_view name;
+    Elf64_Shdr header;
+    Elf_Scn* handle;
+  };
+
+  static absl::StatusOr<std::unique_ptr<ElfFile>> Open(UniqueFd fd);
+  static absl::StatusOr<std::unique_ptr<ElfFile>> FromXz(std::string_view packed);
+
+  Elf* handle() const { return elf_.get(); }
+  std::string_view image() const { return image_; }
+  const std::string& build_id() const { return build_id_; }
+  uint64_t entry_point() const { return header_.e_entry; }
+  const std::vector<Elf64_Phdr>& segments() const { return segments_; }
+  const std::vector<Section>& sections() const { return sections_; }
+  bool truncated() const { return header_.e_shoff != 0 && sections_.empty(); }
+  // False for a separate debug file.
+  bool has_code() const { return has_code_; }
+
+  // A section with contents, or null. ".debug_x" also finds ".zdebug_x".
+  const Section* Find(std::string_view name) const;
+  // As stored; empty if it lies outside the file.
+  std::string_view Stored(const Section& section) const;
+  // Decompresses it, for libdw too, which cannot read zstd.
+  absl::StatusOr<std::string_view> Unpack(const Section& section);
+  // Hides it from libdw, which would decompress it.
+  void Hide(const Section& section);
+
+  // Between offsets of code in the file that ran, and addresses.
+  std::optional<uint64_t> AddressOf(uint64_t offset) const;
+  std::optional<uint64_t> OffsetOf(uint64_t address) const;
+  const Elf64_Phdr* SegmentAt(uint64_t address) const;
+  // From the address to the end of its segment.
+  std::string_view BytesAt(uint64_t address) const;
+
+  // Gives the file's pages back to the page cache.
+  void ReleasePages() const;
+
+ private:
+  ElfFile() = default;
+  absl::Status Parse();
+  void RebuildOffsets();
+
+  std::unique_ptr<char[]> owned_image_;
+  std::vector<std::unique_ptr<char[]>> unpacked_;
+  Owned<Elf, elf_end> elf_;
+  std::string_view image_;
+  Elf64_Ehdr header_{};
+  std::vector<Elf64_Phdr> segments_;
+  std::vector<Section> sections_;
+  std::string build_id_;
+  bool has_code_ = true;
+};
+
+inline bool IsCode(const Elf64_Phdr& segment) {
+  return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0;
+}
+
+std::string Hexadecimal(std::string_view bytes);
+
+}  // namespace perfd

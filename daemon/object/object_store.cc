@@ -1,0 +1,227 @@
+#include "daemon/object/object_store.h"
+
+#include <elf.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "daemon/object/object_file.h"
+#include "proto/object/debug_files.h"
+#include "proto/object/naming.h"
+
+namespace perfd {
+namespace {
+
+constexpr uint32_t kRulesCpuLimitS = 2;
+constexpr uint32_t kNamesCpuLimitS = 30;
+constexpr int64_t kMaxRuleBytes = 8 << 20;
+constexpr int64_t kMaxNameBytes = 3 << 20;
+// Files that nobody holds stay for the next run of the same program, but an open descriptor also
+// keeps a deleted file's space and a mount busy.
+constexpr size_t kMaxUnheldFiles = 128;
+constexpr int64_t kUnheldLifetimeNs = kMinute;
+
+FileIdentity LookupKey(const FileIdentity& identity) {
+  return identity.build_id.empty() ? identity : FileIdentity{.build_id = identity.build_id};
+}
+
+// The helper needs a file, and the vDSO is only memory. Its section headers come last.
+UniqueFd CopyOfVdso() {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+  UniqueFd copy(memfd_create("vdso", MFD_CLOEXEC));
+  if (header == nullptr || !copy) return {};
+  const std::string_view image(reinterpret_cast<const char*>(header),
+                               header->e_shoff + size_t{header->e_shnum} * header->e_shentsize);
+  return WriteAll(copy.get(), image).ok() ? std::move(copy) : UniqueFd();
+}
+
+}  // namespace
+
+struct ObjectStore::Impl {
+  explicit Impl(Options given)
+      : options(std::move(given)),
+        rules(options.helper_program, kRulesCpuLimitS),
+        names(options.helper_program, kNamesCpuLimitS) {}
+
+  // One descriptor for each root directory, and none for our own.
+  std::shared_ptr<UniqueFd> ShareRoot(int root) {
+    struct statx theirs {};
+    struct statx ours {};
+    if (root < 0 || statx(root, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &theirs) != 0 ||
+        statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) != 0 ||
+        (theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino)) {
+      return nullptr;
+    }
+    const std::lock_guard lock(mutex);
+    std::weak_ptr<UniqueFd>& known = roots[{theirs.stx_mnt_id, theirs.stx_ino}];
+    std::shared_ptr<UniqueFd> shared = known.lock();
+    if (!shared) known = shared = std::make_shared<UniqueFd>(fcntl(root, F_DUPFD_CLOEXEC, 0));
+    return shared;
+  }
+
+  void ReleaseUnheldFiles() {
+    const int64_t now_ns = MonotonicNs();
+    std::ranges::stable_sort(files, std::greater(),
+                             [](const Entry& entry) { return entry.used_ns; });
+    size_t unheld = 0;
+    std::erase_if(files, [&](const Entry& entry) {
+      return entry.file.use_count() == 1 &&
+             (++unheld > kMaxUnheldFiles || now_ns - entry.used_ns > kUnheldLifetimeNs);
+    });
+    std::erase_if(index, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(roots, [](const auto& entry) { return entry.second.expired(); });
+  }
+
+  struct Entry {
+    std::shared_ptr<ObjectFile> file;
+    int64_t used_ns = 0;  // a copy that holds still for sorting
+  };
+
+  const Options options;
+  HelperProcess rules;  // on its own, so that unwinding never waits for DWARF
+  HelperProcess names;
+  std::once_flag vdso_once;
+  std::shared_ptr<ObjectFile> vdso;
+
+  mutable std::mutex mutex;
+  std::vector<Entry> files;
+  std::map<FileIdentity, std::weak_ptr<ObjectFile>> index;
+  std::map<std::pair<uint64_t, uint64_t>, std::weak_ptr<UniqueFd>> roots;  // by mount and inode
+};
+
+ObjectStore::ObjectStore(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+ObjectStore::~ObjectStore() = default;
+
+absl::StatusOr<std::unique_ptr<ObjectStore>> ObjectStore::Create(Options options) {
+  if (options.helper_program.empty()) {
+    PERFD_ASSIGN(options.helper_program, FindHelperProgram());
+  }
+  // Each mapped file takes a descriptor, and the usual soft limit is 1,024.
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+  return std::unique_ptr<ObjectStore>(new ObjectStore(std::make_unique<Impl>(std::move(options))));
+}
+
+std::shared_ptr<ObjectFile> ObjectStore::Find(const FileIdentity& identity) {
+  std::shared_ptr<ObjectFile> file;
+  {
+    const std::lock_guard lock(impl_->mutex);
+    const auto known = impl_->index.find(LookupKey(identity));
+    if (known != impl_->index.end()) file = known->second.lock();
+  }
+  if (!file || file->Modified()) return nullptr;
+  file->used_ns_ = MonotonicNs();
+  return file;
+}
+
+std::shared_ptr<ObjectFile> ObjectStore::Add(const FileIdentity& identity, UniqueFd fd,
+                                             const std::string& path, int root) {
+  auto file = std::make_shared<ObjectFile>(std::move(fd), path, impl_->ShareRoot(root));
+  const auto described = impl_->rules.Ask({.key = file->id(), .fd = file->fd()}, DescribeRequest{});
+  if (!described.ok()) {
+    file->names_failure_ = file->Fail(file->rules_failure_, described.status());
+  } else if (IsBuildId(described->build_id)) {
+    file->build_id_ = described->build_id;
+  }
+  if (!identity.build_id.empty() && identity.build_id != file->build_id_) return nullptr;
+
+  // A larger file of the same build is the one that was not stripped.
+  const FileIdentity by_build_id{.build_id = file->build_id_};
+  std::shared_ptr<ObjectFile> twin = file->build_id_.empty() ? nullptr : Find(by_build_id);
+  const std::lock_guard lock(impl_->mutex);
+  if (twin && twin->opened_.st_size >= file->opened_.st_size) {
+    file = std::move(twin);
+  } else {
+    impl_->files.push_back({file});
+  }
+  if (!file->build_id_.empty()) impl_->index[by_build_id] = file;
+  if (identity.inode != 0) impl_->index[LookupKey(identity)] = file;
+  return file;
+}
+
+std::shared_ptr<ObjectFile> ObjectStore::Vdso() {
+  std::call_once(impl_->vdso_once, [&] {
+    if (UniqueFd copy = CopyOfVdso()) impl_->vdso = Add({}, std::move(copy), "[vdso]", -1);
+  });
+  return impl_->vdso;
+}
+
+absl::StatusOr<HelperFile> ObjectStore::ForHelper(ObjectFile& file) {
+  PERFD_TRY(file.Failure(file.names_failure_));
+  return file.ForHelper(impl_->names, impl_->options.debug_dirs);
+}
+
+HelperProcess& ObjectStore::names_helper() { return impl_->names; }
+
+ObjectNames ObjectStore::Name(ObjectFile& file, std::span<const uint64_t> offsets) {
+  ObjectNames names{.build_id = file.build_id(), .naming = Naming::kLines};
+  std::vector<uint64_t> missing;
+  if (file.CachedNames(offsets, names, missing)) return names;
+
+  const absl::StatusOr<HelperFile> subject = ForHelper(file);
+  absl::StatusOr<ObjectNames> found =
+      subject.ok() ? AskNames(impl_->names, *subject, missing) : subject.status();
+  if (!found.ok()) {
+    names.naming = Naming::kNothing;
+    names.advice = Message(file.Fail(file.names_failure_, found.status()));
+    return names;
+  }
+  file.KeepNames(missing, *found);
+  for (size_t i = 0, next = 0; next < missing.size(); ++i) {
+    if (offsets[i] == missing[next]) names.locations[i] = std::move(found->locations[next++]);
+  }
+  names.naming = found->naming;
+  names.advice = found->advice.empty() ? file.Advice(found->naming) : found->advice;
+  return names;
+}
+
+absl::StatusOr<FoundRule> ObjectStore::RuleAt(ObjectFile& file, uint64_t offset, bool in_caller) {
+  if (std::optional<FoundRule> cached = file.CachedRule(offset)) return *std::move(cached);
+  PERFD_TRY(file.Failure(file.rules_failure_));
+  const absl::StatusOr<HelperFile> subject =
+      file.ForHelper(impl_->rules, impl_->options.debug_dirs);
+  absl::StatusOr<FoundRule> found =
+      subject.ok() ? file.FetchRule(impl_->rules, *subject, offset, in_caller) : subject.status();
+  if (!found.ok()) return file.Fail(file.rules_failure_, found.status());
+  return found;
+}
+
+void ObjectStore::Trim() {
+  impl_->rules.Trim();
+  impl_->names.Trim();
+  const std::lock_guard lock(impl_->mutex);
+  for (Impl::Entry& entry : impl_->files) entry.used_ns = entry.file->used_ns_;
+  impl_->ReleaseUnheldFiles();
+  int64_t rule_bytes = 0;
+  int64_t name_bytes = 0;
+  for (const Impl::Entry& entry : impl_->files) {  // the most recently used first
+    const ObjectFile::Cached cached = entry.file->cached();
+    if ((rule_bytes += cached.rule_bytes) > kMaxRuleBytes) entry.file->DropRules();
+    if ((name_bytes += cached.name_bytes) > kMaxNameBytes) entry.file->DropNames();
+  }
+}
+
+ObjectStore::Stats ObjectStore::stats() const {
+  Stats stats;
+  for (const HelperProcess::Usage& usage : {impl_->rules.usage(), impl_->names.usage()}) {
+    stats.helper_cpu_ns += usage.cpu_ns;
+    stats.helper_rss_bytes += usage.rss_bytes;
+    stats.helper_failures += usage.failures;
+  }
+  const std::lock_guard lock(impl_->mutex);
+  stats.files = std::ssize(impl_->files);
+  for (const Impl::Entry& entry : impl_->files) {
+    const ObjectFile::Cached cached = entry.file->cached();
+    stats.cached_rules += cached.rules;
+    stats.cached_names += cached.names;
+  }
+  return stats;
+}
+
+}  // namespace perfd

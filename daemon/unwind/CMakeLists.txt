@@ -1,0 +1,1 @@
+perfd_library(daemon_unwind daemon_object daemon_process)

@@ -1,0 +1,76 @@
+// The registers of one frame, and the steps to its caller's. Stack bytes and rules are untrusted:
+// nothing here reads outside the copies, and arithmetic wraps.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <string_view>
+
+#include "daemon/unwind/unwinder.h"
+
+namespace perfd {
+
+// Each step returns kNone, or why it failed and left the registers as they were.
+class FrameState {
+ public:
+  explicit FrameState(const UserContext& context)
+      : registers_(context.registers), stack_(context.stack), other_(context.interrupted_stack) {}
+
+  uint64_t operator[](size_t number) const { return registers_[number]; }
+
+  Cut Step(const UnwindRule& rule) {
+    const uint64_t cfa = registers_[rule.cfa_register] + rule.cfa_offset;
+    const uint64_t in_stack = cfa - stack_.address;
+    const uint64_t deepest = std::max({uint8_t{1}, rule.saved[0], rule.saved[1], rule.saved[2],
+                                       rule.saved[3], rule.saved[4], rule.saved[5]});
+    if (in_stack > stack_.bytes.size() || in_stack < 8 * deepest || cfa <= registers_[kRsp] ||
+        (known_ >> rule.cfa_register & 1) == 0) [[unlikely]] {
+      return StepWithCare(rule);
+    }
+    const std::byte* top = stack_.bytes.data() + in_stack;
+#pragma GCC unroll 6
+    for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
+      uint64_t& value = registers_[kCalleeSaved[i]];
+      const void* from = &value;
+      if (rule.saved[i] != 0) from = top - size_t{8} * rule.saved[i];
+      std::memmove(&value, from, sizeof value);
+    }
+    std::memcpy(&registers_[kRip], top - 8, 8);
+    registers_[kRsp] = cfa;
+    known_ = kPreserved;
+    return Cut::kNone;
+  }
+
+  Cut Step(const GeneralRule& rule);
+  // To the code that a signal interrupted.
+  Cut StepOverSignal();
+  // Fails unless rbp points at a plausible frame record in this stack.
+  Cut StepByFramePointer();
+  // From Go's system stack to the goroutine's, whose frame is `rule`.
+  Cut StepAcrossStacks(const UnwindRule& rule);
+
+  // A DWARF expression's value. `initial` is on its stack at the start.
+  std::optional<uint64_t> Evaluate(std::string_view expression,
+                                   std::optional<uint64_t> initial = {}) const;
+
+ private:
+  // What a call leaves alone: rbx, rbp, rsp, r12 to r15, and rip.
+  static constexpr uint32_t kPreserved = 0b1'1111'0000'1100'1000;
+  static constexpr uint32_t kAll = (1 << kRegisterCount) - 1;
+
+  Cut StepWithCare(const UnwindRule& rule);
+  std::optional<uint64_t> Register(uint64_t number) const;
+  std::optional<uint64_t> Read(uint64_t address) const;
+  std::optional<uint64_t> Compute(const ValueRule& rule, std::optional<uint64_t> cfa) const;
+  Cut WhyUnreadable(uint64_t address) const;
+  // Goes on in the other copy if the stack pointer has moved there. That can happen only once.
+  void FollowStackPointer();
+
+  Registers registers_;
+  uint32_t known_ = kAll;  // a bit for each register
+  StackCopy stack_;
+  StackCopy other_;
+};
+
+}  // namespace perfd

@@ -1,0 +1,177 @@
+#include "daemon/unwind/unwinder.h"
+
+#include "daemon/object/object_file.h"
+#include "daemon/unwind/frame_state.h"
+
+namespace perfd {
+namespace {
+
+using RuleKind = UnwindRule::Kind;
+
+// A stack crosses the same few files again and again.
+class MappingFinder {
+ public:
+  struct Found {
+    uint64_t start = 0;
+    uint64_t size_bytes = 0;
+    uint64_t offset_bias = 0;  // an address plus this is its offset in the file
+    uint64_t file_id = 0;      // 0 if there is no file
+    const Mapping* mapping = nullptr;
+  };
+
+  MappingFinder(const AddressSpace& space, int64_t time_ns) : space_(space), time_ns_(time_ns) {}
+
+  // The result lasts until the next call.
+  const Found* Find(uint64_t address) {
+    if (address - recent_[last_].start < recent_[last_].size_bytes) return &recent_[last_];
+    for (last_ = 0; last_ < recent_.size(); ++last_) {
+      if (address - recent_[last_].start < recent_[last_].size_bytes) return &recent_[last_];
+    }
+    last_ = added_++ % recent_.size();
+    const Mapping* mapping = space_.Find(address, time_ns_);
+    if (mapping == nullptr) return nullptr;
+    const ObjectFile* file = mapping->code->file.get();
+    recent_[last_] = {mapping->start, mapping->end - mapping->start, mapping->OffsetOf(0),
+                      file == nullptr ? 0 : file->id(), mapping};
+    return &recent_[last_];
+  }
+
+ private:
+  const AddressSpace& space_;
+  const int64_t time_ns_;
+  std::array<Found, 4> recent_{};
+  size_t last_ = 0;
+  size_t added_ = 0;
+};
+
+// Where a walk is.
+struct Walk {
+  FrameState state;
+  MappingFinder mappings;
+  bool in_caller = false;  // so rip is just past a call
+
+  // Takes a step that rests on a guess, if it leads to code.
+  template <class Step>
+  Cut Try(Step step) {
+    FrameState next = state;
+    if (const Cut cut = step(next); cut != Cut::kNone) return cut;
+    if (mappings.Find(next[kRip] - 1) == nullptr) return Cut::kNoUnwindInfo;
+    state = next;
+    return Cut::kNone;
+  }
+  Cut TryFramePointer() {
+    return Try([](FrameState& next) { return next.StepByFramePointer(); });
+  }
+};
+
+}  // namespace
+
+struct Unwinder::Impl {
+  struct Slot {
+    uint64_t file_id = 0;
+    uint64_t offset = 0;
+    UnwindRule rule;
+  };
+  static constexpr int kSlotBits = 13;
+
+  explicit Impl(ObjectStore& store) : objects(store) {}
+
+  Slot& SlotFor(uint64_t file_id, uint64_t offset) {
+    return slots[(offset + (file_id << 32)) * 0x9e3779b97f4a7c15 >> (64 - kSlotBits)];
+  }
+
+  // Every step but by a cached plain rule. Gives the end of the walk, if this is it.
+  std::optional<Cut> SlowStep(Walk& walk, NativeFrame& frame);
+  static std::optional<Cut> Apply(const FoundRule& found, Walk& walk, NativeFrame& frame);
+
+  ObjectStore& objects;
+  std::array<Slot, 1 << kSlotBits> slots{};
+};
+
+std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, NativeFrame& frame) {
+  const UnwindRule& rule = found.rule;
+  const bool interrupted =
+      rule.kind == RuleKind::kSignal || (found.general && found.general->signal_frame);
+  // Nothing called from a trampoline, so the byte before it belongs to something else.
+  if (interrupted || rule.kind == RuleKind::kPlantedRoot) frame.address = walk.state[kRip];
+  Cut cut = Cut::kNone;
+  switch (rule.kind) {
+    case RuleKind::kRoot:
+    case RuleKind::kPlantedRoot:
+      return Cut::kNone;
+    case RuleKind::kAfterClone:
+      if (walk.state[kRax] == 0) return Cut::kNone;
+      [[fallthrough]];
+    case RuleKind::kInferred:
+      cut = walk.Try([&](FrameState& next) { return next.Step(rule); });
+      if (cut != Cut::kNone && walk.TryFramePointer() == Cut::kNone) cut = Cut::kNone;
+      break;
+    case RuleKind::kNone:
+      cut = walk.TryFramePointer();
+      break;
+    case RuleKind::kPlain:
+      cut = walk.state.Step(rule);
+      break;
+    case RuleKind::kGeneral:
+      cut = walk.state.Step(*found.general);
+      break;
+    case RuleKind::kSignal:
+      cut = walk.state.StepOverSignal();
+      break;
+    case RuleKind::kStackSwitch:
+      cut = walk.Try([&](FrameState& next) { return next.StepAcrossStacks(rule); });
+      break;
+  }
+  walk.in_caller = !interrupted;
+  if (cut != Cut::kNone) return cut;
+  return std::nullopt;
+}
+
+std::optional<Cut> Unwinder::Impl::SlowStep(Walk& walk, NativeFrame& frame) {
+  const Code& code = *frame.mapping->code;
+  if (code.file != nullptr) {
+    const uint64_t offset = frame.mapping->OffsetOf(frame.address);
+    Slot& slot = SlotFor(code.file->id(), offset);
+    if (slot.file_id == code.file->id() && slot.offset == offset &&
+        slot.rule.kind != RuleKind::kGeneral) {
+      return Apply({.rule = slot.rule}, walk, frame);
+    }
+    if (const auto found = objects.RuleAt(*code.file, offset, walk.in_caller); found.ok()) {
+      slot = {code.file->id(), offset, found->rule};
+      return Apply(*found, walk, frame);
+    }
+  }
+  const std::optional<Cut> end = Apply({}, walk, frame);
+  return end == Cut::kNoUnwindInfo && !code.anonymous ? Cut::kNoFile : end;
+}
+
+Unwinder::Unwinder(ObjectStore& objects) : impl_(std::make_unique<Impl>(objects)) {}
+Unwinder::~Unwinder() = default;
+
+Cut Unwinder::Unwind(const UserContext& context, const AddressSpace& space,
+                     std::vector<NativeFrame>& frames) {
+  frames.clear();
+  Walk walk{FrameState(context), MappingFinder(space, context.time_ns)};
+  // A real frame takes a word of stack at least, but a hostile rule need not read any.
+  const size_t max_frames =
+      (context.stack.bytes.size() + context.interrupted_stack.bytes.size()) / 8 + 2;
+  while (frames.size() < max_frames) {
+    const uint64_t address = walk.state[kRip] - walk.in_caller;
+    const MappingFinder::Found* code = walk.mappings.Find(address);
+    if (code == nullptr) return Cut::kNoMapping;
+    frames.push_back({code->mapping, address, walk.state[kRsp]});
+
+    const uint64_t offset = address + code->offset_bias;
+    const Impl::Slot& slot = impl_->SlotFor(code->file_id, offset);
+    if (slot.file_id == code->file_id && slot.offset == offset &&
+        slot.rule.kind == RuleKind::kPlain) [[likely]] {
+      if (const Cut cut = walk.state.Step(slot.rule); cut != Cut::kNone) return cut;
+      walk.in_caller = true;
+    } else if (const std::optional<Cut> end = impl_->SlowStep(walk, frames.back())) {
+      return *end;
+    }
+  }
+  return Cut::kBadFrame;
+}
+
+}  // namespace perfd
