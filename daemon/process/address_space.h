@@ -18,6 +18,7 @@ struct Code {
   std::string build_id;              // if the kernel gave it
   std::shared_ptr<ObjectFile> file;  // null if anonymous, or if it could not be opened
   bool anonymous = false;            // JIT code
+  uint64_t serial = 0;               // unlike its address, never used again in this capture
 };
 
 struct Mapping {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/status.h"
+#include "daemon/capture/kernel_features.h"
 #include "daemon/capture/options.h"
 #include "daemon/object/object_store.h"
 #include "proto/model.h"
@@ -27,15 +28,6 @@ enum class SinkAnswer { kContinue, kStartNewSegment, kStop };
 // Called on a thread of the session's, one batch at a time. While it blocks, the session queues a
 // few batches and then counts losses.
 using BatchSink = std::function<SinkAnswer(const EncodedBatch&)>;
-
-// What the kernel offers. Probing loads programs, so the answer is worth keeping.
-struct KernelFeatures {
-  std::string release;
-  bool btf = false;
-  std::string resume_hook;  // empty if there is none
-  bool uprobes = false;
-};
-KernelFeatures ProbeKernelFeatures();
 
 class Session {
  public:

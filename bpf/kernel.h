@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// The few kernel fields that the probes read, and every difference between kernels. libbpf finds
+// each field by name when it loads, so the build does not depend on the build host's kernel.
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define PAGE_SIZE 4096
+#define TASK_RUNNING 0
+#define TASK_DEAD 0x80
+#define TASK_WAKING 0x200
+#define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
+#define USER_CS_64 0x33
+
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+
+// Part of the ABI, so it needs no relocation.
+struct user_registers {
+  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+  __u64 orig_ax, ip, cs, flags, sp, ss;
+};
+
+// clang-format off
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct { int counter; } atomic_t;
+typedef struct { __s64 counter; } atomic64_t;
+
+struct pid_namespace;
+struct upid { int nr; struct pid_namespace* ns; };
+struct pid { unsigned int level; struct upid numbers[1]; };
+
+struct percpu_counter { __s64 count; };
+struct mm_struct { unsigned long start_stack; struct percpu_counter rss_stat[4]; };
+struct mm_rss_stat { atomic64_t count[4]; };
+struct mm_struct___before_6_2 { struct mm_rss_stat rss_stat; };
+
+struct kernfs_node { __u64 id; };
+struct cgroup;
+struct cgroup_subsys_state { struct cgroup* cgroup; struct cgroup_subsys_state* parent; };
+struct cgroup { struct cgroup_subsys_state self; struct kernfs_node* kn; };
+struct css_set { struct cgroup* dfl_cgrp; };
+
+struct hrtimer { __s64 _softexpires; };
+struct cfs_bandwidth { __s64 period; __u64 quota; struct hrtimer period_timer; __u64 throttled_time; };
+struct task_group { struct task_group* parent; struct cfs_bandwidth cfs_bandwidth; };
+
+struct qstr { const unsigned char* name; };
+struct dentry { struct dentry* d_parent; struct qstr d_name; };
+struct vfsmount { struct dentry* mnt_root; };
+struct mount { struct mount* mnt_parent; struct dentry* mnt_mountpoint; struct vfsmount mnt; };
+struct path { struct vfsmount* mnt; struct dentry* dentry; };
+struct super_block { unsigned long s_magic; };
+struct inode { unsigned short i_mode; unsigned long i_ino; struct super_block* i_sb; };
+struct file { struct path f_path; struct inode* f_inode; void* private_data; };
+struct fdtable { unsigned int max_fds; struct file** fd; };
+struct files_struct { struct fdtable* fdt; };
+
+struct in6_addr { union { __u8 u6_addr8[16]; } in6_u; };
+struct sock_common {
+  __be32 skc_daddr, skc_rcv_saddr;
+  __be16 skc_dport;
+  __u16 skc_num;
+  unsigned short skc_family;
+  struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
+};
+struct sock { struct sock_common __sk_common; };
+struct socket { struct sock* sk; };
+struct sockaddr_un { char sun_path[108]; };
+struct unix_address { int len; struct sockaddr_un name[1]; };
+struct unix_sock { struct unix_address* addr; struct sock* peer; };
+
+struct sched_entity { __u64 sum_exec_runtime; };
+struct sched_info { unsigned long long run_delay; };
+struct task_io_accounting { __u64 read_bytes, write_bytes; };
+struct thread_struct { unsigned long fsbase; };
+struct signal_struct { atomic_t live; };
+struct task_struct {
+  unsigned int __state, flags;
+  int on_cpu, exit_state;
+  unsigned in_iowait : 1;
+  struct sched_entity se;
+  struct sched_info sched_info;
+  struct task_group* sched_task_group;
+  struct mm_struct* mm;
+  struct task_struct *real_parent, *group_leader;
+  struct pid* thread_pid;
+  unsigned long nvcsw, nivcsw, min_flt, maj_flt, sas_ss_sp, sas_ss_size;
+  __u64 start_time;
+  char comm[16];
+  struct files_struct* files;
+  struct signal_struct* signal;
+  struct task_io_accounting ioac;
+  struct css_set* cgroups;
+  struct thread_struct thread;
+};
+struct bpf_iter__task { struct task_struct* task; };
+
+#pragma clang attribute pop
+// clang-format on
+
+// The field is an int on 6.1 and a byte on 7.3, which a plain read cannot span.
+static __always_inline bool on_cpu(struct task_struct* task) {
+  return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+// File, anonymous and shared pages, less what each CPU has yet to add.
+static __always_inline __u64 resident_pages(struct mm_struct* mm) {
+  struct mm_struct___before_6_2* old = (void*)mm;
+  __s64 pages;
+  if (bpf_core_field_exists(old->rss_stat)) {
+    pages = BPF_CORE_READ(old, rss_stat.count[0].counter) +
+            BPF_CORE_READ(old, rss_stat.count[1].counter) +
+            BPF_CORE_READ(old, rss_stat.count[3].counter);
+  } else {
+    pages = BPF_CORE_READ(mm, rss_stat[0].count) + BPF_CORE_READ(mm, rss_stat[1].count) +
+            BPF_CORE_READ(mm, rss_stat[3].count);
+  }
+  return max(pages, 0);
+}
+
+// The task's id, and its namespace, `level` namespaces below the first. Null if it has none.
+static __always_inline struct upid* upid_at(struct task_struct* task, __u32 level) {
+  struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  if (BPF_CORE_READ(pid, level) < level) return NULL;
+  return (void*)pid + bpf_core_field_offset(pid->numbers) +
+         (__u64)level * bpf_core_type_size(struct upid);
+}

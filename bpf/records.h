@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// What the probes and the daemon share. Times are CLOCK_MONOTONIC nanoseconds.
+#pragma once
+
+#include <linux/types.h>
+
+#ifdef __cplusplus
+#define PERFD_ASSERT_SIZE(type, bytes) static_assert(sizeof(struct type) == (bytes))
+#else
+#define PERFD_ASSERT_SIZE(type, bytes) _Static_assert(sizeof(struct type) == (bytes), #type)
+#endif
+
+enum {
+  PERFD_KERNEL_FRAMES = 127,
+  PERFD_TEXT_BYTES = 512,
+  PERFD_SYSTEM_CALLS = 512,
+  PERFD_SYMBOL_BYTES = 192,
+  PERFD_WAKER_STACK_BYTES = 32 << 10,  // interrupts are off while it is copied
+};
+
+enum perfd_scope { PERFD_SCOPE_PIDS, PERFD_SCOPE_CGROUP, PERFD_SCOPE_ALL };
+
+// Which argument of a system call says what it waits for.
+enum perfd_subject {
+  PERFD_SUBJECT_NONE,
+  PERFD_SUBJECT_FD,           // the first is a descriptor
+  PERFD_SUBJECT_PATH,         // the first is a path
+  PERFD_SUBJECT_SECOND_PATH,  // as in openat
+  PERFD_SUBJECT_POLLFD,       // the first is an array of pollfd, which counts if it has one entry
+};
+
+// Fixed when the probes are loaded.
+struct perfd_config {
+  __u64 cgroup_id;
+  __u32 scope;
+  __u32 max_fork_depth;
+  __u32 ring_bytes;
+  __u32 max_stack_bytes;
+  __u32 from_exec;
+  __u32 thorough;  // sample a young thread's waits more densely
+  __u8 subjects[PERFD_SYSTEM_CALLS];
+};
+PERFD_ASSERT_SIZE(perfd_config, 544);
+
+// Changed by the daemon while the probes run.
+struct perfd_settings {
+  __u64 wait_period_ns;
+  __u64 sweep_ns;  // the instant that the sweep under way reports on
+  __u32 seeding;   // the sweep looks for the pids' threads and descendants
+  __u32 last_sweep;
+  __u32 switch_hooked;
+  __u32 resume_hooked;
+  __u32 wakers;
+  __u32 seeded;  // counted up by the sweep
+};
+PERFD_ASSERT_SIZE(perfd_settings, 40);
+
+// One for each CPU, on a cache line of its own.
+struct perfd_meter {
+  __u64 hook_ns;  // the scheduler hooks' arithmetic, estimated from one run in 61
+  __u64 timer_ns;
+  __u64 wait_ns;  // copying waits and wakers
+  __u64 lost_stacks;
+  __u64 lost_records;
+  __u64 lost_threads;
+  __u64 timing_since_ns;
+  __s64 runs_until_timed;
+};
+PERFD_ASSERT_SIZE(perfd_meter, 64);
+
+enum perfd_record_type {
+  PERFD_RUNNING,  // perfd_stack
+  PERFD_WAIT,     // perfd_stack, with `wait`
+  PERFD_WAKER,    // perfd_stack, with `wakee`
+  PERFD_WAITING,  // perfd_stack of a wait that goes on; the thread's tally follows
+  PERFD_TALLY,    // perfd_tally
+};
+
+// How every record starts.
+struct perfd_header {
+  __u32 type;
+  __u32 flags;
+  __u64 time_ns;
+  __u64 serial;  // of the thread, within this capture. 0 for a waker out of scope.
+  __u64 process_start_ns;
+  __u64 start_stack;  // differs from one exec to the next; 0 without user memory
+  __u64 cgroup_id;
+  __u64 rss_pages;
+  __u32 pid;
+  __u32 tid;
+  __u32 parent_pid;
+  __u32 unused;
+  char thread_name[16];
+  char process_name[16];
+};
+PERFD_ASSERT_SIZE(perfd_header, 104);
+
+enum perfd_flags {
+  // Stacks.
+  PERFD_USER_STACK = 1 << 0,
+  PERFD_STACK_LOST = 1 << 1,  // the ring was too full
+  PERFD_32_BIT = 1 << 2,
+  PERFD_IO_WAIT = 1 << 3,
+  PERFD_THROTTLED = 1 << 4,
+  PERFD_BLOCKED_EXACT = 1 << 5,
+  PERFD_RUNNABLE_EXACT = 1 << 6,
+  // Tallies.
+  PERFD_EXITING = 1 << 7,
+  PERFD_GONE = 1 << 8,  // no record of this thread follows
+  PERFD_PROCESS_GONE = 1 << 9,
+  PERFD_STACK_SENT = 1 << 10,  // the open wait is that of the thread's latest PERFD_WAITING
+};
+
+// Time off the CPU: blocked first, then runnable.
+struct perfd_wait {
+  __u64 start_ns;
+  __u64 blocked_ns;
+  __u64 runnable_ns;
+};
+
+struct perfd_totals {
+  __u64 running_ns;
+  __u64 runnable_ns;
+  __u64 blocked_ns;
+  __u64 lost_ns;
+};
+
+struct perfd_counters {
+  __u64 cpu_ns;
+  __u64 voluntary_switches;
+  __u64 involuntary_switches;
+  __u64 minor_faults;
+  __u64 major_faults;
+  __u64 read_bytes;
+  __u64 written_bytes;
+};
+
+// A thread's ledger from its entry into scope until header.time_ns.
+struct perfd_tally {
+  struct perfd_header header;
+  struct perfd_totals totals;
+  struct perfd_counters counters;
+  struct perfd_wait open_wait;  // included in the totals
+};
+PERFD_ASSERT_SIZE(perfd_tally, 216);
+
+enum perfd_target_kind {
+  PERFD_TARGET_NONE,
+  PERFD_TARGET_PATH,       // text: as the program passed it
+  PERFD_TARGET_FILE,       // text: the names from the file up to its root, each ending in NUL
+  PERFD_TARGET_DEEP_FILE,  // the same, short of the root
+  PERFD_TARGET_SOCKET,     // text: a Unix socket's address
+};
+
+// What a blocked system call refers to.
+struct perfd_target {
+  __u16 kind;
+  __u16 mode;  // the inode's
+  __u16 family;
+  __u16 port;  // the peer's, or a listener's own
+  __u32 file_system_magic;
+  __u32 listening;
+  __u64 inode;
+  __u8 address[16];
+};
+
+struct perfd_range {
+  __u64 address;
+  __u32 bytes;
+  __u32 capped;
+};
+
+// Followed by kernel_bytes of return addresses, text_bytes padded to 8, and the two ranges' bytes.
+struct perfd_stack {
+  struct perfd_header header;
+  struct perfd_wait wait;
+  __u64 blocked_weight_ns;  // 0 if that part was not drawn
+  __u64 runnable_weight_ns;
+  __u64 wakee;          // its serial
+  __s64 system_call;    // negative outside one
+  __u64 registers[17];  // the user's, in DWARF's order
+  struct perfd_range stack;
+  struct perfd_range interrupted_stack;  // below a signal stack
+  struct perfd_target target;
+  __u32 kernel_bytes;
+  __u32 text_bytes;
+};
+PERFD_ASSERT_SIZE(perfd_stack, 376);

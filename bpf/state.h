@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// The maps and variables of one capture.
+#pragma once
+
+#include "bpf/kernel.h"
+#include "bpf/records.h"
+
+const volatile struct perfd_config config = {};
+volatile struct perfd_settings settings = {};
+
+// How far a thread's short waits of one kind have come towards their next sample, in units of
+// which CREDIT_PERIOD make a period. So a change of period needs no correction.
+#define CREDIT_PERIOD (1 << 30)
+struct credit {
+  __s64 balance;
+  __s64 threshold;  // 0 until the first is drawn
+};
+
+enum phase { AWAITING_EXEC, LIVE, ENDED };
+
+// A thread is in scope if it has one of these.
+struct thread {
+  // Brought up to date each time that it resumes. `version` is odd meanwhile.
+  __u32 version;
+  __u32 phase;
+  __u64 resumed_ns;
+  struct perfd_totals totals;
+  __u64 cpu_ns, queued_ns, voluntary, involuntary;  // the kernel's counters at resumed_ns
+  // Left by other probes since then, or 0.
+  __u64 out_ns;
+  __u64 woken_ns;
+  bool preempted;
+  bool claimed;     // a sweep has counted part of this wait, so the rest must be exact too
+  bool stack_sent;  // by a sweep, during this wait
+
+  struct credit blocked, runnable;
+  __u64 throttled_ns;  // its cgroups' total when last looked at
+  __u64 serial;
+  __u64 mm;  // an exec that has replaced it has no user stack yet
+  __u32 pid, tid, parent_pid, fork_depth;
+  struct perfd_counters at_entry;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, int);
+  __type(value, struct thread);
+} threads SEC(".maps");
+
+// The daemon sizes these three.
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __type(key, __u32);
+  __type(value, __u8);
+} root_pids SEC(".maps");
+
+// Read through a mapping: a map system call would suppress the timer's program on its CPU.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __type(key, __u32);
+  __type(value, struct perfd_meter);
+} meters SEC(".maps");
+
+static __always_inline struct perfd_meter* this_meter(void) {
+  __u32 cpu = bpf_get_smp_processor_id();
+  return bpf_map_lookup_elem(&meters, &cpu);
+}
+
+static __always_inline struct thread* find_thread(struct task_struct* task) {
+  return bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+static __always_inline struct thread* live_thread(struct task_struct* task) {
+  struct thread* thread = find_thread(task);
+  return thread && thread->phase == LIVE ? thread : NULL;
+}
+
+static __always_inline __u64 ring_used(void) { return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA); }
+
+// The daemon looks at the ring on its own schedule, and is woken only as it passes an eighth full.
+static __always_inline __u64 wakeup_flag(__u64 used, __u64 added) {
+  __u64 mark = config.ring_bytes / 8;
+  return used < mark && used + added + 16 >= mark ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void send(void* record, __u32 bytes) {
+  if (bpf_ringbuf_output(&ring, record, bytes, wakeup_flag(ring_used(), bytes)) == 0) return;
+  struct perfd_meter* meter = this_meter();
+  if (meter) meter->lost_records++;
+}
+
+static __noinline void fill_header(struct perfd_header* header, struct task_struct* task,
+                                   const struct thread* thread) {
+  struct task_struct* leader = BPF_CORE_READ(task, group_leader);
+  struct mm_struct* mm = BPF_CORE_READ(task, mm);
+  header->serial = thread->serial;
+  header->pid = thread->pid;
+  header->tid = thread->tid;
+  header->parent_pid = thread->parent_pid;
+  header->process_start_ns = BPF_CORE_READ(leader, start_time);
+  header->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+  if (mm && (__u64)mm == thread->mm) {
+    header->start_stack = BPF_CORE_READ(mm, start_stack);
+    header->rss_pages = resident_pages(mm);
+  }
+  BPF_CORE_READ_INTO(&header->thread_name, task, comm);
+  BPF_CORE_READ_INTO(&header->process_name, leader, comm);
+}

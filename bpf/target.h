@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// The file or socket that a system call waits for, read now because it may soon be closed.
+#pragma once
+
+#include "bpf/scratch.h"
+
+#define S_IFMT 0170000
+#define S_IFSOCK 0140000
+#define AF_UNIX 1
+#define AF_INET 2
+#define AF_INET6 10
+#define MAX_PATH_STEPS 48
+
+struct path_walk {
+  struct scratch* scratch;
+  struct dentry* dentry;
+  struct mount* mount;
+};
+
+// Appends one name, or crosses one mount point.
+static long climb_path(__u32 step, struct path_walk* walk) {
+  struct perfd_stack* record = &walk->scratch->record;
+  struct dentry* dentry = walk->dentry;
+  struct mount* mount = walk->mount;
+  bool at_root;
+  if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+    walk->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+    walk->mount = BPF_CORE_READ(mount, mnt_parent);
+    at_root = walk->mount == mount;
+  } else {
+    __u64 used = record->text_bytes;
+    if (used >= PERFD_TEXT_BYTES) return 1;
+    long added = bpf_probe_read_kernel_str(walk->scratch->text + used, NAME_BYTES,
+                                           BPF_CORE_READ(dentry, d_name.name));
+    if (added < 0 || used + added > PERFD_TEXT_BYTES) return 1;
+    record->text_bytes += added;
+    walk->dentry = BPF_CORE_READ(dentry, d_parent);
+    at_root = walk->dentry == dentry;  // a file with no path, such as "[eventfd]"
+  }
+  if (at_root) record->target.kind = PERFD_TARGET_FILE;
+  return at_root;
+}
+
+static __always_inline void describe_unix_socket(struct scratch* scratch, struct unix_sock* sock) {
+  if (!bpf_core_type_exists(struct unix_sock)) return;
+  struct unix_sock* peer = (void*)BPF_CORE_READ(sock, peer);
+  struct unix_address* address = BPF_CORE_READ(peer, addr);
+  if (!address) address = BPF_CORE_READ(sock, addr);
+  __u64 bytes = BPF_CORE_READ(address, len) - sizeof(short);
+  if (bytes > sizeof(struct sockaddr_un)) return;
+  bpf_probe_read_kernel(scratch->text, bytes,
+                        (void*)address + bpf_core_field_offset(address->name) + sizeof(short));
+  scratch->record.text_bytes = bytes;
+}
+
+static __always_inline void describe_socket(struct scratch* scratch, struct socket* socket) {
+  struct perfd_target* target = &scratch->record.target;
+  struct sock_common* sock = (void*)BPF_CORE_READ(socket, sk);
+  target->kind = PERFD_TARGET_SOCKET;
+  target->family = BPF_CORE_READ(sock, skc_family);
+  if (target->family == AF_UNIX) {
+    describe_unix_socket(scratch, (void*)sock);
+    return;
+  }
+  __u16 peer_port = __builtin_bswap16(BPF_CORE_READ(sock, skc_dport));
+  target->listening = !peer_port;
+  target->port = peer_port ? peer_port : BPF_CORE_READ(sock, skc_num);
+  if (target->family == AF_INET) {
+    *(__be32*)target->address =
+        peer_port ? BPF_CORE_READ(sock, skc_daddr) : BPF_CORE_READ(sock, skc_rcv_saddr);
+  } else if (target->family == AF_INET6 && bpf_core_field_exists(sock->skc_v6_daddr)) {
+    __u64 offset = peer_port ? bpf_core_field_offset(sock->skc_v6_daddr)
+                             : bpf_core_field_offset(sock->skc_v6_rcv_saddr);
+    bpf_probe_read_kernel(target->address, sizeof(target->address), (void*)sock + offset);
+  }
+}
+
+static __noinline void describe_fd(struct scratch* scratch, struct task_struct* task, __u32 fd) {
+  struct fdtable* table = BPF_CORE_READ(task, files, fdt);
+  if (fd >= BPF_CORE_READ(table, max_fds)) return;
+  struct file* file = NULL;
+  bpf_probe_read_kernel(&file, sizeof(void*), BPF_CORE_READ(table, fd) + fd);
+  if (!file) return;
+
+  struct perfd_target* target = &scratch->record.target;
+  struct inode* inode = BPF_CORE_READ(file, f_inode);
+  target->mode = BPF_CORE_READ(inode, i_mode);
+  target->inode = BPF_CORE_READ(inode, i_ino);
+  target->file_system_magic = BPF_CORE_READ(inode, i_sb, s_magic);
+  if ((target->mode & S_IFMT) == S_IFSOCK) {
+    describe_socket(scratch, BPF_CORE_READ(file, private_data));
+    return;
+  }
+  struct path_walk walk = {
+      .scratch = scratch,
+      .dentry = BPF_CORE_READ(file, f_path.dentry),
+      .mount = (void*)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt),
+  };
+  target->kind = PERFD_TARGET_DEEP_FILE;
+  bpf_loop(MAX_PATH_STEPS, climb_path, &walk, 0);
+}
+
+static __always_inline void describe_path(struct scratch* scratch, __u64 address,
+                                          struct task_struct* other) {
+  long bytes = NAME_BYTES;
+  if (!other) {
+    bytes = bpf_probe_read_user_str(scratch->text, NAME_BYTES, (void*)address);
+  } else if (read_user(scratch->text, NAME_BYTES, address, other)) {
+    return;
+  }
+  if (bytes < 0) return;
+  scratch->record.target.kind = PERFD_TARGET_PATH;
+  scratch->record.text_bytes = bytes;
+}
+
+// The registers have been read.
+static __noinline void describe_target(struct scratch* scratch, struct task_struct* task,
+                                       struct task_struct* other) {
+  __u64 call = scratch->record.system_call;
+  if (call >= PERFD_SYSTEM_CALLS) return;
+  __u8 subject = config.subjects[call];
+  __u32 fd = scratch->user.di;
+  if (subject == PERFD_SUBJECT_PATH || subject == PERFD_SUBJECT_SECOND_PATH) {
+    describe_path(scratch, subject == PERFD_SUBJECT_PATH ? scratch->user.di : scratch->user.si,
+                  other);
+  } else if (subject == PERFD_SUBJECT_FD ||
+             (subject == PERFD_SUBJECT_POLLFD && scratch->user.si == 1 &&
+              read_user(&fd, sizeof(fd), scratch->user.di, other) == 0)) {
+    describe_fd(scratch, task, fd);
+  }
+}

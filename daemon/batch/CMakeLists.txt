@@ -1,0 +1,1 @@
+perfd_library(daemon_batch daemon_collect)

@@ -1,0 +1,205 @@
+#include "daemon/batch/account.h"
+
+#include <algorithm>
+
+namespace perfd {
+namespace {
+
+// Sampling almost never misses this many periods in a row, so more is [unsampled] at once.
+constexpr int64_t kPeriodsCarried = 10;
+// What is left at the end goes to the latest sample if it is within this many periods.
+constexpr int64_t kPeriodsSinceLastSample = 2;
+
+}  // namespace
+
+void Account::Add(const Tally& tally) {
+  if (tally_.gone) return;
+  const SiteId open_site = tally.open_site != SiteId{} ? tally.open_site : tally_.open_site;
+  const bool exiting = tally_.exiting || tally.exiting;
+  // By its last switch a thread has left its cgroup and lost its parent.
+  const ThreadId thread = tally_.exiting ? tally_.thread : tally.thread;
+  tally_ = tally;
+  tally_.thread = thread;
+  tally_.open_site = open_site;
+  tally_.exiting = exiting;
+  tallied_ = true;
+}
+
+bool Account::Settle(const Sampling& sampling, bool closing, TableBuilder& segment, Batch& batch) {
+  missed_sweeps_ = tallied_ ? 0 : missed_sweeps_ + 1;
+  // One that is born during a sweep misses it. One that misses two has gone unreported.
+  closing = closing || tally_.gone || missed_sweeps_ >= (tally_.exiting ? 1 : 2);
+  if (!std::exchange(tallied_, false)) {
+    if (!closing) return false;
+    if (!tally_.exiting) TallyFromSightings(segment.tables());
+  }
+  if (tally_.thread == ThreadId{}) return true;
+  if (std::exchange(newborn_, false)) AdoptFirstName(segment.tables());
+  PostLedger(batch);
+
+  std::array<std::vector<Sample>, kStates> estimates;
+  for (Sample& sample : std::exchange(sightings_, {})) {
+    const Site& site = segment.tables()[sample.site];
+    const int64_t seen_until_ns = sample.time_ns + (site.exact ? sample.weight_ns : 0);
+    if (seen_until_ns > tally_.time_ns && !closing) {
+      sightings_.push_back(sample);  // the ledger has yet to count it
+    } else if (site.exact) {
+      PostExact(sample, site.state, batch);
+    } else if (sample.time_ns <= tally_.time_ns) {
+      estimates[Index(site.state)].push_back(sample);
+    }
+  }
+  PostOpenWait(closing, segment, batch);
+  for (const State state : {State::kRunning, State::kRunnable, State::kBlocked, State::kLost}) {
+    const int64_t period_ns = state == State::kRunning ? sampling.timer_period_ns
+                              : state == State::kLost  ? 0
+                                                       : sampling.wait_period_ns;
+    ShareOut(state, estimates[Index(state)], period_ns, closing, segment, batch);
+  }
+  return closing;
+}
+
+// A new thread has its creator's name until it sets its own, a moment later.
+void Account::AdoptFirstName(const Tables& tables) {
+  if (sightings_.empty()) return;
+  const ThreadId inherited = sightings_.front().thread;
+  const auto renamed = std::ranges::find_if(
+      sightings_, [&](const Sample& sample) { return sample.thread != inherited; });
+  const ThreadId own = renamed == sightings_.end() ? tally_.thread : renamed->thread;
+  if (tables[own].process != tables[inherited].process) return;
+  std::for_each(sightings_.begin(), renamed, [own](Sample& sample) { sample.thread = own; });
+}
+
+// For a thread whose last tally was lost, the sightings are all that there is to go by.
+void Account::TallyFromSightings(const Tables& tables) {
+  perfd_totals& totals = tally_.totals;
+  __u64* const by_state[] = {&totals.running_ns, &totals.runnable_ns, &totals.blocked_ns};
+  tally_.open_wait = {};
+  for (const Sample& sample : sightings_) {
+    const Site& site = tables[sample.site];
+    const int64_t counted_ns =
+        site.exact ? std::max<int64_t>(exact_until_ns_ - sample.time_ns, 0) : 0;
+    *by_state[Index(site.state)] += std::max<int64_t>(sample.weight_ns - counted_ns, 0);
+    tally_.time_ns = std::max(tally_.time_ns, sample.time_ns + sample.weight_ns);
+    tally_.thread = sample.thread;
+  }
+}
+
+void Account::PostLedger(Batch& batch) {
+  const perfd_totals& totals = tally_.totals;
+  const std::array<__u64, kStates> total_ns = {totals.running_ns, totals.runnable_ns,
+                                               totals.blocked_ns, totals.lost_ns};
+  // A sweep's guess about an open wait may be revised later. What was posted stays, and the
+  // other states give way, so that the sum is still the elapsed time.
+  ByState added_ns{};
+  int64_t overposted_ns = 0;
+  for (size_t state = 0; state < kStates; ++state) {
+    const int64_t change_ns = static_cast<int64_t>(total_ns[state]) - posted_ns_[state];
+    added_ns[state] = std::max<int64_t>(change_ns, 0);
+    overposted_ns += added_ns[state] - change_ns;
+  }
+  for (size_t state = kStates; state-- > 0;) {
+    const int64_t withheld_ns = std::min(overposted_ns, added_ns[state]);
+    overposted_ns -= withheld_ns;
+    added_ns[state] -= withheld_ns;
+    posted_ns_[state] += added_ns[state];
+    owed_ns_[state] += added_ns[state];
+  }
+
+  const auto counted = [&](__u64 perfd_counters::*counter) {
+    const __u64 now = std::max(tally_.counters.*counter, posted_counters_.*counter);
+    return static_cast<int64_t>(now - std::exchange(posted_counters_.*counter, now));
+  };
+  const Ledger row{tally_.thread,
+                   added_ns[0],
+                   added_ns[1],
+                   added_ns[2],
+                   added_ns[3],
+                   counted(&perfd_counters::cpu_ns),
+                   counted(&perfd_counters::voluntary_switches),
+                   counted(&perfd_counters::involuntary_switches),
+                   counted(&perfd_counters::minor_faults),
+                   counted(&perfd_counters::major_faults),
+                   counted(&perfd_counters::read_bytes),
+                   counted(&perfd_counters::written_bytes)};
+  if (row != Ledger{tally_.thread}) batch.ledgers.push_back(row);
+}
+
+// Clipped to the ledger, and to what earlier batches have left of it.
+void Account::PostExact(Sample sample, State state, Batch& batch) {
+  const int64_t end_ns = std::min(sample.time_ns + sample.weight_ns, tally_.time_ns);
+  sample.time_ns = std::max(sample.time_ns, exact_until_ns_);
+  sample.weight_ns = std::min(end_ns - sample.time_ns, owed_ns_[Index(state)]);
+  if (sample.weight_ns <= 0) return;
+  exact_until_ns_ = end_ns;
+  owed_ns_[Index(state)] -= sample.weight_ns;
+  batch.samples.push_back(sample);
+}
+
+void Account::PostOpenWait(bool closing, TableBuilder& segment, Batch& batch) {
+  if (!tally_.open_site_sent || tally_.open_site == SiteId{}) return;
+  const auto start_ns = static_cast<int64_t>(tally_.open_wait.start_ns);
+  const auto blocked_ns = static_cast<int64_t>(tally_.open_wait.blocked_ns);
+  const auto runnable_ns = static_cast<int64_t>(tally_.open_wait.runnable_ns);
+  Site site = segment.tables()[tally_.open_site];
+  if (blocked_ns != 0) {
+    site.unfinished = runnable_ns == 0 && !closing;
+    PostExact({start_ns, blocked_ns, tally_.thread, segment.Add(site)}, State::kBlocked, batch);
+  }
+  if (runnable_ns != 0) {
+    site = {.stack = site.stack,
+            .state = State::kRunnable,
+            .cut = site.cut,
+            .exact = true,
+            .unfinished = !closing};
+    PostExact({start_ns + blocked_ns, runnable_ns, tally_.thread, segment.Add(site)},
+              State::kRunnable, batch);
+  }
+}
+
+void Account::ShareOut(State state, std::vector<Sample>& estimates, int64_t period_ns, bool closing,
+                       TableBuilder& segment, Batch& batch) {
+  int64_t& owed_ns = owed_ns_[Index(state)];
+  SiteId& last_site = last_site_[Index(state)];
+  int64_t estimated_ns = 0;
+  for (const Sample& sample : estimates) estimated_ns += sample.weight_ns;
+  if (estimated_ns > 0 && owed_ns > 0) {
+    // Samples are stretched a little, but not over time when nothing was sampling.
+    const int64_t shared_ns = std::min(owed_ns, 2 * estimated_ns + kPeriodsCarried * period_ns);
+    int64_t left_ns = shared_ns;
+    for (Sample& sample : estimates) {
+      sample.weight_ns =
+          static_cast<int64_t>(static_cast<__int128>(sample.weight_ns) * shared_ns / estimated_ns);
+      left_ns -= sample.weight_ns;
+    }
+    estimates.back().weight_ns += left_ns;
+    std::ranges::copy_if(estimates, std::back_inserter(batch.samples),
+                         [](const Sample& sample) { return sample.weight_ns > 0; });
+    owed_ns -= shared_ns;
+    last_site = estimates.back().site;
+  }
+  if (owed_ns == 0 || (!closing && owed_ns <= kPeriodsCarried * period_ns)) return;
+
+  const bool near_sample = last_site != SiteId{} && owed_ns <= kPeriodsSinceLastSample * period_ns;
+  const SiteId site =
+      near_sample
+          ? last_site
+          : segment.Add(Site{.state = state,
+                             .reason = state == State::kBlocked ? Reason::kOther : Reason::kNone,
+                             .cut = state == State::kLost ? Cut::kLost : Cut::kUnsampled,
+                             .exact = true});
+  batch.samples.push_back({tally_.time_ns - owed_ns, owed_ns, tally_.thread, site});
+  owed_ns = 0;
+}
+
+void Account::Import(TableImporter& import) {
+  for (Sample& sample : sightings_) {
+    sample.thread = import(sample.thread);
+    sample.site = import(sample.site);
+  }
+  tally_.thread = import(tally_.thread);
+  tally_.open_site = import(tally_.open_site);
+  for (SiteId& site : last_site_) site = import(site);
+}
+
+}  // namespace perfd

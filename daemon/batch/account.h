@@ -1,0 +1,56 @@
+// One thread's books. Its ledger says how much time it spent in each state; its sightings say
+// where. This shares the one out among the other, so that in the end they agree exactly.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "daemon/collect/harvest.h"
+
+namespace perfd {
+
+// What the probes were doing during a batch.
+struct Sampling {
+  int64_t timer_period_ns = 0;
+  int64_t wait_period_ns = 0;  // 0 if waits were not sampled
+};
+
+// All ids are those of the `segment` that is passed in.
+class Account {
+ public:
+  void Add(const Sample& sighting) { sightings_.push_back(sighting); }
+  void Add(const Tally& tally);
+
+  // Appends the thread's ledger and samples since the last call. With `closing`, nothing is
+  // carried over. True if the account is finished.
+  bool Settle(const Sampling& sampling, bool closing, TableBuilder& segment, Batch& batch);
+
+  // Carries what it holds into a new segment.
+  void Import(TableImporter& import);
+
+ private:
+  static constexpr size_t kStates = std::size(kStateNames);
+  using ByState = std::array<int64_t, kStates>;
+
+  void AdoptFirstName(const Tables& tables);
+  void TallyFromSightings(const Tables& tables);
+  void PostLedger(Batch& batch);
+  void PostExact(Sample sample, State state, Batch& batch);
+  void PostOpenWait(bool closing, TableBuilder& segment, Batch& batch);
+  void ShareOut(State state, std::vector<Sample>& estimates, int64_t period_ns, bool closing,
+                TableBuilder& segment, Batch& batch);
+
+  std::vector<Sample> sightings_;
+  Tally tally_;           // the latest
+  bool tallied_ = false;  // since the last Settle
+  bool newborn_ = true;
+  int missed_sweeps_ = 0;
+
+  ByState posted_ns_{};  // in ledger rows so far
+  perfd_counters posted_counters_{};
+  ByState owed_ns_{};                        // posted, and not yet given to a sample
+  std::array<SiteId, kStates> last_site_{};  // of the latest estimate
+  int64_t exact_until_ns_ = 0;               // exact samples cover nothing after this
+};
+
+}  // namespace perfd

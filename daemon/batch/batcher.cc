@@ -1,0 +1,104 @@
+#include "daemon/batch/batcher.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+
+namespace perfd {
+namespace {
+
+// Tables restart past this size, which bounds the memory of both the writer and a reader.
+constexpr size_t kSegmentRows = 500'000;
+constexpr size_t kContinuousSegmentRows = 100'000;
+// A smaller difference between the clocks is the delay between reading them.
+constexpr int64_t kClockStepNs = 50 * kMillisecond;
+
+int64_t UnixOffsetNs() {
+  while (true) {
+    const int64_t before_ns = MonotonicNs();
+    const int64_t unix_ns = UnixNs();
+    if (MonotonicNs() - before_ns < kMillisecond) return unix_ns - before_ns;
+  }
+}
+
+size_t RowsOf(const Tables& tables) {
+  return tables.strings.size() + tables.frames.size() + tables.stacks.size() +
+         tables.processes.size() + tables.threads.size() + tables.sites.size();
+}
+
+}  // namespace
+
+Batcher::Batcher(ObjectStore& objects, Origin origin)
+    : objects_(objects),
+      origin_(std::move(origin)),
+      segment_(std::make_unique<Segment>(objects, origin_)),
+      unix_offset_ns_(UnixOffsetNs()) {}
+
+Batch Batcher::Prepare(Harvest harvest, const Sampling& sampling, bool last) {
+  // What the living threads need is carried over, so that does not count.
+  constexpr size_t kRowsPerThread = 8;
+  const size_t limit = origin_.continuous ? kContinuousSegmentRows : kSegmentRows;
+  if (RowsOf(segment_->builder.tables()) > limit + kRowsPerThread * accounts_.size()) {
+    StartNewSegment();
+  }
+  segment_->namer.Translate(harvest);
+  for (const Sighting& sighting : harvest.sightings)
+    accounts_[sighting.serial].Add(sighting.sample);
+  for (const Tally& tally : harvest.tallies) accounts_[tally.serial].Add(tally);
+
+  Batch batch{.notices = std::move(harvest.notices), .last = last};
+  absl::erase_if(accounts_, [&](auto& item) {
+    return item.second.Settle(sampling, last, segment_->builder, batch);
+  });
+  KeepMemoryChanges(harvest.memory, batch);
+  return batch;
+}
+
+// Keeps a reading that differs by a sixty-fourth from the one before.
+void Batcher::KeepMemoryChanges(const std::vector<MemoryReading>& readings, Batch& batch) {
+  for (const MemoryReading& reading : readings) {
+    MemoryReading& kept = segment_->memory[reading.process];
+    if (reading.time_ns < kept.time_ns ||
+        std::abs(reading.rss_bytes - kept.rss_bytes) <= kept.rss_bytes / 64) {
+      continue;
+    }
+    batch.memory.push_back(kept = reading);
+  }
+}
+
+void Batcher::ConvertToUnixTime(Batch& batch) {
+  const int64_t step_ns = UnixOffsetNs() - unix_offset_ns_;
+  if (std::abs(step_ns) > kClockStepNs) {
+    unix_offset_ns_ += step_ns;
+    batch.notices.push_back(fmt::format("the clock stepped {} by {}, shortly before {}",
+                                        step_ns > 0 ? "forward" : "back",
+                                        FormatDuration(std::abs(step_ns)), FormatTime(UnixNs())));
+  }
+  const auto convert = [this](auto&... times_ns) { ((times_ns += unix_offset_ns_), ...); };
+  convert(batch.begin_ns, batch.end_ns);
+  for (Sample& sample : batch.samples) convert(sample.time_ns);
+  for (MemoryReading& reading : batch.memory) convert(reading.time_ns);
+  for (Span& span : batch.spans) convert(span.begin_ns, span.end_ns);
+}
+
+absl::StatusOr<Batcher::Encoded> Batcher::Encode(Batch batch) {
+  ConvertToUnixTime(batch);
+  Encoded encoded{.starts_segment = !std::exchange(segment_->started, true),
+                  .earliest_ns = batch.begin_ns,
+                  .end_ns = batch.end_ns};
+  for (const Sample& sample : batch.samples) {
+    encoded.earliest_ns = std::min(encoded.earliest_ns, sample.time_ns);
+  }
+  PERFD_ASSIGN(encoded.bytes, segment_->writer.Write(segment_->builder.tables(), std::move(batch)));
+  return encoded;
+}
+
+void Batcher::StartNewSegment() {
+  const auto old = std::exchange(segment_, std::make_unique<Segment>(objects_, origin_));
+  TableImporter import(old->builder.tables(), segment_->builder);
+  for (auto& [serial, account] : accounts_) account.Import(import);
+}
+
+}  // namespace perfd

@@ -1,0 +1,58 @@
+// Turns each harvest into the next batch of a stream. Not thread-safe.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include "daemon/batch/account.h"
+#include "daemon/batch/namer.h"
+#include "proto/stream.h"
+
+namespace perfd {
+
+class Batcher {
+ public:
+  struct Encoded {
+    std::string bytes;
+    bool starts_segment = false;
+    int64_t earliest_ns = 0;  // Unix time
+    int64_t end_ns = 0;
+  };
+
+  // `objects` must outlive this.
+  Batcher(ObjectStore& objects, Origin origin);
+
+  // Names and weighs the harvest. The batch's times are monotonic, and it lacks its window and
+  // health.
+  Batch Prepare(Harvest harvest, const Sampling& sampling, bool last);
+  // Takes the batch that Prepare has just given.
+  absl::StatusOr<Encoded> Encode(Batch batch);
+
+  // The next batch will need none before it.
+  void StartNewSegment();
+
+ private:
+  struct Segment {
+    Segment(ObjectStore& objects, const Origin& origin) : namer(objects, builder), writer(origin) {}
+
+    TableBuilder builder;
+    Namer namer;
+    SegmentWriter writer;
+    absl::flat_hash_map<ProcessId, MemoryReading> memory;  // the latest that was kept
+    bool started = false;
+  };
+
+  void KeepMemoryChanges(const std::vector<MemoryReading>& readings, Batch& batch);
+  void ConvertToUnixTime(Batch& batch);
+
+  ObjectStore& objects_;
+  Origin origin_;
+  std::unique_ptr<Segment> segment_;
+  absl::node_hash_map<ThreadSerial, Account> accounts_;
+  int64_t unix_offset_ns_;
+};
+
+}  // namespace perfd

@@ -1,0 +1,49 @@
+#include "daemon/capture/kernel_features.h"
+
+#include <sys/utsname.h>
+
+#include <bpf/btf.h>
+
+#include "base/file.h"
+
+namespace perfd {
+namespace {
+
+bool HasPerfSource(const std::string& name) {
+  return access(("/sys/bus/event_source/devices/" + name).c_str(), F_OK) == 0;
+}
+
+// The compiler gives the function a suffix, such as ".isra.0".
+std::string FindFinishTaskSwitch() {
+  const std::string symbols = ReadFile("/proc/kallsyms", 256 << 20).value_or("");
+  constexpr std::string_view kName = " finish_task_switch";
+  for (size_t at = 0; (at = symbols.find(kName, at)) != std::string::npos; ++at) {
+    std::string name = symbols.substr(at + 1, symbols.find('\n', at) - at - 1);
+    if (!name.ends_with(".cold")) return name;
+  }
+  return "";
+}
+
+KernelFeatures LookAtKernel() {
+  utsname system{};
+  uname(&system);
+  KernelFeatures features{.release = system.release, .uprobes = HasPerfSource("uprobe")};
+  const Owned<btf, btf__free> types(btf__parse_raw("/sys/kernel/btf/vmlinux"));
+  features.btf = types != nullptr;
+  if (features.btf &&
+      btf__find_by_name_kind(types.get(), "btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) > 0) {
+    features.resume_hook = kResumeTracepoint;
+  } else if (HasPerfSource("kprobe")) {
+    features.resume_hook = FindFinishTaskSwitch();
+  }
+  return features;
+}
+
+}  // namespace
+
+const KernelFeatures& ProbeKernelFeatures() {
+  static const KernelFeatures kFeatures = LookAtKernel();
+  return kFeatures;
+}
+
+}  // namespace perfd

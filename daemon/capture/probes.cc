@@ -1,0 +1,209 @@
+#include "daemon/capture/probes.h"
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+
+#include <bpf/bpf.h>
+#include <spdlog/spdlog.h>
+
+#include "base/file.h"
+#include "bpf/probes.skel.h"
+#include "daemon/capture/cpu_events.h"
+#include "daemon/capture/kernel_features.h"
+#include "daemon/capture/system_calls.h"
+#include "daemon/process/cgroup.h"
+
+namespace perfd {
+namespace {
+
+// Beside its two stacks, a record holds less than this.
+constexpr size_t kRecordHeadBytes = 64 << 10;
+
+int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
+  char* text = nullptr;
+  if (level != LIBBPF_WARN || vasprintf(&text, format, arguments) < 0) return 0;
+  const Owned<char, free> owned(text);
+  spdlog::debug("{}", text);
+  return 0;
+}
+
+// Room for about a second of ordinary stacks, and always for a few of the largest.
+uint32_t RingBytes(const CaptureOptions& options) {
+  constexpr int64_t kTypicalRecordBytes = 4 << 10;
+  const int64_t wanted = int64_t{OnlineCpus()} * options.frequency_hz * kTypicalRecordBytes;
+  return std::bit_ceil<uint64_t>(
+      std::max(std::clamp<int64_t>(wanted, 2 << 20, 64 << 20), 8 * options.max_stack_bytes));
+}
+
+absl::Status LoadError(std::string_view what) {
+  const bool denied = errno == EPERM || (errno == EACCES && geteuid() != 0);
+  return WithRemedy(ErrnoError(what), denied
+                                          ? "run with sudo or start perfd.service"
+                                          : "perfd needs Linux 6.1 or later with BPF tracing, and "
+                                            "`perfd --log-level debug` logs the kernel's reasons");
+}
+
+absl::Status CheckKernel(const KernelFeatures& kernel) {
+  if (!kernel.btf) {
+    return absl::FailedPreconditionError(
+        "this kernel has no BTF (/sys/kernel/btf/vmlinux); boot one built with "
+        "CONFIG_DEBUG_INFO_BTF=y, as Debian's are");
+  }
+  if (kernel.resume_hook.empty()) {
+    return absl::FailedPreconditionError(
+        "this kernel has neither the sched_exit_tp tracepoint nor kprobes; boot Linux 6.16 or "
+        "later, or one built with CONFIG_KPROBES=y");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void Probes::Free::operator()(probes_bpf* skeleton) const { probes_bpf__destroy(skeleton); }
+void Probes::Free::operator()(bpf_link* link) const { bpf_link__destroy(link); }
+
+Probes::~Probes() = default;
+
+absl::StatusOr<std::unique_ptr<Probes>> Probes::Load(const CaptureOptions& options) {
+  static std::once_flag once;
+  std::call_once(once, libbpf_set_print, LogLibbpf);
+  PERFD_TRY(CheckKernel(ProbeKernelFeatures()));
+
+  std::unique_ptr<Probes> probes(new Probes);
+  probes->skeleton_.reset(probes_bpf__open());
+  if (probes->skeleton_ == nullptr) return LoadError("cannot open probes");
+  PERFD_TRY(probes->Configure(options));
+  if (probes_bpf__load(probes->skeleton_.get()) != 0) return LoadError("cannot load probes");
+  PERFD_TRY(probes->Start(options));
+  return probes;
+}
+
+absl::Status Probes::Configure(const CaptureOptions& options) {
+  perfd_config& config = skeleton_->rodata->config;
+  config.scope = options.all               ? PERFD_SCOPE_ALL
+                 : !options.cgroup.empty() ? PERFD_SCOPE_CGROUP
+                                           : PERFD_SCOPE_PIDS;
+  if (config.scope == PERFD_SCOPE_CGROUP) {
+    PERFD_ASSIGN(config.cgroup_id, CgroupTree().IdOf(options.cgroup));
+  }
+  config.max_fork_depth = options.fork_depth < 0 ? UINT32_MAX : options.fork_depth;
+  config.ring_bytes = RingBytes(options);
+  config.max_stack_bytes = options.max_stack_bytes;
+  config.from_exec = options.from_exec;
+  config.thorough = !options.continuous;
+  for (int call = 0; call < PERFD_SYSTEM_CALLS; ++call) {
+    config.subjects[call] = SystemCallOf(call).subject;
+  }
+
+  auto& maps = skeleton_->maps;
+  bpf_map__set_max_entries(maps.ring, config.ring_bytes);
+  bpf_map__set_max_entries(maps.root_pids, options.pids.size() + 1);
+  bpf_map__set_max_entries(maps.meters, libbpf_num_possible_cpus());
+  auto& programs = skeleton_->progs;
+  const bool tracepoint = ProbeKernelFeatures().resume_hook == kResumeTracepoint;
+  bpf_program__set_autoload(programs.on_resume, tracepoint);
+  bpf_program__set_autoload(programs.on_finish_task_switch, !tracepoint);
+  bpf_program__set_autoload(programs.on_waking, options.wakers);
+  bpf_program__set_autoload(programs.on_cgroup_move, config.scope == PERFD_SCOPE_CGROUP);
+  return absl::OkStatus();
+}
+
+absl::Status Probes::Start(const CaptureOptions& options) {
+  for (const int32_t pid : options.pids) {
+    const uint8_t present = 1;
+    if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.root_pids), &pid, &present, BPF_ANY) != 0) {
+      return ErrnoError("cannot set the capture's scope");
+    }
+  }
+  PERFD_ASSIGN(meters_, Map(bpf_map__fd(skeleton_->maps.meters),
+                            libbpf_num_possible_cpus() * sizeof(perfd_meter), PROT_READ));
+  auto& programs = skeleton_->progs;
+  for (bpf_program* program :
+       {programs.on_exit, programs.on_exec, programs.on_new_task, programs.on_cgroup_move}) {
+    if (!bpf_program__autoload(program)) continue;
+    if (!lifecycle_.emplace_back(bpf_program__attach(program))) {
+      return LoadError("cannot attach probes");
+    }
+  }
+  sweep_.reset(bpf_program__attach_iter(programs.sweep, nullptr));
+  return sweep_ ? absl::OkStatus() : LoadError("cannot attach probes");
+}
+
+absl::StatusOr<Ring> Probes::OpenRing() const {
+  const perfd_config& config = skeleton_->rodata->config;
+  const size_t stack_bytes = std::max<size_t>(config.max_stack_bytes, PERFD_WAKER_STACK_BYTES);
+  return Ring::Open(ring_fd(), config.ring_bytes, 2 * stack_bytes + kRecordHeadBytes);
+}
+
+int Probes::ring_fd() const { return bpf_map__fd(skeleton_->maps.ring); }
+int Probes::timer_program_fd() const { return bpf_program__fd(skeleton_->progs.on_timer); }
+
+absl::Status Probes::SetHooks(Hooks hooks) {
+  auto& programs = skeleton_->progs;
+  const auto attach_resume = [&] {
+    if (bpf_program__autoload(programs.on_resume)) return bpf_program__attach(programs.on_resume);
+    return bpf_program__attach_kprobe(programs.on_finish_task_switch, false,
+                                      ProbeKernelFeatures().resume_hook.c_str());
+  };
+  // A flag says that a hook can be relied on, so it is set only while the hook is attached.
+  const auto set = [](Link& link, __u32& flag, bool wanted, auto attach) {
+    if (wanted && !link) link.reset(attach());
+    __atomic_store_n(&flag, wanted && link, __ATOMIC_SEQ_CST);
+    if (!wanted) link.reset();
+    return wanted == (link != nullptr);
+  };
+  perfd_settings& settings = skeleton_->bss->settings;
+  const bool attached =
+      set(resume_, settings.resume_hooked, hooks >= Hooks::kResume, attach_resume) &&
+      set(switch_, settings.switch_hooked, hooks >= Hooks::kStamps,
+          [&] { return bpf_program__attach(programs.on_switch); }) &&
+      set(waking_, settings.wakers, hooks >= Hooks::kWakers,
+          [&] { return bpf_program__attach(programs.on_waking); });
+  return attached ? absl::OkStatus() : LoadError("cannot attach to the scheduler");
+}
+
+void Probes::SetWaitPeriod(int64_t period_ns) {
+  __atomic_store_n(&skeleton_->bss->settings.wait_period_ns, period_ns, __ATOMIC_RELAXED);
+}
+
+absl::StatusOr<int64_t> Probes::Sweep(SweepKind kind, int64_t time_ns,
+                                      const std::function<void()>& make_room) {
+  perfd_settings& settings = skeleton_->bss->settings;
+  settings.sweep_ns = time_ns;
+  settings.seeding = kind == SweepKind::kSeed;
+  settings.last_sweep = kind == SweepKind::kLast;
+  settings.seeded = 0;
+  const UniqueFd iterator(bpf_iter_create(bpf_link__fd(sweep_.get())));
+  if (!iterator) return ErrnoError("cannot list the threads");
+  // The iterator writes nothing here. EAGAIN is its request to visit a thread again.
+  for (char byte = 0; TEMP_FAILURE_RETRY(read(iterator.get(), &byte, 1)) < 0; make_room()) {
+    if (errno != EAGAIN) return ErrnoError("cannot list the threads");
+  }
+  return settings.seeded;
+}
+
+perfd_meter Probes::ReadMeters() const {
+  const std::span meters(reinterpret_cast<const perfd_meter*>(meters_.get()),
+                         meters_.get_deleter().size_bytes / sizeof(perfd_meter));
+  perfd_meter total{};
+  for (const perfd_meter& meter : meters) {
+    for (const auto field :
+         {&perfd_meter::hook_ns, &perfd_meter::timer_ns, &perfd_meter::wait_ns,
+          &perfd_meter::lost_stacks, &perfd_meter::lost_records, &perfd_meter::lost_threads}) {
+      total.*field += __atomic_load_n(&(meter.*field), __ATOMIC_RELAXED);
+    }
+  }
+  return total;
+}
+
+std::string Probes::KernelSymbol(uint64_t address) {
+  bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};
+  if (bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.name_kernel_address), &run) != 0) {
+    return "";
+  }
+  const std::string_view name = skeleton_->bss->kernel_symbol;
+  return name.starts_with("0x") ? "" : std::string(name);  // the address itself must not leave
+}
+
+}  // namespace perfd

@@ -1,0 +1,72 @@
+// One loaded instance of the probes in bpf/. Destroying it detaches them all.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/owner.h"
+#include "base/status.h"
+#include "bpf/records.h"
+#include "daemon/capture/options.h"
+#include "daemon/capture/ring.h"
+
+struct bpf_link;
+struct probes_bpf;
+
+namespace perfd {
+
+// Which scheduler hooks are attached.
+enum class Hooks {
+  kNone,    // ledgers come from the kernel's counters, and only running threads are sampled
+  kResume,  // the cheapest that samples waits: see bpf/ledger.h for its errors
+  kStamps,  // and the switch, for exact lengths
+  kWakers,  // and the wake-up, with the waker's stack
+};
+
+enum class SweepKind { kSeed, kBatch, kLast };
+
+// One thread may call SetHooks, SetWaitPeriod and Sweep while another calls KernelSymbol.
+class Probes {
+ public:
+  // Follows new threads from here on. Those that exist enter the scope with a kSeed sweep.
+  static absl::StatusOr<std::unique_ptr<Probes>> Load(const CaptureOptions& options);
+  ~Probes();
+
+  absl::StatusOr<Ring> OpenRing() const;
+  int ring_fd() const;
+  int timer_program_fd() const;
+
+  absl::Status SetHooks(Hooks hooks);
+  void SetWaitPeriod(int64_t period_ns);
+
+  // Puts each thread's tally as of `time_ns` in the ring, and gives the number of threads that it
+  // brought into scope. Calls `make_room` whenever the ring needs draining.
+  absl::StatusOr<int64_t> Sweep(SweepKind kind, int64_t time_ns,
+                                const std::function<void()>& make_room);
+
+  // Summed over the CPUs.
+  perfd_meter ReadMeters() const;
+
+  // "name" or "name [module]"; empty if the address is in no known function.
+  std::string KernelSymbol(uint64_t address);
+
+ private:
+  struct Free {
+    void operator()(probes_bpf* skeleton) const;
+    void operator()(bpf_link* link) const;
+  };
+  using Link = std::unique_ptr<bpf_link, Free>;
+
+  Probes() = default;
+  absl::Status Configure(const CaptureOptions& options);
+  absl::Status Start(const CaptureOptions& options);
+
+  std::unique_ptr<probes_bpf, Free> skeleton_;
+  UniqueMapping meters_;
+  std::vector<Link> lifecycle_;
+  Link sweep_, resume_, switch_, waking_;
+};
+
+}  // namespace perfd

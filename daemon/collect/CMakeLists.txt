@@ -1,0 +1,1 @@
+perfd_library(daemon_collect daemon_capture daemon_unwind perfd_proto)

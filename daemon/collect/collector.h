@@ -1,0 +1,75 @@
+// Turns the probes' records into a Harvest. Not thread-safe, and needs no privileges.
+#pragma once
+
+#include <span>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "daemon/capture/options.h"
+#include "daemon/collect/harvest.h"
+#include "daemon/collect/identities.h"
+#include "daemon/collect/stack_builder.h"
+#include "daemon/process/process_table.h"
+
+namespace perfd {
+
+class Collector {
+ public:
+  Collector(const CaptureOptions& options, const std::string& host, ObjectStore& objects,
+            std::function<std::string(uint64_t)> kernel_symbol_at);
+
+  // What a running sample stands for, from now on.
+  void set_timer_period_ns(int64_t period_ns) { timer_period_ns_ = period_ns; }
+
+  // A record's events must come before it.
+  void Apply(const ProcessEvent& event);
+  void Consume(std::span<const std::byte> bytes);
+
+  // The harvest should be taken soon. At four times the size, samples are dropped.
+  bool large() const;
+
+  // Call it after a sweep that began at `sweep_ns`, once all its records are consumed.
+  Harvest Take(int64_t sweep_ns);
+
+ private:
+  struct Observed {
+    ThreadId thread{};
+    BuiltStack built;
+    uint32_t kernel_traits = 0;
+  };
+  struct Waker {
+    uint64_t time_ns = 0;
+    WakerKind kind{};
+    Observed observed;  // if it is a thread
+  };
+
+  Image& ImageOf(const perfd_header& header);
+  Observed Observe(const StackRecord& record, const KernelStack& kernel);
+  const KernelStack& KernelStackOf(const StackRecord& record);
+  Site BlockedSite(const StackRecord& record, const Observed& observed);
+  void AddWaker(const perfd_stack& wait, Site& site);
+  void AddSighting(const perfd_header& header, ThreadId thread, const Site& site, uint64_t time_ns,
+                   uint64_t weight_ns);
+  void NoteMemory(const perfd_header& header, ThreadId thread);
+  size_t Rows() const;
+
+  void OnRunning(const StackRecord& record);
+  void OnWait(const StackRecord& record);
+  void OnWaker(const StackRecord& record);
+  void OnWaiting(const StackRecord& record);
+  void OnTally(const perfd_tally& record);
+
+  Harvest harvest_;
+  ProcessTable processes_;
+  KernelNamer kernel_;
+  StackBuilder stacks_;
+  Identities identities_;
+  int64_t timer_period_ns_ = 0;
+  int64_t last_sweep_ns_ = 0;
+  int64_t kernel_names_since_ns_ = 0;
+  absl::flat_hash_map<uint64_t, Waker> wakers_;       // by the woken thread's serial
+  absl::flat_hash_map<uint64_t, SiteId> open_waits_;  // by serial, until its tally
+  absl::flat_hash_map<ProcessId, uint64_t> rss_pages_;
+};
+
+}  // namespace perfd

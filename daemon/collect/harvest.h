@@ -1,0 +1,51 @@
+// What the probes have reported since the last batch: unwound, with the stacks' bytes dropped, but
+// not yet named or weighed. Times are monotonic.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "bpf/records.h"
+#include "daemon/process/address_space.h"
+#include "proto/tables.h"
+
+namespace perfd {
+
+// Names a thread for the whole capture, through renames, exec and the reuse of its id.
+enum class ThreadSerial : uint64_t {};
+
+// A thread seen at a site. Unless the site is exact, the weight is only an estimate.
+struct Sighting {
+  ThreadSerial serial{};
+  Sample sample;
+};
+
+// A thread's ledger so far.
+struct Tally {
+  ThreadSerial serial{};
+  ThreadId thread{};
+  int64_t time_ns = 0;
+  perfd_totals totals{};
+  perfd_counters counters{};
+  perfd_wait open_wait{};
+  SiteId open_site{};           // where it is blocked, in the first tally of that wait
+  bool open_site_sent = false;  // in this tally or an earlier one
+  bool exiting = false;
+  bool gone = false;  // nothing more will be heard of it
+};
+
+struct Harvest {
+  // A native frame has no names yet, and its `module` is an index into `code`.
+  TableBuilder builder;
+  std::vector<std::shared_ptr<Code>> code{1};
+
+  std::vector<Sighting> sightings;
+  std::vector<Tally> tallies;
+  std::vector<MemoryReading> memory;
+  std::map<std::string, int64_t> losses;
+  std::vector<std::string> notices;
+};
+
+}  // namespace perfd

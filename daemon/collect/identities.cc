@@ -1,0 +1,49 @@
+#include "daemon/collect/identities.h"
+
+#include <cstring>
+
+namespace perfd {
+namespace {
+
+std::string_view TaskName(const char (&name)[16]) { return {name, strnlen(name, sizeof(name))}; }
+
+}  // namespace
+
+ThreadId Identities::ThreadOf(const perfd_header& header, const Image& image) {
+  TableBuilder& builder = harvest_.builder;
+  return builder.Add(Thread{ProcessOf(header, image), static_cast<int32_t>(header.tid),
+                            builder.Add(TaskName(header.thread_name))});
+}
+
+ProcessId Identities::ProcessOf(const perfd_header& header, const Image& image) {
+  TableBuilder& builder = harvest_.builder;
+  const StringId name = builder.Add(TaskName(header.process_name));
+  ProcessId& id =
+      processes_[{header.pid, header.process_start_ns, image.from_ns, header.cgroup_id, name}];
+  if (id != ProcessId{}) return id;
+
+  const auto [it, added] = cgroups_.try_emplace(header.cgroup_id);
+  Cgroup& cgroup = it->second;
+  if (added) cgroup.path = cgroup_tree_.PathOf(header.cgroup_id);
+  cgroup.used = true;
+  Process process{.host = builder.Add(host_),
+                  .pid = static_cast<int32_t>(header.pid),
+                  .parent_pid = static_cast<int32_t>(header.parent_pid),
+                  .start_ns = static_cast<int64_t>(header.process_start_ns),
+                  .name = name,
+                  .executable = builder.Add(image.executable),
+                  .cgroup = builder.Add(cgroup.path),
+                  .unit = builder.Add(UnitOf(cgroup.path)),
+                  .container = builder.Add(ContainerOf(cgroup.path))};
+  for (const auto& [key, value] : labels_) {
+    process.labels.emplace_back(builder.Add(key), builder.Add(value));
+  }
+  return id = builder.Add(process);
+}
+
+void Identities::Reset() {
+  processes_.clear();
+  absl::erase_if(cgroups_, [](auto& item) { return !std::exchange(item.second.used, false); });
+}
+
+}  // namespace perfd

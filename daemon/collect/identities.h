@@ -1,0 +1,43 @@
+// The Thread and Process rows of a harvest: who a record is about.
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "daemon/collect/harvest.h"
+#include "daemon/process/cgroup.h"
+#include "daemon/process/process_table.h"
+
+namespace perfd {
+
+class Identities {
+ public:
+  // `harvest` must outlive this. Call Reset whenever it is replaced.
+  Identities(std::string host, std::map<std::string, std::string> labels, Harvest& harvest)
+      : host_(std::move(host)), labels_(std::move(labels)), harvest_(harvest) {}
+
+  ThreadId ThreadOf(const perfd_header& header, const Image& image);
+  void Reset();
+
+ private:
+  struct Cgroup {
+    std::string path;
+    bool used = true;  // since the last Reset
+  };
+
+  ProcessId ProcessOf(const perfd_header& header, const Image& image);
+
+  std::string host_;
+  std::map<std::string, std::string> labels_;
+  Harvest& harvest_;
+  CgroupTree cgroup_tree_;
+  absl::flat_hash_map<uint64_t, Cgroup> cgroups_;
+  // By pid, its start, the image's start, the cgroup and the name.
+  absl::flat_hash_map<std::tuple<uint32_t, uint64_t, int64_t, uint64_t, StringId>, ProcessId>
+      processes_;
+};
+
+}  // namespace perfd

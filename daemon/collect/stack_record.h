@@ -1,0 +1,25 @@
+// The parts of a perfd_stack record, in place in the ring.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "bpf/records.h"
+#include "daemon/unwind/unwinder.h"
+
+namespace perfd {
+
+struct StackRecord {
+  explicit StackRecord(std::span<const std::byte> bytes);
+
+  bool Has(perfd_flags flag) const { return (head.header.flags & flag) != 0; }
+
+  const perfd_stack& head;
+  // Empty if the stack was lost.
+  std::span<const uint64_t> kernel;
+  std::string_view text;
+  UserContext user;
+};
+
+}  // namespace perfd

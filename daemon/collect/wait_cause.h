@@ -1,0 +1,23 @@
+// Why a thread was blocked, and what kind of thing woke it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "bpf/records.h"
+#include "proto/model.h"
+
+namespace perfd {
+
+struct WaitCause {
+  Reason reason = Reason::kOther;
+  std::string detail;
+};
+
+// `text` goes with record.target, and `traits` are those of the kernel stack.
+WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t traits);
+
+// An interrupt runs on the stack of a bystander, which must not be blamed.
+WakerKind KindOfWaker(uint32_t traits, bool in_scope);
+
+}  // namespace perfd

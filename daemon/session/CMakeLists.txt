@@ -1,0 +1,1 @@
+perfd_library(daemon_session daemon_batch)

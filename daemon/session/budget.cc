@@ -1,0 +1,103 @@
+#include "daemon/session/budget.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+
+namespace perfd {
+namespace {
+
+// Spending is judged over this long, or as soon as it has used up that time's allowance.
+constexpr int64_t kDecisionNs = 2 * kSecond;
+constexpr double kCeiling = 0.9;  // of the budget: above this, cut
+constexpr double kAim = 0.7;      // and cut to this
+constexpr double kLongestTimerPeriodNs = kSecond;
+constexpr double kLongestWaitPeriodNs = 8 * kSecond;  // the probes' arithmetic overflows past this
+constexpr int64_t kFirstRetryNs = 4 * kSecond;
+constexpr int64_t kLongestRetryNs = 128 * kSecond;
+
+// Each period changes rarely: when its kind of sample costs too much, or under half of its share.
+double Adjusted(double slowdown, double cost_ns, double share_ns, bool over, double limit) {
+  if (over && cost_ns > share_ns) slowdown *= std::min(cost_ns / share_ns, 32.0);
+  if (!over && cost_ns < share_ns / 2) slowdown /= cost_ns < share_ns / 8 ? 4 : 2;
+  return std::clamp(slowdown, 1.0, std::max(limit, 1.0));
+}
+
+}  // namespace
+
+Budget::Budget(int64_t period_ns, double cores, int hooks_to_shed)
+    : period_ns_(static_cast<double>(period_ns)),
+      cores_(cores),
+      hooks_to_shed_(hooks_to_shed),
+      retry_after_ns_(kFirstRetryNs) {}
+
+Shedding Budget::shedding() const {
+  if (hooks_shed_ > 0) {
+    return hooks_shed_ == hooks_to_shed_ ? Shedding::kNoScheduler : Shedding::kNoWakers;
+  }
+  return timer_slowdown_ > 1 || wait_slowdown_ > 1 ? Shedding::kLongerPeriod : Shedding::kNone;
+}
+
+void Budget::Observe(const Spending& spent) {
+  for (const auto field : {&Spending::elapsed_ns, &Spending::hook_ns, &Spending::timer_ns,
+                           &Spending::wait_ns, &Spending::daemon_ns}) {
+    pending_.*field += spent.*field;
+  }
+  pending_.ring_overflowed |= spent.ring_overflowed;
+  helper_debt_ns_ += spent.helper_ns;
+  if (pending_.elapsed_ns >= kDecisionNs || pending_.total_ns() >= cores_ * kDecisionNs) {
+    Decide(std::exchange(pending_, {}));
+  }
+}
+
+void Budget::Decide(const Spending& spent) {
+  // A longer period would not shrink a burst of naming. It is paid off from half of the budget.
+  const double budget_ns = cores_ * spent.elapsed_ns;
+  const double repaid_ns = std::min(helper_debt_ns_, budget_ns / 2);
+  helper_debt_ns_ -= repaid_ns;
+  const double allowed_ns = budget_ns - repaid_ns;
+  const bool over = spent.total_ns() > kCeiling * allowed_ns || spent.ring_overflowed;
+
+  const bool at_longest = wait_period_ns() >= kLongestWaitPeriodNs * 0.99;
+  if (over &&
+      (spent.hook_ns > kAim * budget_ns || (at_longest && spent.wait_ns > spent.timer_ns))) {
+    ShedHook();
+  } else if (!over) {
+    RestoreHook(spent.elapsed_ns);
+  }
+  // Hooks that cost too much are shed, so they never take all the samples' room.
+  double room_ns = std::max(kAim * allowed_ns - spent.hook_ns, 0.2 * allowed_ns);
+  if (spent.ring_overflowed) room_ns = std::min(room_ns, (spent.total_ns() - spent.hook_ns) / 2.0);
+  AdjustPeriods(spent, room_ns, over);
+}
+
+// Running samples and waits may each have half of the room, and what the other leaves of its half.
+void Budget::AdjustPeriods(const Spending& spent, double room_ns, bool over) {
+  const double probes_ns = std::max<double>(spent.timer_ns + spent.wait_ns, 1);
+  const double timer_ns = spent.timer_ns * (1 + spent.daemon_ns / probes_ns);
+  const double wait_ns = spent.wait_ns * (1 + spent.daemon_ns / probes_ns);
+  timer_slowdown_ = Adjusted(timer_slowdown_, timer_ns, std::max(room_ns / 2, room_ns - wait_ns),
+                             over, kLongestTimerPeriodNs / period_ns_);
+  wait_slowdown_ = Adjusted(wait_slowdown_, wait_ns, std::max(room_ns / 2, room_ns - timer_ns),
+                            over, kLongestWaitPeriodNs / period_ns_);
+}
+
+void Budget::ShedHook() {
+  if (hooks_shed_ == hooks_to_shed_) return;
+  ++hooks_shed_;
+  calm_ns_ = 0;
+  if (std::exchange(retrying_, false)) {
+    retry_after_ns_ = std::min(4 * retry_after_ns_, kLongestRetryNs);
+  }
+}
+
+// What a detached hook would cost cannot be measured, so it is tried, less often each time.
+void Budget::RestoreHook(int64_t elapsed_ns) {
+  calm_ns_ += elapsed_ns;
+  if (calm_ns_ < retry_after_ns_) return;
+  calm_ns_ = 0;
+  if (std::exchange(retrying_, hooks_shed_ > 0)) retry_after_ns_ = kFirstRetryNs;
+  if (retrying_) --hooks_shed_;
+}
+
+}  // namespace perfd

@@ -1,0 +1,57 @@
+// Keeps the measured cost of a capture within its share of the machine. It lengthens the periods,
+// then gives up wakers, then the scheduler hooks, and takes each back when there is room. Weights
+// stay unbiased throughout, since each sample is weighed by the period that drew it.
+#pragma once
+
+#include <cstdint>
+
+#include "proto/model.h"
+
+namespace perfd {
+
+// CPU time spent over some stretch.
+struct Spending {
+  int64_t elapsed_ns = 0;
+  int64_t hook_ns = 0;    // grows with the rate of context switches, whatever the period
+  int64_t timer_ns = 0;   // in the probes, on running samples
+  int64_t wait_ns = 0;    // in the probes, on waits and wakers
+  int64_t daemon_ns = 0;  // unwinding and batching, which follow the samples
+  int64_t helper_ns = 0;  // reading each file for the first time, which comes in bursts
+  bool ring_overflowed = false;
+
+  int64_t total_ns() const { return hook_ns + timer_ns + wait_ns + daemon_ns + helper_ns; }
+};
+
+class Budget {
+ public:
+  // `cores` is how much CPU may be used: 0.06 for 3% of two cores. `hooks_to_shed` is 2 if there
+  // are wakers or time stamps to give up before the resume hook, and otherwise 1.
+  Budget(int64_t period_ns, double cores, int hooks_to_shed);
+
+  // Call it a few times a second.
+  void Observe(const Spending& spent);
+
+  int64_t timer_period_ns() const { return static_cast<int64_t>(period_ns_ * timer_slowdown_); }
+  int64_t wait_period_ns() const { return static_cast<int64_t>(period_ns_ * wait_slowdown_); }
+  Shedding shedding() const;
+
+ private:
+  void Decide(const Spending& spent);
+  void AdjustPeriods(const Spending& spent, double room_ns, bool over);
+  void ShedHook();
+  void RestoreHook(int64_t elapsed_ns);
+
+  double period_ns_;
+  double cores_;
+  int hooks_to_shed_;
+  int hooks_shed_ = 0;
+  double timer_slowdown_ = 1;
+  double wait_slowdown_ = 1;
+  Spending pending_;  // since the last decision
+  double helper_debt_ns_ = 0;
+  int64_t calm_ns_ = 0;  // since a hook was shed or restored
+  int64_t retry_after_ns_;
+  bool retrying_ = false;
+};
+
+}  // namespace perfd

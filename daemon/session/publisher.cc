@@ -1,0 +1,104 @@
+#include "daemon/session/publisher.h"
+
+#include <malloc.h>
+
+#include "daemon/capture/cpu_events.h"
+
+namespace perfd {
+
+Publisher::Publisher(ObjectStore& objects, Origin origin, BatchSink sink, CostTotals& cost)
+    : objects_(objects),
+      cost_(cost),
+      sink_(std::move(sink)),
+      batcher_(objects, std::move(origin)),
+      thread_(&Publisher::Run, this) {}
+
+bool Publisher::busy() const {
+  const std::lock_guard lock(mutex_);
+  return busy_;
+}
+
+Session::Stats Publisher::stats() const {
+  const std::lock_guard lock(mutex_);
+  return stats_;
+}
+
+void Publisher::Publish(Consignment consignment) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return !busy_; });
+  next_ = std::move(consignment);
+  busy_ = true;
+  changed_.notify_all();
+}
+
+absl::Status Publisher::Finish() {
+  if (thread_.joinable()) {
+    std::unique_lock lock(mutex_);
+    finishing_ = true;
+    changed_.notify_all();
+    lock.unlock();
+    thread_.join();
+  }
+  return failure_;
+}
+
+void Publisher::Run() {
+  pthread_setname_np(pthread_self(), "publish");
+  ThreadCost thread_cost(cost_, objects_);
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [this] { return next_ || finishing_; });
+    if (!next_) return;
+    Consignment consignment = *std::exchange(next_, std::nullopt);
+    lock.unlock();
+    if (!stopped_) failure_ = Deliver(std::move(consignment), thread_cost);
+    if (!failure_.ok()) stopped_ = true;
+    thread_cost.Charge();
+    lock.lock();
+    busy_ = false;
+    changed_.notify_all();
+  }
+}
+
+absl::Status Publisher::Deliver(Consignment consignment, ThreadCost& thread_cost) {
+  const Sampling& sampling = consignment.sampling;
+  Health health{.period_ns = std::max(sampling.timer_period_ns, sampling.wait_period_ns),
+                .capacity_ns = (consignment.end_ns - consignment.begin_ns) * OnlineCpus(),
+                .shedding = consignment.shedding,
+                .losses = std::move(consignment.harvest.losses)};
+  Batch batch;
+  thread_cost.ChargeWithHelpers([&] {
+    batch = batcher_.Prepare(std::move(consignment.harvest), sampling, consignment.last);
+  });
+  const int64_t cost_ns = consignment.probe_cost_ns + cost_.daemon_ns + cost_.helper_ns;
+  health.cost_ns = cost_ns - std::exchange(reported_cost_ns_, cost_ns);
+  batch.begin_ns = consignment.begin_ns;
+  batch.end_ns = consignment.end_ns;
+  batch.health = std::move(health);
+  Count(batch);
+
+  PERFD_ASSIGN(const Batcher::Encoded encoded, batcher_.Encode(std::move(batch)));
+  {
+    const std::lock_guard lock(mutex_);
+    stats_.bytes += static_cast<int64_t>(encoded.bytes.size());
+  }
+  const SinkAnswer answer =
+      sink_({encoded.bytes, encoded.starts_segment, encoded.earliest_ns, encoded.end_ns});
+  if (answer == SinkAnswer::kStop) stopped_ = true;
+  if (answer == SinkAnswer::kStartNewSegment) batcher_.StartNewSegment();
+  // The old segment's tables are in pieces all over the heap.
+  if (encoded.starts_segment && !consignment.last) malloc_trim(0);
+  return absl::OkStatus();
+}
+
+void Publisher::Count(const Batch& batch) {
+  const std::lock_guard lock(mutex_);
+  stats_.samples += static_cast<int64_t>(batch.samples.size());
+  stats_.threads = static_cast<int64_t>(batch.ledgers.size());
+  stats_.total_cost_ns += batch.health.cost_ns;
+  const std::map<std::string, int64_t> earlier = std::move(stats_.latest.losses);
+  stats_.latest = batch.health;
+  for (const auto& [cause, count] : earlier) stats_.latest.losses[cause] += count;
+}
+
+}  // namespace perfd

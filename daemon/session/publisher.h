@@ -1,0 +1,67 @@
+// The thread that names, weighs, encodes and delivers batches. Naming can take seconds and a sink
+// can block, and neither must hold up the draining of the rings.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "daemon/batch/batcher.h"
+#include "daemon/session/cost.h"
+#include "daemon/session/session.h"
+
+namespace perfd {
+
+// A harvest, and the circumstances of its window.
+struct Consignment {
+  Harvest harvest;
+  int64_t begin_ns = 0;  // monotonic
+  int64_t end_ns = 0;
+  Sampling sampling;
+  Shedding shedding{};
+  int64_t probe_cost_ns = 0;  // since the session began
+  bool last = false;
+};
+
+class Publisher {
+ public:
+  // `objects` and `cost` must outlive this.
+  Publisher(ObjectStore& objects, Origin origin, BatchSink sink, CostTotals& cost);
+  ~Publisher() { Finish().IgnoreError(); }
+
+  bool busy() const;
+  // Waits until the one before is out.
+  void Publish(Consignment consignment);
+  // Waits until all are out, and gives the first failure.
+  absl::Status Finish();
+
+  // The sink wants no more, or a batch could not be made.
+  bool stopped() const { return stopped_; }
+  Session::Stats stats() const;
+
+ private:
+  void Run();
+  absl::Status Deliver(Consignment consignment, ThreadCost& thread_cost);
+  void Count(const Batch& batch);
+
+  ObjectStore& objects_;
+  CostTotals& cost_;
+  BatchSink sink_;
+  Batcher batcher_;
+  std::atomic<bool> stopped_ = false;
+  absl::Status failure_;
+  int64_t reported_cost_ns_ = 0;
+
+  mutable std::mutex mutex_;  // guards the rest
+  std::condition_variable changed_;
+  std::optional<Consignment> next_;
+  bool busy_ = false;
+  bool finishing_ = false;
+  Session::Stats stats_;
+
+  std::thread thread_;
+};
+
+}  // namespace perfd

@@ -1,0 +1,208 @@
+#include "daemon/session/session.h"
+
+#include <sys/eventfd.h>
+#include <sys/utsname.h>
+
+#include <future>
+
+#include <fmt/core.h>
+
+#include "base/version.h"
+#include "daemon/session/governor.h"
+#include "daemon/session/publisher.h"
+#include "daemon/session/targets.h"
+
+namespace perfd {
+namespace {
+
+constexpr int64_t kTickNs = 100 * kMillisecond;
+constexpr int64_t kContinuousTickNs = 500 * kMillisecond;
+constexpr int64_t kCpuCheckNs = kSecond;
+constexpr int kMostSeedingSweeps = 8;
+
+// 1% to 4% off the one asked for, so that work with that very period cannot hide between ticks.
+int64_t PickPeriodNs(int32_t frequency_hz, bool may_shorten) {
+  const double offset = 0.01 + 0.03 * arc4random_uniform(1000) / 1000;
+  const bool shorten = may_shorten && arc4random_uniform(2) == 0;
+  return static_cast<int64_t>((shorten ? 1 - offset : 1 + offset) * kSecond / frequency_hz);
+}
+
+std::string HostName() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
+}  // namespace
+
+// The session's own thread keeps time: it sweeps, hands each harvest on, and runs the governor.
+struct Session::Impl {
+  Impl(CaptureOptions options, ObjectStore& objects)
+      : options(std::move(options)), objects(objects) {}
+
+  absl::Status Begin(BatchSink sink);
+  absl::Status Seed();
+  absl::Status Run();
+  absl::Status CloseBatch(SweepKind kind);
+  absl::StatusOr<int64_t> Sweep(SweepKind kind, int64_t time_ns);
+  void Wake() const { eventfd_write(wake.get(), 1); }
+
+  CaptureOptions options;
+  ObjectStore& objects;
+  UniqueFd wake{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::atomic<bool> stop = false;
+  std::atomic<bool> flush = false;
+
+  CostTotals cost;
+  ThreadCost own_cost{cost, objects};
+  Targets targets;
+  std::unique_ptr<Probes> probes;
+  std::unique_ptr<Drainer> drainer;
+  std::unique_ptr<Governor> governor;
+  std::unique_ptr<Publisher> publisher;
+  std::vector<std::string> notices;
+  perfd_meter reported{};
+  int64_t begin_ns = 0;
+  int64_t batch_begin_ns = 0;
+  std::thread thread;
+};
+
+absl::Status Session::Impl::Begin(BatchSink sink) {
+  PERFD_ASSIGN(targets, Targets::Watch(options.pids));
+  const int32_t max_hz = MaxSampleRateHz();
+  if (options.frequency_hz > max_hz) {
+    notices.push_back(
+        fmt::format("sampling at {} Hz, not {} Hz: that is the kernel's limit "
+                    "(kernel.perf_event_max_sample_rate)",
+                    max_hz, options.frequency_hz));
+    options.frequency_hz = max_hz;
+  }
+  const int64_t period_ns = PickPeriodNs(options.frequency_hz, options.frequency_hz < 0.9 * max_hz);
+  const Origin origin{std::string(Version()), HostName(),   options.target,
+                      options.frequency_hz,   OnlineCpus(), options.continuous};
+
+  PERFD_ASSIGN(probes, Probes::Load(options));
+  PERFD_ASSIGN(drainer, Drainer::Start(options, origin.host, period_ns, *probes, objects, cost));
+  governor = std::make_unique<Governor>(options, period_ns, *probes, *drainer, cost);
+  PERFD_TRY(governor->ApplyHooks());
+  publisher = std::make_unique<Publisher>(objects, origin, std::move(sink), cost);
+  own_cost.Forgive();  // loading probes is over before anything is captured
+  begin_ns = batch_begin_ns = MonotonicNs();
+  return Seed();
+}
+
+absl::StatusOr<int64_t> Session::Impl::Sweep(SweepKind kind, int64_t time_ns) {
+  return probes->Sweep(kind, time_ns, [this] { drainer->Drain(); });
+}
+
+// A thread that the sweep has not reached yet can start one that it has passed.
+absl::Status Session::Impl::Seed() {
+  for (int round = 0; round < kMostSeedingSweeps; ++round) {
+    PERFD_ASSIGN(const int64_t seeded, Sweep(SweepKind::kSeed, MonotonicNs()));
+    if (seeded == 0 || options.pids.empty() || options.from_exec) break;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Session::Impl::CloseBatch(SweepKind kind) {
+  const int64_t now_ns = MonotonicNs();
+  PERFD_TRY(Sweep(kind, now_ns).status());
+  const bool last = kind == SweepKind::kLast;
+  if (!last && governor->awaits_sweep()) PERFD_TRY(governor->ApplyHooks());
+  Consignment consignment{
+      .begin_ns = std::exchange(batch_begin_ns, now_ns), .end_ns = now_ns, .last = last};
+  own_cost.ChargeWithHelpers([&] { consignment.harvest = drainer->Take(now_ns); });
+
+  const Governor::Window window = governor->EndWindow();
+  consignment.sampling = window.sampling;
+  consignment.shedding = window.shedding;
+  const perfd_meter meter = probes->ReadMeters();
+  consignment.probe_cost_ns = static_cast<int64_t>(meter.hook_ns + meter.timer_ns + meter.wait_ns);
+  for (const auto& [cause, count] :
+       {std::pair{"stacks (ring full)", &perfd_meter::lost_stacks},
+        std::pair{"records (ring full)", &perfd_meter::lost_records},
+        std::pair{"threads (no memory)", &perfd_meter::lost_threads}}) {
+    const auto lost = static_cast<int64_t>(meter.*count - reported.*count);
+    if (lost != 0) consignment.harvest.losses[cause] = lost;
+  }
+  reported = meter;
+  for (std::string& notice : std::exchange(notices, {})) {
+    consignment.harvest.notices.push_back(std::move(notice));
+  }
+  if (last) {  // the target should not pay for probes while its last batch is named
+    governor.reset();
+    drainer.reset();
+    probes.reset();
+  }
+  publisher->Publish(std::move(consignment));
+  return absl::OkStatus();
+}
+
+absl::Status Session::Impl::Run() {
+  const int64_t end_ns = options.duration_ns > 0 ? begin_ns + options.duration_ns : INT64_MAX;
+  const int64_t tick_ns = options.continuous ? kContinuousTickNs : kTickNs;
+  int64_t cpus_checked_ns = begin_ns;
+  while (true) {
+    targets.Wait(wake.get(), std::min(tick_ns, end_ns - MonotonicNs()));
+    eventfd_t wakes = 0;
+    eventfd_read(wake.get(), &wakes);
+    const int64_t now_ns = MonotonicNs();
+    if (publisher->stopped()) return absl::OkStatus();
+    if (stop || now_ns >= end_ns || (targets.all_exited() && !options.continuous)) break;
+
+    own_cost.Charge();
+    PERFD_TRY(governor->Tick());
+    if (now_ns - cpus_checked_ns >= kCpuCheckNs) {
+      PERFD_TRY(drainer->RefreshCpus());
+      cpus_checked_ns = now_ns;
+    }
+    // While the publisher is busy the harvest just grows, up to its limit.
+    const bool due = now_ns - batch_begin_ns + tick_ns / 2 >= options.batch_interval_ns ||
+                     drainer->harvest_is_large() || governor->awaits_sweep();
+    if (!publisher->busy() && (flush.exchange(false) || due))
+      PERFD_TRY(CloseBatch(SweepKind::kBatch));
+  }
+  return CloseBatch(SweepKind::kLast);
+}
+
+absl::StatusOr<std::unique_ptr<Session>> Session::Start(
+    const CaptureOptions& options, ObjectStore& objects, BatchSink sink,
+    std::function<void(const absl::Status&)> finished) {
+  std::unique_ptr<Session> session(new Session(std::make_unique<Impl>(options, objects)));
+  std::promise<absl::Status> promise;
+  std::future<absl::Status> begun = promise.get_future();
+  session->impl_->thread =
+      std::thread([impl = session->impl_.get(), promise = std::move(promise),
+                   sink = std::move(sink), finished = std::move(finished)]() mutable {
+        pthread_setname_np(pthread_self(), "session");
+        absl::Status status = impl->Begin(std::move(sink));
+        promise.set_value(status);
+        if (!status.ok()) return;
+        status = impl->Run();
+        status.Update(impl->publisher->Finish());
+        finished(status);
+      });
+  PERFD_TRY(begun.get());
+  return session;
+}
+
+Session::Session(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+Session::~Session() {
+  Stop();
+  impl_->thread.join();
+}
+
+void Session::Stop() {
+  impl_->stop = true;
+  impl_->Wake();
+}
+
+void Session::Flush() {
+  impl_->flush = true;
+  impl_->Wake();
+}
+
+Session::Stats Session::stats() const { return impl_->publisher->stats(); }
+
+}  // namespace perfd
