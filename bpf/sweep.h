@@ -9,6 +9,9 @@
 
 #define VISIT_AGAIN 1
 
+// A probe and all that it calls have 512 bytes of stack. Only one sweep runs at a time.
+struct perfd_tally sweep_tally = {};
+
 // The thread's totals up to the sweep's instant.
 static __noinline void take_stock(struct perfd_tally* tally, struct thread* thread,
                                   struct task_struct* task) {
@@ -50,15 +53,16 @@ static __always_inline int report(struct thread* thread, struct task_struct* tas
   if (!settings.resume_hooked && (switches_since(thread, task) || on_cpu(task))) {
     catch_up(thread, task, bpf_ktime_get_ns());
   }
-  struct perfd_tally tally = {};
+  struct perfd_tally* tally = &sweep_tally;
+  __builtin_memset(tally, 0, sizeof(*tally));
   __u32 version = *(volatile __u32*)&thread->version;
   if (version % 2) return VISIT_AGAIN;
   barrier();
-  take_stock(&tally, thread, task);
+  take_stock(tally, thread, task);
   barrier();
   if (version != *(volatile __u32*)&thread->version) return VISIT_AGAIN;
 
-  __u64 waited_ns = tally.open_wait.blocked_ns + tally.open_wait.runnable_ns;
+  __u64 waited_ns = tally->open_wait.blocked_ns + tally->open_wait.runnable_ns;
   if (waited_ns) {
     // A stack is copied once a wait, and only for one that is sure to be sampled or has no later
     // batch.
@@ -68,12 +72,12 @@ static __always_inline int report(struct thread* thread, struct task_struct* tas
       if (version != *(volatile __u32*)&thread->version) thread->stack_sent = false;
     }
     if (thread->stack_sent) {
-      tally.header.flags = PERFD_STACK_SENT;
+      tally->header.flags = PERFD_STACK_SENT;
     } else if (!settings.last_sweep) {
-      defer_wait(&tally);
+      defer_wait(tally);
     }
   }
-  send_tally(&tally, task, thread);
+  send_tally(tally, task, thread);
   return 0;
 }
 
