@@ -129,6 +129,15 @@ void Flags::Texts(const std::string& names, const std::string& placeholder,
   Each(names, placeholder, append, help);
 }
 
+void Flags::OneOrTwo(const std::string& names, const std::string& placeholder,
+                     std::vector<std::string>* values, const std::string& help) {
+  const auto store = [values](const CLI::results_t& words) {
+    *values = words;
+    return true;
+  };
+  app_->add_option(names, store, help)->option_text(placeholder)->expected(1, 2);
+}
+
 void Flags::One(const std::string& names, const std::string& placeholder, Parser parse,
                 const std::string& help) {
   AddOption(*app_, names, placeholder, std::move(parse), help)

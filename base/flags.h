@@ -43,6 +43,9 @@ class Flags {
   void Size(const std::string& names, int64_t* value_bytes, const std::string& help);
   void Texts(const std::string& names, const std::string& placeholder,
              std::vector<std::string>* values, const std::string& help);
+  // A flag that takes the word after its value too, if there is one.
+  void OneOrTwo(const std::string& names, const std::string& placeholder,
+                std::vector<std::string>* values, const std::string& help);
 
   // The general forms: `parse` sees the one value, or each of a repeated flag's.
   void One(const std::string& names, const std::string& placeholder, Parser parse,

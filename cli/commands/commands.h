@@ -12,14 +12,20 @@ struct CommandEntry {
 };
 
 std::unique_ptr<Command> MakeRecord();
+std::unique_ptr<Command> MakeReport();
 std::unique_ptr<Command> MakeStatus();
 std::unique_ptr<Command> MakeTop();
+std::unique_ptr<Command> MakeExport();
+std::unique_ptr<Command> MakeMerge();
 
 // In the order that --help lists them.
 inline const std::vector<CommandEntry> kCommands = {
     {"record", "Capture a command, running processes or the whole machine", MakeRecord},
+    {"report", "Show where the time went", MakeReport},
     {"status", "Show the daemon's captures, costs, history and problems", MakeStatus},
     {"top", "Watch where wall-clock time is going now", MakeTop},
+    {"export", "Write a profile in another tool's format, or as a web page", MakeExport},
+    {"merge", "Join recordings into one", MakeMerge},
 };
 
 }  // namespace perfd

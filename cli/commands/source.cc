@@ -1,23 +1,12 @@
 #include "cli/commands/source.h"
 
-#include "base/file.h"
 #include "cli/commands/history_source.h"
-#include "cli/profile/loader.h"
+#include "cli/formats/readers.h"
 
 namespace perfd {
 namespace {
 
 constexpr const char* kDefaultSource = "perfd.data";
-
-absl::StatusOr<Profile> LoadFiles(const std::vector<std::string>& paths) {
-  ProfileLoader loader;
-  for (const std::string& path : paths) {
-    PERFD_ASSIGN(const UniqueFd fd, Open(path));
-    PERFD_TRY(ReadStream(
-        fd.get(), [&](DecodedBatch& batch) { return loader.Add(batch); }, Warn));
-  }
-  return std::move(loader).Finish();
-}
 
 }  // namespace
 
@@ -27,13 +16,17 @@ void ProfileSource::Declare(Flags& flags) {
   DeclareOptions(flags);
 }
 
-void ProfileSource::DeclareOptions(Flags& flags) { DeclareFilters(flags, filters); }
+void ProfileSource::DeclareOptions(Flags& flags) {
+  DeclareFilters(flags, filters);
+  flags.Duration("--count-unit", &count_ns_, "What 1 stands for in a folded file (default: 1us)");
+}
 
 // Each kind of source is one branch here.
 absl::StatusOr<Profile> ProfileSource::Load(const Invocation& invocation) const {
   if (files.empty() && AsksForHistory(filters)) return LoadHistory(invocation, filters);
   PERFD_ASSIGN(Profile profile,
-               LoadFiles(files.empty() ? std::vector<std::string>{kDefaultSource} : files));
+               LoadFiles(files.empty() ? std::vector<std::string>{kDefaultSource} : files,
+                         {std::max<int64_t>(count_ns_, 1), Warn}));
   PERFD_TRY(Filter(profile));
   return profile;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/units.h"
 #include "cli/commands/command.h"
 #include "cli/profile/filters.h"
 #include "cli/profile/profile.h"
@@ -26,7 +27,7 @@ class ProfileSource {
   Filters filters;
 
  private:
-  int64_t count_ns_ = 0;
+  int64_t count_ns_ = kMicrosecond;
 };
 
 }  // namespace perfd

@@ -130,4 +130,42 @@ std::vector<CallEdge> CallEdges(const Tables& tables, const FrameKeys& callers,
   return edges;
 }
 
+std::vector<CountedEdge> CountedEdges(const Profile& profile, const FrameKeys& callers,
+                                      FrameKeys& functions) {
+  if (profile.calls.empty()) return {};
+  absl::flat_hash_map<std::string, uint32_t> keys;
+  for (size_t key = 0; key < functions.names.size(); ++key) keys.emplace(functions.names[key], key);
+  std::map<std::pair<uint32_t, uint32_t>, int64_t> counts;
+  for (const CallCount& call : profile.calls) {
+    const auto [entry, is_new] =
+        keys.try_emplace(profile.tables()[call.function], functions.names.size());
+    if (is_new) {
+      functions.names.push_back(entry->first);
+      functions.examples.emplace_back();
+    }
+    int64_t& count = counts[{callers[call.caller], entry->second}];
+    count += std::min(call.count, INT64_MAX - count);
+  }
+  std::vector<CountedEdge> edges;
+  edges.reserve(counts.size());
+  for (const auto& [ends, count] : counts) edges.push_back({ends.first, ends.second, count});
+  return edges;
+}
+
+CallTree MergeStacks(const Tables& tables, const FrameKeys& keys,
+                     const std::vector<Weight>& inclusive) {
+  CallTree tree;
+  tree.of_stack.resize(inclusive.size());
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> known;
+  for (size_t id = 1; id < inclusive.size(); ++id) {
+    if (inclusive[id].ns == 0) continue;
+    const Stack& stack = tables.stacks[id];
+    const CallTree::Node node{tree.of_stack[Index(stack.callers)], keys[stack.frame]};
+    const auto [entry, is_new] = known.try_emplace({node.parent, node.key}, tree.nodes.size());
+    if (is_new) tree.nodes.push_back(node);
+    tree.of_stack[id] = entry->second;
+  }
+  return tree;
+}
+
 }  // namespace perfd

@@ -64,4 +64,26 @@ struct CallEdge {
 std::vector<CallEdge> CallEdges(const Tables& tables, const FrameKeys& callers,
                                 const FrameKeys& callees, const std::vector<Weight>& stacks);
 
+// Profile::calls, summed by key. A counted function that no stack holds is added to `functions`.
+struct CountedEdge {
+  uint32_t caller = 0;
+  uint32_t callee = 0;
+  int64_t count = 0;
+};
+std::vector<CountedEdge> CountedEdges(const Profile& profile, const FrameKeys& callers,
+                                      FrameKeys& functions);
+
+// The stacks, merged where their frames have the same keys. Node 0 is above the roots, and a
+// node's parent comes before it.
+struct CallTree {
+  struct Node {
+    uint32_t parent = 0;
+    uint32_t key = 0;
+  };
+  std::vector<Node> nodes{1};
+  std::vector<uint32_t> of_stack;  // 0 for those that have no weight
+};
+CallTree MergeStacks(const Tables& tables, const FrameKeys& keys,
+                     const std::vector<Weight>& inclusive);
+
 }  // namespace perfd

@@ -125,10 +125,16 @@ Marks ChooseThreads(const Filters& filters, const Tables& tables, Warnings& warn
   return chooser.kept();
 }
 
+template <class Dropped>
+void Unselect(Profile& profile, Dropped dropped) {
+  std::ranges::copy_if(profile.samples, std::back_inserter(profile.unselected), dropped);
+  std::erase_if(profile.samples, dropped);
+}
+
 void KeepThreads(Profile& profile, const Marks& kept) {
   const Tables& tables = profile.tables();
   const auto dropped = [&](const auto& row) { return !kept[Index(row.thread)]; };
-  std::erase_if(profile.samples, dropped);
+  Unselect(profile, dropped);
   std::erase_if(profile.ledgers, dropped);
   std::erase_if(profile.spans, dropped);
   Marks processes(tables.processes.size());
@@ -161,7 +167,7 @@ void KeepSites(const Filters& filters, Profile& profile, Warnings& warnings) {
                    (focused.empty() || focused[Index(site.stack)]) &&
                    (ignored.empty() || !ignored[Index(site.stack)]));
   }
-  std::erase_if(profile.samples, [&](const Sample& sample) { return !kept[Index(sample.site)]; });
+  Unselect(profile, [&](const Sample& sample) { return !kept[Index(sample.site)]; });
 }
 
 void HideChosenFrames(const Filters& filters, Profile& profile, Warnings& warnings) {

@@ -1,5 +1,6 @@
 #include "cli/profile/labels.h"
 
+#include <set>
 #include <tuple>
 
 #include <absl/container/flat_hash_map.h>
@@ -93,6 +94,14 @@ std::string ThreadLabel(const Tables& tables, ThreadId thread) {
   const Thread& row = tables[thread];
   const std::string& name = tables[row.name != StringId{} ? row.name : tables[row.process].name];
   return name.empty() ? std::string(kUnknownLabel) : name;
+}
+
+std::string TargetLabel(const std::vector<Origin>& origins) {
+  std::set<std::string_view> targets;
+  for (const Origin& origin : origins) targets.insert(origin.target);
+  targets.erase("");
+  if (targets.size() <= 1) return std::string(targets.empty() ? "" : *targets.begin());
+  return fmt::format("{} and {} more", *targets.begin(), targets.size() - 1);
 }
 
 std::string ShortName(std::string_view function, size_t columns) {

@@ -29,6 +29,8 @@ std::string ModuleLabel(const Tables& tables, const Frame& frame);
 std::string StateLabel(const Tables& tables, const Site& site);
 // The thread's name, or else its process's.
 std::string ThreadLabel(const Tables& tables, ThreadId thread);
+// What was recorded: "sqlite3 shop.db", "pid 41 and 2 more", or empty.
+std::string TargetLabel(const std::vector<Origin>& origins);
 
 // At most `columns` characters. A C++ name gives up its parameters, then its template arguments,
 // then its start.

@@ -35,6 +35,8 @@ struct Profile {
   Quality quality;
   std::vector<std::string> notices;  // distinct
   bool timed = true;  // false if a source (pprof, folded, the fleet) has totals but no instants
+  // The samples that filters of threads, states and stacks left out: what wakers did meanwhile.
+  std::vector<Sample> unselected;
   // By thread row: whether the thread was idle throughout. Empty until filters are applied.
   std::vector<bool> idle;
 

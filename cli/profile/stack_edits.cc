@@ -12,7 +12,7 @@ namespace {
 template <class Edit>
 void EditSites(Profile& profile, Edit edit) {
   std::vector<std::optional<SiteId>> edited(profile.tables().sites.size());
-  for (Sample& sample : profile.samples) {
+  const auto move = [&](Sample& sample) {
     std::optional<SiteId>& id = edited[Index(sample.site)];
     if (!id) {
       Site site = profile.tables()[sample.site];
@@ -20,7 +20,9 @@ void EditSites(Profile& profile, Edit edit) {
       id = site == profile.tables()[sample.site] ? sample.site : profile.builder.Add(site);
     }
     sample.site = *id;
-  }
+  };
+  std::ranges::for_each(profile.samples, move);
+  std::ranges::for_each(profile.unselected, move);
 }
 
 // Copies stacks onto `root`, without the hidden frames. Each node is visited once.
@@ -104,6 +106,15 @@ void HideInterpreters(Profile& profile) {
 void EndWaitsAtKernelEntry(Profile& profile) {
   EditSites(profile, [&](Site& site) {
     if (site.state != State::kRunning) site.stack = KernelEntryOf(profile.tables(), site);
+  });
+}
+
+void AddStateFrames(Profile& profile) {
+  TableBuilder& builder = profile.builder;
+  EditSites(profile, [&](Site& site) {
+    if (site.state != State::kRunnable && site.state != State::kBlocked) return;
+    const StringId label = builder.Add("[" + StateLabel(profile.tables(), site) + "]");
+    site.stack = builder.Add(Stack{site.stack, builder.Add(Frame{.function = label})});
   });
 }
 

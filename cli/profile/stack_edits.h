@@ -20,8 +20,12 @@ void HideInterpreters(Profile& profile);
 // scheduler, which would otherwise own all the waiting.
 void EndWaitsAtKernelEntry(Profile& profile);
 
+// Ends the stack of each wait with its state, such as [blocked: disk], for formats that have only
+// stacks.
+void AddStateFrames(Profile& profile);
+
 // Gives every sample a stack: [unsampled], [lost] or [no stack] if it has none, and a [cut] root
-// above one that stops short. Apply it once, last.
+// above one that stops short. Apply it once, after any hiding.
 void AddMarkerFrames(Profile& profile);
 
 }  // namespace perfd

@@ -28,7 +28,7 @@ bool LooksIdle(const Activity& thread, int64_t profile_ns) {
 void Accumulate(Ledger& sum, const Ledger& more) {
   for (const auto field : kLedgerTimes) sum.*field += more.*field;
   for (const auto field : kLedgerCounters) {
-    sum.*field += std::min(more.*field, INT64_MAX - sum.*field);
+    sum.*field += std::min(more.*field, INT64_MAX / 2 - sum.*field);
   }
 }
 

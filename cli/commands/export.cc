@@ -1,0 +1,61 @@
+#include <algorithm>
+
+#include "cli/commands/commands.h"
+#include "cli/commands/output.h"
+#include "cli/commands/source.h"
+#include "cli/formats/writers.h"
+
+namespace perfd {
+namespace {
+
+struct ExportFormat {
+  std::string_view name;
+  absl::Status (*write)(Profile&, const ExportOptions&, const ByteSink&);
+  bool binary = false;
+};
+
+constexpr ExportFormat kExportFormats[] = {
+    {"jsonl", WriteJsonl},         {"folded", WriteFolded}, {"pprof", WritePprof, /*binary=*/true},
+    {"callgrind", WriteCallgrind}, {"dot", WriteDot},       {"speedscope", WriteSpeedscope},
+};
+
+class ExportCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    std::vector<std::string> names;
+    for (const ExportFormat& format : kExportFormats) names.emplace_back(format.name);
+    flags.Choice("--format", names, &format_, "What to write");
+    flags.Text("-o,--output", "FILE", &output_, "Where to write it (default: stdout)");
+    flags.Choice("--by", {"function", "module"}, &by_, "What the boxes of a dot graph are");
+    DeclareCodeOptions(flags, options_.code);
+    source_.Declare(flags);
+  }
+
+  absl::StatusOr<int> Run(const Invocation& invocation) override {
+    const auto* format = std::ranges::find(kExportFormats, format_, &ExportFormat::name);
+    if (format == std::end(kExportFormats)) {
+      return absl::InvalidArgumentError("export needs --format; see `perfd-ctl export --help`");
+    }
+    if (format->binary && output_.empty() && isatty(STDOUT_FILENO) != 0) {
+      return absl::InvalidArgumentError(format_ + " is a binary format; name a file with -o");
+    }
+    options_.by_module = by_ == "module";
+    PERFD_ASSIGN(Profile profile, source_.Load(invocation));
+    PERFD_TRY(WriteOutput(
+        output_, [&](const ByteSink& sink) { return format->write(profile, options_, sink); }));
+    return 0;
+  }
+
+ private:
+  ProfileSource source_;
+  std::string format_;
+  std::string output_;
+  std::string by_;
+  ExportOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeExport() { return std::make_unique<ExportCommand>(); }
+
+}  // namespace perfd

@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/formats/writers.h"
+#include "cli/profile/aggregate.h"
+#include "cli/profile/stack_edits.h"
+
+namespace perfd {
+namespace {
+
+// The format has no escapes, so whatever readers would take for its syntax is replaced.
+std::string FoldedName(std::string_view label) {
+  std::string name = Printable(label);
+  std::ranges::replace(name, ';', ':');
+  // "f 7 100" would be read as a before and an after count.
+  const size_t before_number = name.find_last_not_of("0123456789.");
+  if (before_number != name.npos && name[before_number] == ' ') name[before_number] = '_';
+  return name.starts_with('#') || name.starts_with(' ') ? "_" + name : name;
+}
+
+// Whole microseconds, unless rounding would move a total by more than 0.05%.
+std::string FoldedCount(int64_t ns) {
+  if (ns >= kMillisecond || ns % kMicrosecond == 0) {
+    return std::to_string((ns + kMicrosecond / 2) / kMicrosecond);
+  }
+  return fmt::format("{}", static_cast<double>(ns) / kMicrosecond);
+}
+
+}  // namespace
+
+absl::Status WriteFolded(Profile& profile, const ExportOptions&, const ByteSink& sink) {
+  AddMarkerFrames(profile);
+  AddStateFrames(profile);
+  const Tables& tables = profile.tables();
+  FrameKeys keys = KeyByFunction(tables);
+  for (std::string& name : keys.names) name = FoldedName(name);
+  const CallTree tree =
+      MergeStacks(tables, keys, IncludeCallees(tables, WeighStacks(tables, WeighSites(profile))));
+
+  std::map<std::pair<StringId, uint32_t>, int64_t> sums;  // by process name and node
+  for (const Sample& sample : profile.samples) {
+    if (sample.weight_ns == 0) continue;
+    const StringId process = tables[tables[sample.thread].process].name;
+    sums[{process, tree.of_stack[Index(tables[sample.site].stack)]}] += sample.weight_ns;
+  }
+  const bool several = !sums.empty() && sums.begin()->first.first != sums.rbegin()->first.first;
+  std::vector<std::string_view> path;
+  for (const auto& [where, ns] : sums) {
+    path.clear();
+    for (uint32_t node = where.second; node != 0; node = tree.nodes[node].parent) {
+      path.emplace_back(keys.names[tree.nodes[node].key]);
+    }
+    const std::string process = FoldedName(tables[where.first]);
+    if (several && !process.empty()) path.emplace_back(process);
+    PERFD_TRY(
+        sink(fmt::format("{} {}\n", fmt::join(path.rbegin(), path.rend(), ";"), FoldedCount(ns))));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace perfd

@@ -1,0 +1,1 @@
+perfd_library(cli_views cli_profile)

@@ -1,0 +1,209 @@
+#include "cli/views/activity.h"
+
+#include <optional>
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
+#include "cli/profile/columns.h"
+#include "cli/views/threads.h"
+
+namespace perfd {
+namespace {
+
+constexpr size_t kNameColumns = 48;
+constexpr std::string_view kSystemCallPrefix = "syscall:";
+
+using WeightedStacks = std::vector<std::pair<StackId, int64_t>>;
+
+StringId SystemCallOf(const Tables& tables, StackId stack) {
+  for (; tables[tables[stack].frame].kind == FrameKind::kKernel; stack = tables[stack].callers) {
+    const Frame& frame = tables[tables[stack].frame];
+    if (frame.role == FrameRole::kSystemCall) return frame.function;
+  }
+  return {};
+}
+
+uint32_t PlaceKey(const Report& report, StackId stack) {
+  return report.lines()[report.tables()[report.PlaceOf(stack)].frame];
+}
+
+std::string ShortFunction(const Tables& tables, FrameId frame) {
+  return ShortName(FunctionLabel(tables, tables[frame]), kNameColumns);
+}
+
+// The function that more than half of the time agrees on, if it has a name.
+std::string Agreed(const Report& report, const Tally<uint32_t>& functions) {
+  const auto [key, share] = functions.Top();
+  const FrameId frame = report.functions().examples[key];
+  if (share <= 0.5 || report.tables()[frame].function == StringId{}) return {};
+  return ShortFunction(report.tables(), frame);
+}
+
+// The named callers that most of the places share, innermost first.
+std::string CommonCallers(const Report& report, WeightedStacks places) {
+  const Tables& tables = report.tables();
+  constexpr size_t kMostCallers = 3;
+  std::vector<std::string> names;
+  while (names.size() < kMostCallers) {
+    Tally<uint32_t> callers;
+    for (auto& [stack, ns] : places) {
+      do {
+        stack = tables[stack].callers;
+      } while (stack != StackId{} && tables[tables[stack].frame].function == StringId{});
+      callers.Add(report.functions()[tables[stack].frame], ns);
+    }
+    std::string name = Agreed(report, callers);
+    if (name.empty() || name.starts_with("__libc_start") || name == "start_thread") break;
+    names.push_back(std::move(name));
+  }
+  return fmt::format("{}", fmt::join(names, " ← "));
+}
+
+// The first named frame beneath the place that is not inlined into it.
+FrameId EntryBeneath(const Tables& tables, StackId stack, StackId place) {
+  FrameId entry{};
+  for (; stack != place; stack = tables[stack].callers) {
+    const Frame& frame = tables[tables[stack].frame];
+    if (frame.function != StringId{} && !frame.inlined && frame.kind != FrameKind::kKernel) {
+      entry = tables[stack].frame;
+    }
+  }
+  return entry;
+}
+
+void DescribeDetails(const Tables& tables, const Activity& activity, ActivityText& text) {
+  Tally<StringId> details;
+  for (const auto& [site, weight] : activity.sites) details.Add(tables[site].detail, weight.ns);
+  const auto ranked = details.Ranked();
+  if (ranked.front().share >= 0.9) {
+    text.detail = tables[ranked.front().key];
+    return;
+  }
+  constexpr size_t kMostDetails = 3;
+  std::vector<std::string> parts;
+  for (const auto& [detail, share] :
+       std::span(ranked).first(std::min(ranked.size(), kMostDetails))) {
+    if (detail == StringId{}) continue;
+    parts.push_back(fmt::format("{} ({})", KeepEnd(tables[detail], 60), Percent(share)));
+  }
+  text.details = fmt::format("{}", fmt::join(parts, ", "));
+  if (ranked.size() > kMostDetails) {
+    text.details += fmt::format(" and {} more", ranked.size() - kMostDetails);
+  }
+}
+
+void DescribePlace(const Report& report, const Activity& activity, ActivityText& text) {
+  const Tables& tables = report.tables();
+  Tally<uint32_t> lines;
+  Tally<uint32_t> leaves;
+  Tally<uint32_t> entries;
+  WeightedStacks places;
+  for (const auto& [site, weight] : activity.sites) {
+    const StackId stack = tables[site].stack;
+    const StackId place = places.emplace_back(report.PlaceOf(stack), weight.ns).first;
+    lines.Add(report.lines()[tables[place].frame], weight.ns);
+    leaves.Add(report.functions()[tables[stack].frame], weight.ns);
+    entries.Add(report.functions()[EntryBeneath(tables, stack, place)], weight.ns);
+  }
+  if (lines.Top().share <= 0.5) return;
+  text.place = report.lines().examples[lines.Top().key];
+  text.function = FunctionLabel(tables, tables[text.place]);
+  text.location = LocationLabel(tables, tables[text.place]);
+  if (!report.IsOwn(text.place)) text.callers = CommonCallers(report, std::move(places));
+  if (text.state == State::kRunnable) return;
+
+  const StringId call = SystemCallOf(tables, tables[activity.sites.front().site].stack);
+  text.call =
+      text.state == State::kBlocked && call != StringId{} ? tables[call] : Agreed(report, leaves);
+  if (text.call == ShortFunction(tables, text.place)) text.call.clear();
+  if (text.call.starts_with(kSystemCallPrefix)) text.call.erase(0, kSystemCallPrefix.size());
+  if (report.IsOwn(text.place)) text.entry = Agreed(report, entries);
+  if (!text.call.empty() && text.entry.ends_with(text.call)) text.entry.clear();
+}
+
+}  // namespace
+
+std::vector<SiteWeight> SitesWithWeight(const std::vector<Weight>& by_site) {
+  std::vector<SiteWeight> sites;
+  for (size_t id = 0; id < by_site.size(); ++id) {
+    if (by_site[id].ns != 0) sites.push_back({static_cast<SiteId>(id), by_site[id]});
+  }
+  return sites;
+}
+
+std::vector<Activity> GroupActivities(const Report& report, const std::vector<SiteWeight>& sites,
+                                      Grouping grouping) {
+  const Tables& tables = report.tables();
+  const bool by_waker = grouping == Grouping::kByWaker;
+  std::vector<Activity> activities;
+  absl::flat_hash_map<std::tuple<State, Reason, uint32_t, StringId, WakerKind, uint32_t>, size_t>
+      known;
+  for (const SiteWeight& entry : sites) {
+    const Site& site = tables[entry.site];
+    const bool blocked = site.state == State::kBlocked;
+    const bool runnable = site.state == State::kRunnable;
+    const auto [found, is_new] = known.try_emplace(
+        {site.state, site.reason, runnable && !by_waker ? 0 : PlaceKey(report, site.stack),
+         blocked    ? SystemCallOf(tables, site.stack)
+         : runnable ? site.detail
+                    : StringId{},
+         blocked && by_waker ? site.waker : WakerKind::kUnknown,
+         blocked && by_waker ? PlaceKey(report, site.waker_stack) : 0},
+        activities.size());
+    if (is_new) activities.emplace_back();
+    activities[found->second].weight += entry.weight;
+    activities[found->second].sites.push_back(entry);
+  }
+  const auto ns = [](const auto& weighed) { return weighed.weight.ns; };
+  for (Activity& activity : activities) std::ranges::sort(activity.sites, std::greater(), ns);
+  std::ranges::stable_sort(activities, std::greater(), ns);
+  return activities;
+}
+
+std::string ActivityText::Where() const {
+  std::string where = ShortName(function, kNameColumns);
+  if (!location.empty()) where += " " + location;
+  return call.empty() ? where : call + " under " + where;
+}
+
+ActivityText DescribeActivity(const Report& report, const Activity& activity) {
+  const Site& site = report.tables()[activity.sites.front().site];
+  ActivityText text{site.state, site.reason, StateLabel(report.tables(), site)};
+  if (site.state == State::kBlocked) DescribeDetails(report.tables(), activity, text);
+  DescribePlace(report, activity, text);
+  return text;
+}
+
+WakerText DescribeWaker(const Report& report, const Activity& activity) {
+  constexpr std::string_view kWho[] = {
+      "", "", "a thread out of scope", "a timer", "the disk", "the network", "an interrupt"};
+  const Tables& tables = report.tables();
+  const auto waker_of = [&](const Site& site) {
+    return std::pair(site.waker, PlaceKey(report, site.waker_stack));
+  };
+  Tally<std::pair<WakerKind, uint32_t>> wakers;
+  for (const auto& [site, weight] : activity.sites) wakers.Add(waker_of(tables[site]), weight.ns);
+  const auto [top, share] = wakers.Top();
+  WakerText text{.kind = top.first, .who = std::string(kWho[Index(top.first)]), .share = share};
+  if (text.kind != WakerKind::kThread) return text;
+
+  Tally<std::string> names;
+  WeightedStacks places;
+  for (const auto& [id, weight] : activity.sites) {
+    if (waker_of(tables[id]) != top) continue;
+    names.Add(ThreadLabel(tables, tables[id].waker_thread), weight.ns);
+    places.emplace_back(report.PlaceOf(tables[id].waker_stack), weight.ns);
+  }
+  text.who = names.Top().share >= 0.9 ? names.Top().key : ThreadFamily(names.Top().key);
+  text.place = report.lines().examples[top.second];
+  if (text.place == FrameId{}) return text;
+  text.where = ActivityText{.function = FunctionLabel(tables, tables[text.place]),
+                            .location = LocationLabel(tables, tables[text.place])}
+                   .Where();
+  const std::string callers = report.IsOwn(text.place) ? "" : CommonCallers(report, places);
+  if (!callers.empty()) text.where += " ← " + callers;
+  return text;
+}
+
+}  // namespace perfd

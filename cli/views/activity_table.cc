@@ -1,0 +1,113 @@
+#include "cli/views/activity_table.h"
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "cli/profile/columns.h"
+
+namespace perfd {
+namespace {
+
+constexpr size_t kNoteColumn = 3;
+constexpr size_t kInlineDetailColumns = 24;
+
+std::string WakerPhrase(const WakerText& waker) {
+  return fmt::format("woken{} by {}{}{}",
+                     waker.share < 0.9 ? " " + Percent(waker.share) + " of the time" : "",
+                     waker.who, waker.where.empty() ? "" : ", at ", waker.where);
+}
+
+// Nobody needs telling that a timer ends a sleep.
+bool IsTelling(const WakerText& waker, Reason reason) {
+  return waker.kind != WakerKind::kUnknown &&
+         !(waker.kind == WakerKind::kTimer && reason == Reason::kSleep) &&
+         !(waker.kind != WakerKind::kThread && reason == Reason::kDisk);
+}
+
+void AddChainNotes(const Report& report, const std::vector<ChainLink>& chain, size_t limit,
+                   TextTable& table) {
+  for (size_t i = 0; i < std::min(chain.size(), limit); ++i) {
+    const ChainLink& link = chain[i];
+    std::string note = "└";
+    for (size_t level = 0; level < link.depth; ++level) note += "──";
+    note += fmt::format(" {} meanwhile: {}", Percent(link.share),
+                        ActivityPhrase(DescribeActivity(report, link.activity)));
+    if (i + 1 < chain.size() && chain[i + 1].depth > link.depth) {
+      note += "; " + WakerPhrase(DescribeWaker(report, link.activity));
+    }
+    table.Note(kNoteColumn, note);
+  }
+}
+
+void AddActivityRow(const Report& report, const Activity& activity, const ActivityText& text,
+                    const Weight& whole, TextTable& table) {
+  const bool fits = !text.detail.empty() && Columns(text.detail) <= kInlineDetailColumns;
+  const bool own = report.IsOwn(text.place);
+  table.Add({Percent(Share(activity.weight.ns, whole.ns)),
+             {Margin(activity.weight, whole), Ink::kDim},
+             FormatDuration(activity.weight.ns),
+             {fits ? text.what + " " + text.detail : text.what, InkOf(text.state)},
+             text.place == FrameId{} ? TextTable::Cell("in many places", Ink::kDim)
+             : own || text.call.empty()
+                 ? TextTable::Cell(text.function, Ink::kBold)
+                 : TextTable::Cell(text.call + " under " + text.function, Ink::kBold),
+             text.location});
+  const std::string_view source = report.SourceLine(text.place);
+  if (!source.empty() && text.state != State::kRunnable) {
+    table.Note(kNoteColumn, {KeepStart(source, report.terminal().columns - 26), Ink::kDim});
+  }
+  if (!fits && !(text.detail + text.details).empty()) {
+    table.Note(kNoteColumn, "on " + text.detail + text.details);
+  }
+}
+
+void AddCallNotes(const Report& report, const ActivityText& text, TextTable& table) {
+  if (text.state == State::kRunnable) return;
+  if (report.IsOwn(text.place) && !(text.call + text.entry).empty()) {
+    table.Note(
+        kNoteColumn,
+        fmt::format("{} {}{}{}", text.state == State::kRunning ? "mostly in" : "in", text.call,
+                    text.call.empty() || text.entry.empty() ? "" : " under ", text.entry));
+  }
+  if (!text.callers.empty()) table.Note(kNoteColumn, "called from " + text.callers);
+}
+
+}  // namespace
+
+std::string ActivityPhrase(const ActivityText& text) {
+  std::string phrase = text.what;
+  if (!text.detail.empty()) phrase += " " + KeepEnd(text.detail, 60);
+  if (text.place != FrameId{} && text.state != State::kRunnable) phrase += " in " + text.Where();
+  return phrase;
+}
+
+std::string ActivityTable(const Report& report, std::span<const Activity> activities,
+                          const Weight& whole, const ActivityLayout& layout, WaitChains& chains) {
+  TextTable table({Fit::kRight, Fit::kLeft, Fit::kRight, Fit::kLeft, Fit::kName, Fit::kLeft});
+  size_t shown = 0;
+  for (; shown < std::min(activities.size(), layout.rows); ++shown) {
+    const Activity& activity = activities[shown];
+    const double share = Share(activity.weight.ns, whole.ns);
+    if (share < layout.least_share && shown > 0) break;
+    const ActivityText text = DescribeActivity(report, activity);
+    AddActivityRow(report, activity, text, whole, table);
+    if (share < layout.least_explained_share) continue;
+    AddCallNotes(report, text, table);
+    if (text.state != State::kBlocked) continue;
+    if (const WakerText waker = DescribeWaker(report, activity); IsTelling(waker, text.reason)) {
+      table.Note(kNoteColumn, WakerPhrase(waker));
+      AddChainNotes(report, chains.Follow(activity), layout.chain_links, table);
+    }
+  }
+  int64_t rest_ns = 0;
+  for (const Activity& activity : activities.subspan(shown)) rest_ns += activity.weight.ns;
+  if (Share(rest_ns, whole.ns) >= 0.005) {
+    table.Add({Percent(Share(rest_ns, whole.ns)),
+               "",
+               FormatDuration(rest_ns),
+               {FormatCount(activities.size() - shown) + " more", Ink::kDim}});
+  }
+  return table.Render(report.terminal());
+}
+
+}  // namespace perfd

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "cli/views/wait_chain.h"
+
+namespace perfd {
+
+struct ActivityLayout {
+  size_t rows = 0;
+  double least_share = 0;            // of a row
+  double least_explained_share = 0;  // of a row that gets its callers, waker and chain
+  size_t chain_links = 0;            // for each row
+};
+
+// A line for each activity, with what explains it beneath.
+std::string ActivityTable(const Report& report, std::span<const Activity> activities,
+                          const Weight& whole, const ActivityLayout& layout, WaitChains& chains);
+
+// "blocked: disk /srv/db, in fsync under Store::commit store.cc:88"
+std::string ActivityPhrase(const ActivityText& text);
+
+}  // namespace perfd

@@ -1,0 +1,168 @@
+#include "cli/views/threads.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "cli/profile/threads.h"
+#include "cli/views/views.h"
+
+namespace perfd {
+namespace {
+
+struct Family {
+  std::string name;
+  size_t count = 0;
+  Ledger ledger;
+};
+
+std::string StateBar(const Ledger& ledger) {
+  constexpr size_t kBarColumns = 20;
+  std::string bar;
+  int64_t sum_ns = 0;
+  size_t drawn = 0;
+  for (size_t state = 0; state < std::size(kLedgerTimes); ++state) {
+    sum_ns += ledger.*kLedgerTimes[state];
+    const size_t end = std::lround(kBarColumns * Share(sum_ns, ledger.elapsed_ns()));
+    for (; drawn < end; ++drawn) bar += kStateGlyphs[state];
+  }
+  return bar;
+}
+
+// The name, the four times, and then `more`.
+std::vector<TextTable::Cell> LedgerCells(std::string_view name, const Ledger& ledger,
+                                         const std::vector<TextTable::Cell>& more) {
+  std::vector<TextTable::Cell> cells{name, FormatDuration(ledger.elapsed_ns())};
+  for (const State state : {State::kRunning, State::kRunnable, State::kBlocked}) {
+    cells.emplace_back(FormatDuration(ledger.*kLedgerTimes[Index(state)]), InkOf(state));
+  }
+  cells.insert(cells.end(), more.begin(), more.end());
+  return cells;
+}
+
+void AddToFamily(Family& family, std::string_view name, const Ledger& ledger, size_t count = 1) {
+  family.name = family.count == 0 || family.name == name ? std::string(name) : ThreadFamily(name);
+  family.count += count;
+  Accumulate(family.ledger, ledger);
+}
+
+std::string ThreadsText(const Report& report, std::vector<Ledger> ledgers) {
+  const Tables& tables = report.tables();
+  std::erase_if(ledgers, [&](const Ledger& ledger) { return report.IsFolded(ledger.thread); });
+  TextTable table({Fit::kKeepStart, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight,
+                   Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight});
+  table.Heading({"thread", "elapsed", "running", "runnable", "blocked", "pid", "tid", "switches",
+                 "faults", "disk I/O"});
+  const size_t shown = std::min(ledgers.size(), report.RowLimit(40));
+  for (const Ledger& ledger : std::span(ledgers).first(shown)) {
+    const Thread& thread = tables[ledger.thread];
+    table.Add(LedgerCells(ThreadLabel(tables, ledger.thread), ledger,
+                          {std::to_string(tables[thread.process].pid), std::to_string(thread.tid),
+                           FormatCount(ledger.voluntary_switches + ledger.involuntary_switches),
+                           FormatCount(ledger.minor_faults + ledger.major_faults),
+                           FormatSize(ledger.read_bytes + ledger.written_bytes)}));
+  }
+  if (shown < ledgers.size()) {
+    table.Add({{FormatCount(ledgers.size() - shown) + " more", Ink::kDim}});
+  }
+  return table.Render(report.terminal());
+}
+
+}  // namespace
+
+std::string ThreadFamily(std::string_view name) {
+  const size_t stem = name.find_last_not_of("0123456789") + 1;
+  if (stem == 0 || stem == name.size()) return std::string(name);
+  return std::string(name.substr(0, stem)) + "*";
+}
+
+std::string ThreadFamiliesText(const Report& report, size_t rows) {
+  std::map<std::string, Family> by_name;
+  Family idle;
+  for (const Ledger& ledger : LedgersByThread(report.profile())) {
+    const std::string name = ThreadLabel(report.tables(), ledger.thread);
+    const bool folded = report.IsFolded(ledger.thread);
+    AddToFamily(folded ? idle : by_name[ThreadFamily(name)], folded ? "idle" : name, ledger);
+  }
+  std::vector<Family> families;
+  families.reserve(by_name.size());
+  for (auto& [name, family] : by_name) families.push_back(std::move(family));
+  std::ranges::stable_sort(families, std::greater(), [](const Family& family) {
+    return family.ledger.elapsed_ns() / 10 + family.ledger.running_ns;
+  });
+  if (families.size() > rows) {
+    Family others;
+    for (const Family& family : std::span(families).subspan(rows - 1)) {
+      AddToFamily(others, "others", family.ledger, family.count);
+    }
+    families.resize(rows);
+    families.back() = others;
+  }
+  if (idle.count != 0) families.push_back(idle);
+
+  TextTable table(
+      {Fit::kKeepStart, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kLeft});
+  table.Heading({"thread", "elapsed", "█ running", "▒ runnable", "░ blocked"});
+  for (const Family& family : families) {
+    const std::string count = family.count == 1 ? "" : " ×" + FormatCount(family.count);
+    table.Add(LedgerCells(family.name + count, family.ledger, {StateBar(family.ledger)}));
+  }
+  return table.Render(report.terminal());
+}
+
+JsonObject StateTimesJson(const StateTimes& times_ns) {
+  JsonObject object;
+  for (size_t state = 0; state < times_ns.size(); ++state) {
+    object.Integer(fmt::format("{}_ns", kStateNames[state]), times_ns[state]);
+  }
+  return object;
+}
+
+JsonObject LedgerJson(const Report& report, const Ledger& ledger) {
+  const Tables& tables = report.tables();
+  const Process& process = tables[tables[ledger.thread].process];
+  JsonObject object;
+  object.Integer("pid", process.pid)
+      .Integer("tid", tables[ledger.thread].tid)
+      .Text("process", tables[process.name])
+      .Text("host", tables[process.host])
+      .Integer("elapsed_ns", ledger.elapsed_ns())
+      .Integer("running_ns", ledger.running_ns)
+      .Integer("runnable_ns", ledger.runnable_ns)
+      .Integer("blocked_ns", ledger.blocked_ns)
+      .Integer("lost_ns", ledger.lost_ns)
+      .Integer("kernel_cpu_ns", ledger.kernel_cpu_ns)
+      .Integer("voluntary_switches", ledger.voluntary_switches)
+      .Integer("involuntary_switches", ledger.involuntary_switches)
+      .Integer("minor_faults", ledger.minor_faults)
+      .Integer("major_faults", ledger.major_faults)
+      .Integer("read_bytes", ledger.read_bytes)
+      .Integer("written_bytes", ledger.written_bytes)
+      .Bool("idle", report.profile().IsIdle(ledger.thread));
+  return object;
+}
+
+absl::StatusOr<ViewOutput> ThreadsView(const Report& report) {
+  std::vector<Ledger> ledgers = LedgersByThread(report.profile());
+  std::ranges::stable_sort(ledgers, std::greater(), &Ledger::running_ns);
+  if (!report.options().json) return ViewOutput{ThreadsText(report, std::move(ledgers))};
+
+  ThreadIdentities identities(report.tables());
+  std::vector<int64_t> selected_ns(report.tables().threads.size());
+  for (const Sample& sample : report.profile().samples) {
+    selected_ns[identities(sample.thread)] += sample.weight_ns;
+  }
+  ViewOutput output;
+  for (const Ledger& ledger : ledgers) {
+    const int64_t ns = selected_ns[identities(ledger.thread)];
+    output.rows.push_back(JsonRow(ThreadLabel(report.tables(), ledger.thread), ns, ns)
+                              .Merge(LedgerJson(report, ledger))
+                              .str());
+  }
+  return output;
+}
+
+}  // namespace perfd

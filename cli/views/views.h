@@ -1,0 +1,59 @@
+// The views of `perfd-ctl report`. A new one is a file, a declaration here and a line in kViews.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/views/report.h"
+
+namespace perfd {
+
+// A view fills in `text`, or the others if the options ask for JSON.
+struct ViewOutput {
+  std::string text;
+  std::vector<std::string> rows;  // untrimmed; their self_ns sum to Report::whole
+  JsonObject members;             // any more of the report's object
+};
+
+// What every row starts with.
+JsonObject JsonRow(std::string_view name, int64_t total_ns, int64_t self_ns);
+
+absl::StatusOr<ViewOutput> SummaryView(const Report& report);
+absl::StatusOr<ViewOutput> MineView(const Report& report);
+absl::StatusOr<ViewOutput> FunctionsView(const Report& report);
+absl::StatusOr<ViewOutput> LinesView(const Report& report);
+absl::StatusOr<ViewOutput> ModulesView(const Report& report);
+absl::StatusOr<ViewOutput> TreeView(const Report& report);
+absl::StatusOr<ViewOutput> CallersView(const Report& report);
+absl::StatusOr<ViewOutput> WaitsView(const Report& report);
+absl::StatusOr<ViewOutput> ThreadsView(const Report& report);
+absl::StatusOr<ViewOutput> TimelineView(const Report& report);
+absl::StatusOr<ViewOutput> SourceView(const Report& report);
+absl::StatusOr<ViewOutput> CategoriesView(const Report& report);
+
+struct View {
+  std::string_view name;
+  absl::StatusOr<ViewOutput> (*render)(const Report&);
+  bool takes_argument = false;
+};
+
+inline constexpr View kViews[] = {
+    {"summary", SummaryView},
+    {"mine", MineView},
+    {"functions", FunctionsView},
+    {"lines", LinesView},
+    {"modules", ModulesView},
+    {"tree", TreeView},
+    {"callers", CallersView, /*takes_argument=*/true},
+    {"waits", WaitsView},
+    {"threads", ThreadsView},
+    {"timeline", TimelineView},
+    {"source", SourceView},
+    {"categories", CategoriesView},
+};
+
+// The view, with what surrounds every view: the heading, call counts and the quality line.
+absl::StatusOr<std::string> RenderReport(const Report& report, const View& view);
+
+}  // namespace perfd
