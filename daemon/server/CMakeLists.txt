@@ -1,10 +1,7 @@
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
-perfd_library(daemon_server daemon_history spdlog::spdlog PkgConfig::systemd)
+perfd_library(daemon_server daemon_history daemon_object daemon_session spdlog::spdlog
+  PkgConfig::systemd)
 
-file(GLOB session CONFIGURE_DEPENDS ../session/CMakeLists.txt)
-if(session)
-  target_link_libraries(daemon_server PUBLIC daemon_session daemon_object)
-  add_executable(perfd main.cc)
-  target_link_libraries(perfd PRIVATE daemon_server)
-  install(TARGETS perfd)
-endif()
+add_executable(perfd main.cc)
+target_link_libraries(perfd PRIVATE daemon_server)
+install(TARGETS perfd)

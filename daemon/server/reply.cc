@@ -1,5 +1,8 @@
 #include "daemon/server/reply.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
 #include "base/units.h"
 #include "proto/control.pb.h"
 
@@ -8,13 +11,27 @@ namespace {
 
 // A client must take each piece in this time, so one that only trickles is dropped too.
 constexpr size_t kStreamPieceBytes = 128 << 10;
-constexpr int64_t kSendTimeoutNs = 5 * kSecond;
+constexpr int64_t kSendTimeoutNs = 10 * kSecond;
+
+// A quiet capture would take minutes to fill the socket, so a blocked send is too late a sign.
+int UnreadBytes(int socket) {
+  int bytes = 0;
+  ioctl(socket, SIOCOUTQ, &bytes);
+  return bytes;
+}
 
 }  // namespace
 
 absl::Status Reply::Send(const pb::Response& response) {
   const std::lock_guard lock(mutex_);
-  if (failure_.ok()) failure_ = channel_.Send(response.SerializeAsString(), kSendTimeoutNs);
+  if (!failure_.ok()) return failure_;
+  const int64_t now_ns = MonotonicNs();
+  if (const int unread = UnreadBytes(fd()); unread == 0 || unread < unread_bytes_)
+    read_ns_ = now_ns;
+  failure_ = now_ns - read_ns_ > kSendTimeoutNs
+                 ? absl::DeadlineExceededError("the client stopped reading")
+                 : channel_.Send(response.SerializeAsString(), kSendTimeoutNs);
+  unread_bytes_ = UnreadBytes(fd());
   return failure_;
 }
 

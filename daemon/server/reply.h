@@ -29,6 +29,8 @@ class Reply {
   const Channel& channel_;
   std::mutex mutex_;
   absl::Status failure_;
+  int unread_bytes_ = 0;  // just after the latest send
+  int64_t read_ns_ = 0;   // when the client was last seen to keep up
 };
 
 }  // namespace perfd
