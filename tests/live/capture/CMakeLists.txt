@@ -1,0 +1,1 @@
+perfd_test(capture_live_test live live_support)
