@@ -13,6 +13,8 @@ struct CommandEntry {
 
 std::unique_ptr<Command> MakeRecord();
 std::unique_ptr<Command> MakeReport();
+std::unique_ptr<Command> MakeStacks();
+std::unique_ptr<Command> MakeDiff();
 std::unique_ptr<Command> MakeStatus();
 std::unique_ptr<Command> MakeTop();
 std::unique_ptr<Command> MakeExport();
@@ -22,6 +24,8 @@ std::unique_ptr<Command> MakeMerge();
 inline const std::vector<CommandEntry> kCommands = {
     {"record", "Capture a command, running processes or the whole machine", MakeRecord},
     {"report", "Show where the time went", MakeReport},
+    {"stacks", "Show whole stacks from random instants", MakeStacks},
+    {"diff", "Compare two profiles", MakeDiff},
     {"status", "Show the daemon's captures, costs, history and problems", MakeStatus},
     {"top", "Watch where wall-clock time is going now", MakeTop},
     {"export", "Write a profile in another tool's format, or as a web page", MakeExport},

@@ -1,0 +1,73 @@
+#include <random>
+
+#include <fmt/core.h>
+
+#include "base/file.h"
+#include "cli/client/capture.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/source.h"
+#include "cli/profile/loader.h"
+#include "cli/views/heading.h"
+#include "cli/views/quality.h"
+#include "cli/views/random_stacks.h"
+#include "proto/control.pb.h"
+
+namespace perfd {
+namespace {
+
+class StacksCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Integer("-n,--count", "N", &count_, 1, 100'000, "How many stacks to draw (default: 20)");
+    flags.Integer("--seed", "N", &seed_, 0, INT64_MAX, "Draw the same stacks each time");
+    flags.Integer("--live", "PID", &live_pid_, 1, INT32_MAX, "Draw from a running process");
+    flags.Duration("-d,--duration", &live_ns_, "How long --live watches (default: 2s)");
+    flags.Switch("--idle", &options_.keep_idle, "Draw from idle threads too");
+    flags.Switch("--kernel", &options_.keep_kernel, "Keep the kernel's frames beneath a wait");
+    DeclareCodeOptions(flags, options_.code);
+    source_.Declare(flags);
+  }
+
+  absl::StatusOr<int> Run(const Invocation& invocation) override {
+    PERFD_ASSIGN(Profile profile, live_pid_ != 0 ? Watch(invocation) : source_.Load(invocation));
+    options_.terminal = Terminal::OfStdout();
+    const Report report(std::move(profile), options_);
+    const std::string stacks =
+        RandomStacksText(report, count_, seed_ >= 0 ? seed_ : std::random_device()() % 100'000);
+    PERFD_TRY(WriteAll(STDOUT_FILENO,
+                       fmt::format("{}{}\n{}", HeadingText(report), stacks, QualityText(report))));
+    return 0;
+  }
+
+ private:
+  absl::StatusOr<Profile> Watch(const Invocation& invocation) const {
+    if (!source_.files.empty())
+      return absl::InvalidArgumentError("give --live or a file, not both");
+    if (live_ns_ == 0) return absl::InvalidArgumentError("--duration must be more than 0");
+    Interrupts interrupts;
+    PERFD_ASSIGN(const auto daemon, Daemon::Reach({invocation.socket, invocation.standalone}));
+    pb::CaptureRequest request;
+    request.add_pids(live_pid_);
+    request.set_duration_ns(live_ns_);
+    request.set_wakers(false);
+    ProfileLoader loader;
+    PERFD_TRY(Capture(*daemon, request, interrupts,
+                      {DecodeBatches([&](DecodedBatch& batch) { return loader.Add(batch); })}));
+    Profile profile = std::move(loader).Finish();
+    PERFD_TRY(source_.Filter(profile));
+    return profile;
+  }
+
+  ProfileSource source_;
+  ReportOptions options_;
+  int64_t count_ = 20;
+  int64_t seed_ = -1;
+  int64_t live_pid_ = 0;
+  int64_t live_ns_ = 2 * kSecond;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeStacks() { return std::make_unique<StacksCommand>(); }
+
+}  // namespace perfd

@@ -1,0 +1,225 @@
+#include "cli/views/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+
+namespace perfd {
+namespace {
+
+constexpr std::string_view kRunnableRow = "[waiting for a CPU]";
+// Runs differ by more than their sampling does, so a change must also be of some size.
+constexpr double kLeastOfRow = 0.1;
+constexpr double kLeastOfWhole = 0.01;
+// The chance of any false alarm from sampling, over all rows together.
+constexpr double kFalseAlarmRate = 0.01;
+
+struct Side {
+  std::map<std::string, Weight> rows;
+  Weight whole;
+  int64_t runnable_ns = 0;
+};
+
+// A measured wait has no sampling error, but another run's would differ as this run's do from each
+// other.
+void AddSpreadOfWaits(const Report& report, std::vector<Weight>& sites) {
+  const Tables& tables = report.tables();
+  struct Sums {
+    double count = 0;
+    double ns = 0;
+    double squares = 0;
+    SiteId site{};
+  };
+  std::map<StackId, Sums> by_stack;
+  for (const Sample& sample : report.profile().samples) {
+    if (!tables[sample.site].exact || tables[sample.site].state != State::kBlocked) continue;
+    const double ns = sample.weight_ns;
+    Sums& sums = by_stack[tables[sample.site].stack];
+    sums = {sums.count + 1, sums.ns + ns, sums.squares + ns * ns, sample.site};
+  }
+  for (const auto& [stack, sums] : by_stack) {
+    sites[Index(sums.site)].variance +=
+        std::max(sums.squares - sums.ns * sums.ns / sums.count, 0.0);
+  }
+}
+
+Side Measure(const Report& report, const ComparisonOptions& options) {
+  const Tables& tables = report.tables();
+  std::vector<Weight> sites = report.sites();
+  AddSpreadOfWaits(report, sites);
+  // How long a thread waits for a CPU depends on what else the machine was doing.
+  Side side;
+  std::vector<Weight> own_doing = sites;
+  for (size_t id = 0; id < sites.size(); ++id) {
+    if (tables.sites[id].state == State::kRunnable) {
+      side.runnable_ns += std::exchange(own_doing[id], {}).ns;
+    }
+  }
+  if (side.runnable_ns == report.whole().ns) {
+    side.runnable_ns = 0;
+  } else {
+    sites = std::move(own_doing);
+  }
+  side.whole = Sum(sites);
+
+  std::vector<Weight> stacks = WeighStacks(tables, sites);
+  for (size_t id = 1; !options.inclusive && id < stacks.size(); ++id) {
+    const StackId place = report.PlaceOf(static_cast<StackId>(id));
+    if (Index(place) != id && report.IsOwn(tables[place].frame)) {
+      stacks[Index(place)] += std::exchange(stacks[id], {});
+    }
+  }
+  const FrameKeys& keys = options.by_line ? report.lines() : report.functions();
+  const std::vector<Cost> costs = CostByKey(tables, keys, stacks);
+  for (size_t key = 0; key < costs.size(); ++key) {
+    const Weight& weight = options.inclusive ? costs[key].total : costs[key].self;
+    if (weight.ns != 0) side.rows[keys.names[key]] += weight;
+  }
+  return side;
+}
+
+// How many standard deviations make a change significant, among so many rows (Bonferroni).
+double CriticalDeviations(size_t rows) {
+  double z = 2;
+  while (std::erfc(z / std::sqrt(2)) * rows > kFalseAlarmRate) z += 0.01;
+  return z;
+}
+
+int64_t GrowthNs(int64_t was_ns, int64_t is_ns, int64_t before_ns, int64_t after_ns,
+                 bool absolute) {
+  if (absolute || is_ns == after_ns) return is_ns - was_ns;
+  const double scale = Share(before_ns - was_ns, after_ns - is_ns);
+  return std::llround(is_ns * std::min(scale, 1.0)) - was_ns;
+}
+
+Change CompareRow(const Weight& was, const Weight& is, const Side& before, const Side& after,
+                  bool absolute, double deviations) {
+  double change_ns = is.ns - was.ns;
+  double variance = was.variance + is.variance;
+  const double whole_ns = absolute ? before.whole.ns : std::min(before.whole.ns, after.whole.ns);
+  double row_ns = std::max(was.ns, is.ns);
+  if (!absolute && whole_ns != 0) {
+    // A longer recording moves every time and no share. One function that slows moves every share
+    // and no other time. Only a true change moves both.
+    const double was_share = Share(was.ns, before.whole.ns);
+    const double is_share = Share(is.ns, after.whole.ns);
+    const double by_share_ns = (is_share - was_share) * whole_ns;
+    if (std::abs(by_share_ns) < std::abs(change_ns)) {
+      variance =
+          (ShareVariance(was, before.whole) + ShareVariance(is, after.whole)) * whole_ns * whole_ns;
+      // A share has less room to move as it nears the whole.
+      row_ns =
+          std::min(std::max(was_share, is_share), 1 - std::min(was_share, is_share)) * whole_ns;
+    }
+    change_ns = std::clamp(by_share_ns, std::min(change_ns, 0.0), std::max(change_ns, 0.0));
+  }
+  const double noise_ns =
+      std::max({deviations * std::sqrt(variance), kLeastOfRow * row_ns, kLeastOfWhole * whole_ns});
+  return {.before_ns = was.ns,
+          .after_ns = is.ns,
+          .change_ns = std::llround(change_ns),
+          .noise_ns = std::llround(std::min(noise_ns, 4e18)),
+          .growth_ns = GrowthNs(was.ns, is.ns, before.whole.ns, after.whole.ns, absolute),
+          .significant = std::abs(change_ns) > noise_ns};
+}
+
+std::string Growth(int64_t before_ns, int64_t after_ns) {
+  if (before_ns == 0 || after_ns == 0)
+    return before_ns == after_ns ? "" : after_ns == 0 ? "gone" : "new";
+  return fmt::format("{:+.0f}%", 100 * Share(after_ns - before_ns, before_ns));
+}
+
+}  // namespace
+
+Comparison Compare(const Report& before_report, const Report& after_report,
+                   const ComparisonOptions& options) {
+  const Side before = Measure(before_report, options);
+  const Side after = Measure(after_report, options);
+  std::map<std::string_view, std::pair<Weight, Weight>> rows;
+  for (const auto& [name, weight] : before.rows) rows[name].first = weight;
+  for (const auto& [name, weight] : after.rows) rows[name].second = weight;
+
+  Comparison comparison{before.whole.ns, after.whole.ns};
+  const double deviations = CriticalDeviations(rows.size());
+  for (const auto& [name, weights] : rows) {
+    Change change =
+        CompareRow(weights.first, weights.second, before, after, options.absolute, deviations);
+    change.name = name;
+    // Time without a stack says how the recording went, and not the program.
+    change.significant = change.significant && name != kUnsampledLabel && name != kLostLabel;
+    comparison.changes.push_back(std::move(change));
+  }
+  if (before.runnable_ns != 0 || after.runnable_ns != 0) {
+    comparison.changes.push_back(
+        {std::string(kRunnableRow), before.runnable_ns, after.runnable_ns});
+  }
+  std::ranges::stable_sort(comparison.changes, std::greater(), [](const Change& change) {
+    return std::tuple(std::abs(change.change_ns), change.after_ns - change.before_ns);
+  });
+  return comparison;
+}
+
+std::string ComparisonText(const Comparison& comparison, const Terminal& terminal, size_t rows) {
+  const size_t real = std::ranges::count_if(comparison.changes, &Change::significant);
+  const std::string verdict = fmt::format(
+      "{} before, {} after ({}) · {} beyond noise", FormatDuration(comparison.before_ns),
+      FormatDuration(comparison.after_ns), Growth(comparison.before_ns, comparison.after_ns),
+      real == 0 ? "no change" : Plural(real, "change"));
+
+  std::vector<Change> shown = comparison.changes;
+  const auto rest = std::ranges::stable_partition(shown, &Change::significant);
+  std::ranges::stable_sort(rest, std::greater(), [](const Change& change) {
+    return std::max(change.before_ns, change.after_ns);
+  });
+  shown.resize(std::min(shown.size(), rows));
+  TextTable table(
+      {Fit::kLeft, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kName});
+  table.Heading({"", "before", "share", "after", "share", "time"});
+  for (const Change& change : shown) {
+    const Ink ink = !change.significant    ? Ink::kDim
+                    : change.change_ns > 0 ? Ink::kRed
+                                           : Ink::kGreen;
+    const auto share = [&](int64_t ns, int64_t whole_ns) {
+      return change.name == kRunnableRow ? "" : FinePercent(Share(ns, whole_ns));
+    };
+    table.Add({{!change.significant    ? ""
+                : change.change_ns > 0 ? "▲ more"
+                                       : "▼ less",
+                ink},
+               FormatDuration(change.before_ns),
+               share(change.before_ns, comparison.before_ns),
+               FormatDuration(change.after_ns),
+               share(change.after_ns, comparison.after_ns),
+               {Growth(change.before_ns, change.after_ns), ink},
+               {change.name, change.significant ? Ink::kBold : Ink::kPlain}});
+  }
+  return terminal.Paragraph(verdict, Ink::kBold) + "\n" + table.Render(terminal);
+}
+
+std::string ComparisonJson(const Comparison& comparison) {
+  std::vector<std::string> rows;
+  rows.reserve(comparison.changes.size());
+  for (const Change& change : comparison.changes) {
+    rows.push_back(JsonObject()
+                       .Text("name", change.name)
+                       .Integer("before_ns", change.before_ns)
+                       .Integer("after_ns", change.after_ns)
+                       .Integer("change_ns", change.change_ns)
+                       .Integer("noise_ns", change.noise_ns)
+                       .Integer("growth_ns", change.growth_ns)
+                       .Bool("significant", change.significant)
+                       .str());
+  }
+  return JsonObject()
+             .Integer("before_ns", comparison.before_ns)
+             .Integer("after_ns", comparison.after_ns)
+             .Raw("rows", JsonArray(rows, ",\n"))
+             .str() +
+         "\n";
+}
+
+}  // namespace perfd
