@@ -48,6 +48,7 @@ class DaemonTest : public ServiceTest {
   void StartContinuous(std::vector<std::string> flags = {}) {
     flags.insert(flags.end(), {"--continuous", "--scope-pid", Sleeper(), "--state-dir", "state"});
     StartDaemon(flags);
+    usleep(200'000);  // a wait is sampled once it has lasted a period
   }
   Contents SliceOfHistory(const std::string& since = "10m") const {
     const Outcome saved = Run({"record", "--since", since, "-o", "slice"});
@@ -157,7 +158,6 @@ TEST_F(DaemonTest, TakesOverADeadDaemonsSocketButNotALiveOnes) {
 
 TEST_F(DaemonTest, HistoryReachesThePresentAndSurvivesKill9) {
   StartContinuous({"--label", "role=db"});
-  usleep(300'000);
   const int64_t asked_ns = UnixNs();
   const Contents before = SliceOfHistory();
   EXPECT_TRUE(before.whole);
@@ -176,7 +176,7 @@ TEST_F(DaemonTest, HistoryReachesThePresentAndSurvivesKill9) {
 
 TEST_F(DaemonTest, ASliceHoldsOnlyItsTimes) {
   StartContinuous();
-  usleep(1'200'000);
+  sleep(1);
   const int64_t since_s = UnixNs() / kSecond;
   usleep(100'000);
   const Contents slice = SliceOfHistory("@" + std::to_string(since_s));
