@@ -46,6 +46,13 @@ function(perfd_test name label)
     PROPERTIES LABELS ${label} TIMEOUT 900)
 endfunction()
 
+# perfd_python_test(NAME SCRIPT LABEL): a unittest program, which may import from tests/support.
+function(perfd_python_test name script label)
+  add_test(NAME ${name} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
+    "PYTHONPATH=${CMAKE_SOURCE_DIR}/tests/support;PERFD_BUILD_DIR=${CMAKE_BINARY_DIR}")
+endfunction()
+
 # perfd_workload(SOURCE [FLAG...]): a program with a known answer, as build/tests/workloads/STEM.
 function(perfd_workload source)
   cmake_path(GET source STEM name)

@@ -19,6 +19,8 @@ std::unique_ptr<Command> MakeStatus();
 std::unique_ptr<Command> MakeTop();
 std::unique_ptr<Command> MakeExport();
 std::unique_ptr<Command> MakeMerge();
+std::unique_ptr<Command> MakeShip();
+std::unique_ptr<Command> MakeFleet();
 
 // In the order that --help lists them.
 inline const std::vector<CommandEntry> kCommands = {
@@ -30,6 +32,8 @@ inline const std::vector<CommandEntry> kCommands = {
     {"top", "Watch where wall-clock time is going now", MakeTop},
     {"export", "Write a profile in another tool's format, or as a web page", MakeExport},
     {"merge", "Join recordings into one", MakeMerge},
+    {"ship", "Send history or recordings to ClickHouse or Pyroscope", MakeShip},
+    {"fleet", "Create the fleet's schema, list its hosts, or find those that stand out", MakeFleet},
 };
 
 }  // namespace perfd

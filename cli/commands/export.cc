@@ -4,6 +4,7 @@
 #include "cli/commands/output.h"
 #include "cli/commands/source.h"
 #include "cli/formats/writers.h"
+#include "cli/web/page.h"
 
 namespace perfd {
 namespace {
@@ -17,6 +18,7 @@ struct ExportFormat {
 constexpr ExportFormat kExportFormats[] = {
     {"jsonl", WriteJsonl},         {"folded", WriteFolded}, {"pprof", WritePprof, /*binary=*/true},
     {"callgrind", WriteCallgrind}, {"dot", WriteDot},       {"speedscope", WriteSpeedscope},
+    {"html", WritePage},
 };
 
 class ExportCommand : public Command {
@@ -27,6 +29,7 @@ class ExportCommand : public Command {
     flags.Choice("--format", names, &format_, "What to write");
     flags.Text("-o,--output", "FILE", &output_, "Where to write it (default: stdout)");
     flags.Choice("--by", {"function", "module"}, &by_, "What the boxes of a dot graph are");
+    flags.Text("--base", "FILE", &base_, "An earlier profile for the html page to compare with");
     DeclareCodeOptions(flags, options_.code);
     source_.Declare(flags);
   }
@@ -39,8 +42,17 @@ class ExportCommand : public Command {
     if (format->binary && output_.empty() && isatty(STDOUT_FILENO) != 0) {
       return absl::InvalidArgumentError(format_ + " is a binary format; name a file with -o");
     }
+    if (!base_.empty() && format->write != WritePage) {
+      return absl::InvalidArgumentError("--base is for --format html; see also `perfd-ctl diff`");
+    }
     options_.by_module = by_ == "module";
     PERFD_ASSIGN(Profile profile, source_.Load(invocation));
+    Profile base;
+    if (!base_.empty()) {
+      source_.files = {base_};
+      PERFD_ASSIGN(base, source_.Load(invocation));
+      options_.base = &base;
+    }
     PERFD_TRY(WriteOutput(
         output_, [&](const ByteSink& sink) { return format->write(profile, options_, sink); }));
     return 0;
@@ -51,6 +63,7 @@ class ExportCommand : public Command {
   std::string format_;
   std::string output_;
   std::string by_;
+  std::string base_;
   ExportOptions options_;
 };
 

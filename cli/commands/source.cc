@@ -1,5 +1,6 @@
 #include "cli/commands/source.h"
 
+#include "cli/commands/fleet_source.h"
 #include "cli/commands/history_source.h"
 #include "cli/formats/readers.h"
 
@@ -19,10 +20,16 @@ void ProfileSource::Declare(Flags& flags) {
 void ProfileSource::DeclareOptions(Flags& flags) {
   DeclareFilters(flags, filters);
   flags.Duration("--count-unit", &count_ns_, "What 1 stands for in a folded file (default: 1us)");
+  flags.Text("--fleet", "URL", &fleet_url_,
+             "Ask this ClickHouse server; in place of files give labels (version=41) or a period "
+             "(2h..1h)");
+  DeclareServiceFilter(flags, filters);
+  DeclareFleetOptions(flags, fleet_options_);
 }
 
 // Each kind of source is one branch here.
 absl::StatusOr<Profile> ProfileSource::Load(const Invocation& invocation) const {
+  if (!fleet_url_.empty()) return LoadFleet(fleet_url_, fleet_options_, files, filters);
   if (files.empty() && AsksForHistory(filters)) return LoadHistory(invocation, filters);
   PERFD_ASSIGN(Profile profile,
                LoadFiles(files.empty() ? std::vector<std::string>{kDefaultSource} : files,

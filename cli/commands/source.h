@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "cli/commands/command.h"
+#include "cli/fleet/clickhouse.h"
 #include "cli/profile/filters.h"
 #include "cli/profile/profile.h"
 
@@ -28,6 +29,8 @@ class ProfileSource {
 
  private:
   int64_t count_ns_ = kMicrosecond;
+  std::string fleet_url_;
+  FleetOptions fleet_options_;
 };
 
 }  // namespace perfd

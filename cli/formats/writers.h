@@ -10,7 +10,8 @@
 namespace perfd {
 
 struct ExportOptions {
-  bool by_module = false;  // dot
+  bool by_module = false;   // dot
+  Profile* base = nullptr;  // html
   CodeOptions code;
 };
 

@@ -78,10 +78,15 @@ void RecountLedgers(Profile& profile) {
 }
 
 std::vector<bool> FindIdleThreads(const Profile& profile) {
-  const Tables& tables = profile.tables();
+  return FindIdleThreads(profile.tables(), profile.samples, profile.end_ns - profile.begin_ns,
+                         profile.timed);
+}
+
+std::vector<bool> FindIdleThreads(const Tables& tables, const std::vector<Sample>& samples,
+                                  int64_t length_ns, bool timed) {
   ThreadIdentities identities(tables);
   std::vector<Activity> activities(tables.threads.size());
-  for (const Sample& sample : profile.samples) {
+  for (const Sample& sample : samples) {
     Activity& activity = activities[identities(sample.thread)];
     const Site& site = tables[sample.site];
     activity.elapsed_ns += sample.weight_ns;
@@ -89,14 +94,13 @@ std::vector<bool> FindIdleThreads(const Profile& profile) {
     if (site.state != State::kBlocked) continue;
     if (site.reason == Reason::kPoll) activity.polling_ns += sample.weight_ns;
     if (site.reason == Reason::kChild) activity.awaiting_children_ns += sample.weight_ns;
-    if (profile.timed && site.reason != Reason::kDisk && site.reason != Reason::kMemory) {
+    if (timed && site.reason != Reason::kDisk && site.reason != Reason::kMemory) {
       activity.longest_wait_ns = std::max<double>(activity.longest_wait_ns, sample.weight_ns);
     }
   }
   std::vector<bool> idle(tables.threads.size());
   for (size_t row = 0; row < idle.size(); ++row) {
-    idle[row] = LooksIdle(activities[identities(static_cast<ThreadId>(row))],
-                          profile.end_ns - profile.begin_ns);
+    idle[row] = LooksIdle(activities[identities(static_cast<ThreadId>(row))], length_ns);
   }
   return idle;
 }

@@ -46,5 +46,7 @@ void RecountLedgers(Profile& profile);
 
 // By thread row: the threads that did nothing but wait for work (docs/reports.md has the rule).
 std::vector<bool> FindIdleThreads(const Profile& profile);
+std::vector<bool> FindIdleThreads(const Tables& tables, const std::vector<Sample>& samples,
+                                  int64_t length_ns, bool timed);
 
 }  // namespace perfd

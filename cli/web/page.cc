@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/profile/aggregate.h"
 #include "cli/profile/labels.h"
+#include "cli/profile/stack_edits.h"
 #include "cli/web/code_tables.h"
 #include "cli/web/column.h"
 #include "cli/web/lanes.h"
@@ -106,9 +107,7 @@ void AddBase(const Profile& base, CodeTables& code, PageSites& sites) {
   }
 }
 
-}  // namespace
-
-std::string RenderPage(const Profile& profile, const Profile* base, SourceFiles& sources) {
+std::string ProfileJson(const Profile& profile, const Profile* base, SourceFiles& sources) {
   const Tables& tables = profile.tables();
   CodeTables code;
   PageSites sites(code, /*with_details=*/base == nullptr);
@@ -123,10 +122,23 @@ std::string RenderPage(const Profile& profile, const Profile* base, SourceFiles&
   }));
   if (base != nullptr) AddBase(*base, code, sites);
   data.Raw("base", base != nullptr ? Identity(*base).str() : "null");
-  data.Merge(sites.Json()).Merge(code.Json(sources));
+  return data.Merge(sites.Json()).Merge(code.Json(sources)).str();
+}
+
+}  // namespace
+
+absl::Status WritePage(Profile& profile, const ExportOptions& options, const ByteSink& sink) {
+  for (Profile* each : {&profile, options.base}) {
+    if (each == nullptr) continue;
+    EndWaitsAtKernelEntry(*each);
+    AddMarkerFrames(*each);
+  }
+  SourceFiles sources(options.code.source_paths, profile.end_ns);
+  const std::string json = ProfileJson(profile, options.base, sources);
+  PERFD_TRY(sink(kPageBeforeProfile));
   // Without '<', no name can end the element that holds the profile.
-  return kPageBeforeProfile + absl::StrReplaceAll(data.str(), {{"<", "\\u003c"}}) +
-         kPageAfterProfile;
+  PERFD_TRY(sink(absl::StrReplaceAll(json, {{"<", "\\u003c"}})));
+  return sink(kPageAfterProfile);
 }
 
 }  // namespace perfd

@@ -1,33 +1,26 @@
-"""usage: page_test.py PERFD_CTL PAGE_FIXTURE [TEST...]
+"""Drives exported pages in Chromium. page_fixture.cc says what the recordings hold."""
 
-Drives exported pages in Chromium. page_fixture.cc says what the recordings hold.
-"""
-
-import os
 import shutil
 import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
 
-if not shutil.which("chromedriver"):
-    print("needs the packages chromium-driver and python3-selenium")
-    sys.exit(1 if "CI" in os.environ else 77)
+from ctl_case import BUILD, CtlCase, require
+
+require(shutil.which("chromedriver"), "needs the packages chromium-driver and python3-selenium")
 
 import browser  # noqa: E402
 from selenium.webdriver import ActionChains, Keys  # noqa: E402
 
-CTL, FIXTURE = sys.argv.pop(1), sys.argv.pop(1)
+FIXTURE = BUILD / "tests/bin/page_fixture"
 SOURCE = {8: "handle(parse(request));", 15: "total += price;", 1: "</script><b>line one</b>"}
 COMMIT = "shop::Store<a::b>::commit"
 PARSE = "shop::Order::parse"
 
 
-class PageTest(unittest.TestCase):
+class PageTest(CtlCase):
     @classmethod
     def setUpClass(cls):
-        cls.work = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        super().setUpClass()
         source = cls.work / "shop.cc"
         source.write_text("\n".join(SOURCE.get(n, f"// {n}") for n in range(1, 200)))
         for kind in ["shop", "shop-before", "hostile", "deep"]:
@@ -36,8 +29,7 @@ class PageTest(unittest.TestCase):
 
     def open(self, *arguments):
         page = self.work / f"{self.id()}.html"
-        command = [CTL, "export", "--format", "html", "-o", page, *arguments]
-        subprocess.run(command, cwd=self.work, check=True, stderr=subprocess.DEVNULL)
+        self.ctl("export", "--format", "html", "-o", page, *arguments)
         browser.open_page(self.browser, page)
         return page
 
@@ -202,8 +194,8 @@ class PageTest(unittest.TestCase):
         self.assertAlmostEqual(self.share_of_width(name), 1, delta=0.005)
         self.press(Keys.BACKSPACE)
         self.assertAlmostEqual(self.share_of_width(name), 0.5, delta=0.005)
-        self.press("3", Keys.ENTER)
-        self.assertEqual(self.chosen()[0], "join")
+        self.press("3", Keys.UP, Keys.DOWN)
+        self.assertEqual(self.chosen(), ("main", "20 s · 100.0%"))
         self.press("?")
         self.assertTrue(self.find("#help").is_displayed())
 

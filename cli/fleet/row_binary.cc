@@ -1,0 +1,39 @@
+#include "cli/fleet/row_binary.h"
+
+#include <xxhash.h>
+
+namespace perfd {
+
+uint64_t RowWriter::Hash() const { return XXH64(bytes_.data(), bytes_.size(), /*seed=*/0); }
+
+void RowWriter::Write(std::string_view text) {
+  WriteLength(text.size());
+  bytes_ += text;
+}
+
+void RowWriter::WriteLength(size_t length) {
+  for (; length >= 0x80; length >>= 7) bytes_ += static_cast<char>(length | 0x80);
+  bytes_ += static_cast<char>(length);
+}
+
+size_t RowReader::ReadLength() {
+  size_t length = 0;
+  uint8_t byte = 0x80;
+  for (int shift = 0; shift < 64 && (byte & 0x80) != 0; shift += 7) {
+    Read(byte);
+    length |= size_t{byte & 0x7FU} << shift;
+  }
+  return length;
+}
+
+std::string_view RowReader::Take(size_t size_bytes) {
+  if (size_bytes > rest_.size()) {
+    overran_ = true;
+    return rest_ = {};
+  }
+  const std::string_view taken = rest_.substr(0, size_bytes);
+  rest_.remove_prefix(size_bytes);
+  return taken;
+}
+
+}  // namespace perfd
