@@ -180,9 +180,10 @@ struct perfd_stack {
   __s64 system_call;    // negative outside one
   __u64 registers[17];  // the user's, in DWARF's order
   struct perfd_range stack;
-  struct perfd_range interrupted_stack;  // below a signal stack
+  struct perfd_range interrupted_stack;  // below a signal stack, or Go's system stack
+  __u64 goroutine_sp;                    // where the goroutine left its own stack, or 0
   struct perfd_target target;
   __u32 kernel_bytes;
   __u32 text_bytes;
 };
-PERFD_ASSERT_SIZE(perfd_stack, 376);
+PERFD_ASSERT_SIZE(perfd_stack, 384);

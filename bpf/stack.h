@@ -19,6 +19,10 @@
 #define UC_STACK 16
 #define UC_RSP 160
 
+// Offsets in the Go runtime's goroutine (g) and thread (m).
+#define GO_G_M 48      // followed by its saved stack pointer
+#define GO_M_CURG 184  // since Go 1.25; before that, the next word
+
 static __noinline void read_registers(struct scratch* scratch, struct task_struct* task,
                                       const struct thread* thread) {
   struct perfd_stack* record = &scratch->record;
@@ -103,6 +107,38 @@ static long probe_signal_frame(__u32 step, struct user_walk* walk) {
   return 1;
 }
 
+// Go runs C, the vDSO and its own runtime on the thread's system stack. The callers are on the
+// stack of the thread's current goroutine.
+static __noinline void bound_goroutine(struct scratch* scratch, struct task_struct* task,
+                                       struct task_struct* other, __u32 limit_bytes) {
+  __u64 g = 0;
+  __u64 m = 0;
+  __u64 current[2];
+  __u64 sp = scratch->user.sp;
+  if (read_user(&g, sizeof(g), task->thread.fsbase - 8, other) || g < PAGE_SIZE) return;
+  if (read_user(&m, sizeof(m), g + GO_G_M, other) || m < PAGE_SIZE) return;
+  if (read_user(current, sizeof(current), m + GO_M_CURG, other)) return;
+  __u64 saved[2] = {};  // its m, and its stack pointer
+  __u64 goroutine = current[1];
+  if (goroutine) read_user(saved, sizeof(saved), goroutine + GO_G_M, other);
+  if (saved[0] != m) {
+    goroutine = current[0];
+    if (!goroutine || read_user(saved, sizeof(saved), goroutine + GO_G_M, other)) return;
+  }
+  if (saved[0] != m || goroutine_top(goroutine, sp, other)) return;
+  // A call to the vDSO saves nothing, so all of the goroutine's stack is copied.
+  __u64 from = saved[1];
+  if (goroutine == g) read_user(&from, sizeof(from), goroutine, other);
+  __u64 top = goroutine_top(goroutine, from, other);
+  if (!top) return;
+  struct perfd_range* range = &scratch->record.interrupted_stack;
+  range->capped = top - from > limit_bytes;
+  range->address = from & -CHUNK_BYTES;
+  range->bytes =
+      (from % CHUNK_BYTES + min(top - from, limit_bytes) + CHUNK_BYTES - 1) & -CHUNK_BYTES;
+  scratch->record.goroutine_sp = goroutine == g ? 0 : from;
+}
+
 static __noinline void bound_stacks(struct scratch* scratch, struct task_struct* task,
                                     struct task_struct* other, __u32 limit_bytes) {
   struct perfd_stack* record = &scratch->record;
@@ -111,7 +147,11 @@ static __noinline void bound_stacks(struct scratch* scratch, struct task_struct*
   bound_stack(&record->stack, scratch, task, other);
 
   __u64 base = task->sas_ss_sp;
-  if (scratch->user.sp - base >= task->sas_ss_size) return;
+  if (scratch->user.sp - base >= task->sas_ss_size) {
+    // Every thread of Go's has a signal stack, and most others are spared the search.
+    if (base) bound_goroutine(scratch, task, other, limit_bytes);
+    return;
+  }
   struct user_walk walk = {scratch, other, (base + task->sas_ss_size - UC_RSP) & -16, base};
   scratch->found_address = 0;
   bpf_loop(SIGNAL_FRAME_BYTES / 16, probe_signal_frame, &walk, 0);

@@ -21,6 +21,7 @@ std::unique_ptr<Command> MakeExport();
 std::unique_ptr<Command> MakeMerge();
 std::unique_ptr<Command> MakeShip();
 std::unique_ptr<Command> MakeFleet();
+std::unique_ptr<Command> MakeSymbolize();
 
 // In the order that --help lists them.
 inline const std::vector<CommandEntry> kCommands = {
@@ -34,6 +35,7 @@ inline const std::vector<CommandEntry> kCommands = {
     {"merge", "Join recordings into one", MakeMerge},
     {"ship", "Send history or recordings to ClickHouse or Pyroscope", MakeShip},
     {"fleet", "Create the fleet's schema, list its hosts, or find those that stand out", MakeFleet},
+    {"symbolize", "Name a recording later, from debug files or a debuginfod server", MakeSymbolize},
 };
 
 }  // namespace perfd

@@ -26,6 +26,7 @@ StackRecord::StackRecord(std::span<const std::byte> bytes)
   user.in_system_call = head.system_call >= 0;
   user.stack = take_range(head.stack);
   user.interrupted_stack = take_range(head.interrupted_stack);
+  user.interrupted_stack.stack_pointer = head.goroutine_sp;
 }
 
 }  // namespace perfd

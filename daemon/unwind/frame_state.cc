@@ -115,10 +115,22 @@ Cut FrameState::StepByFramePointer() {
   return Step(UnwindRule{.cfa_offset = 16, .cfa_register = kRbp, .saved = {0, 2}});
 }
 
-Cut FrameState::StepAcrossStacks(const UnwindRule& rule) {
-  if (other_.bytes.empty()) return Cut::kUnreadable;
-  stack_ = std::exchange(other_, {});
-  registers_[kRsp] = stack_.address;
+Cut FrameState::StepOutOfVfork() {
+  static const GeneralRule kRule{
+      .cfa = {.how = ValueRule::How::kRegister, .source = kRsp},
+      .registers = {{.target = kRip, .how = ValueRule::How::kRegister, .source = kRdx}}};
+  return Step(kRule);
+}
+
+Cut FrameState::StepAcrossStacks(const UnwindRule& rule, bool in_caller) {
+  const bool has_frame = rule.cfa_register == kRbp;
+  const uint64_t frame = has_frame ? registers_[kRbp] : other_.stack_pointer;
+  if (Holds(other_, frame, 8)) {
+    stack_ = std::exchange(other_, {});
+    registers_[kRsp] = frame;
+  } else if (has_frame ? !Holds(stack_, frame, 8) : in_caller) {
+    return Cut::kUnreadable;
+  }
   return Step(rule);
 }
 

@@ -48,7 +48,8 @@ class FrameState {
   // Fails unless rbp points at a plausible frame record in this stack.
   Cut StepByFramePointer();
   // From Go's system stack to the goroutine's, whose frame is `rule`.
-  Cut StepAcrossStacks(const UnwindRule& rule);
+  Cut StepAcrossStacks(const UnwindRule& rule, bool in_caller);
+  Cut StepOutOfVfork();
 
   // A DWARF expression's value. `initial` is on its stack at the start.
   std::optional<uint64_t> Evaluate(std::string_view expression,

@@ -115,11 +115,14 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
     case RuleKind::kGeneral:
       cut = walk.state.Step(*found.general);
       break;
+    case RuleKind::kInVfork:
+      cut = walk.state.StepOutOfVfork();
+      break;
     case RuleKind::kSignal:
       cut = walk.state.StepOverSignal();
       break;
     case RuleKind::kStackSwitch:
-      cut = walk.Try([&](FrameState& next) { return next.StepAcrossStacks(rule); });
+      cut = walk.Try([&](FrameState& next) { return next.StepAcrossStacks(rule, walk.in_caller); });
       break;
   }
   walk.in_caller = !interrupted;

@@ -19,7 +19,8 @@ using Registers = std::array<uint64_t, kRegisterCount>;
 struct StackCopy {
   uint64_t address = 0;
   std::span<const std::byte> bytes;
-  bool capped = false;  // the stack goes on past the limit of a copy
+  bool capped = false;         // the stack goes on past the limit of a copy
+  uint64_t stack_pointer = 0;  // of a goroutine, when it left for the system stack
 };
 
 struct UserContext {
@@ -29,7 +30,8 @@ struct UserContext {
   // From 128 bytes below rsp (the red zone, where an epilogue's rules still point) to the top of
   // the stack or, where that is not known, to the first unreadable page or a limit.
   StackCopy stack;
-  // On a signal stack: the stack of the interrupted code, likewise. Otherwise empty.
+  // On a signal stack: the stack of the interrupted code, likewise. On Go's system stack: the
+  // goroutine's. Otherwise empty.
   StackCopy interrupted_stack;
 };
 

@@ -95,7 +95,10 @@ absl::Status ElfFile::Parse() {
   if (const ssize_t size = dwelf_elf_gnu_build_id(elf, &id); size > 0) {
     build_id_ = Hexadecimal({static_cast<const char*>(id), static_cast<size_t>(size)});
   }
-  if (!has_code_) RebuildOffsets();
+  const auto emptied = [](const Elf64_Phdr& segment) {
+    return IsCode(segment) && segment.p_filesz < segment.p_memsz;
+  };
+  if (!has_code_ && std::ranges::any_of(segments_, emptied)) RebuildOffsets();
   return absl::OkStatus();
 }
 

@@ -27,6 +27,13 @@ UnwindRule::Kind KindOfGoFunction(std::string_view name, uint8_t flags) {
   return (flags & kWritesStackPointer) != 0 ? Kind::kStackSwitch : Kind::kPlain;
 }
 
+// A function with a frame keeps its caller's rbp just below the return address.
+UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes) {
+  if (depth_bytes <= 0) return {8, kind};
+  if (kind == UnwindRule::Kind::kStackSwitch) return {16, kind, kRbp, {0, 2}};
+  return {static_cast<int32_t>(depth_bytes + 8), kind, kRsp, {0, 2}};
+}
+
 }  // namespace
 
 struct GoTable::Function {
@@ -148,10 +155,9 @@ void GoTable::ForEachRule(uint64_t begin, uint64_t end, const RuleVisitor& visit
   for (size_t index = IndexAt(begin); index < count_; ++index) {
     const Function function = FunctionAt(index);
     if (function.begin >= end) return;
-    UnwindRule rule{.kind = KindOfGoFunction(function.name, function.flags)};
+    const UnwindRule::Kind kind = KindOfGoFunction(function.name, function.flags);
     ForEachValue(function, function.stack_table, [&](uint64_t from, uint64_t to, int32_t depth) {
-      rule.cfa_offset = static_cast<int32_t>(int64_t{depth} + 8);
-      visit(from, to, rule);
+      visit(from, to, GoRule(kind, depth));
       return true;
     });
   }

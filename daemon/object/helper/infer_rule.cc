@@ -14,6 +14,8 @@ constexpr uint64_t kReferenceSearchBytes = 256 << 10;  // on each side
 constexpr size_t kMaxStartsTried = 4;
 constexpr int64_t kMaxFrameBytes = 1 << 30;
 constexpr std::string_view kSyscall = "\x0f\x05";
+constexpr std::string_view kVfork = "\x5a\xb8\x3a\0\0\0\x0f\x05"sv;  // pop %rdx, then the call
+constexpr std::string_view kPopEndings = "\x5b\x5c\x5d\x5e\x5f";     // of the saved registers
 constexpr std::string_view kClearEbp = "\x31\xed";
 
 std::string_view BytesBefore(const ElfFile& file, uint64_t address, size_t count) {
@@ -57,6 +59,8 @@ std::optional<UnwindRule> InferredRule(StackPlace cfa, uint8_t cfa_register, int
 std::optional<UnwindRule> RuleFromReturn(const ElfFile& file, uint64_t address, bool after_call) {
   CodePath start{.address = address};
   if (after_call) start.NoteCall();
+  start.just_restored =
+      !after_call && BytesBefore(file, address, 1).find_first_of(kPopEndings) == 0;
   std::optional<UnwindRule> rule;
   WalkCode(file, start, [&](const CodePath& path) {
     // V8's code does more after it has unlinked its frame, in ways that cannot be followed.
@@ -84,8 +88,8 @@ std::optional<CodePath> PathBetween(const ElfFile& file, uint64_t from, uint64_t
   return found;
 }
 
-// Where the function that holds the address may start, nearest first: symbols, and the targets of
-// nearby `call` and `lea` instructions.
+// Where the function that holds the address may start, nearest first: symbols, the entry point, and
+// the targets of nearby `call` and `lea` instructions.
 std::vector<uint64_t> PossibleStarts(Binary& binary, uint64_t address) {
   std::vector<uint64_t> starts;
   if (const auto* symbol = binary.symbols().Find(address, 0)) return {symbol->address};
@@ -101,6 +105,8 @@ std::vector<uint64_t> PossibleStarts(Binary& binary, uint64_t address) {
   for (size_t at = 0; (at = code.find('\x8d', at)) != code.npos;) {
     if ((ReadAt<uint8_t>(code, ++at) & 0xc7) == 5) note(at + 1);  // relative to rip
   }
+  if (address - binary.elf().entry_point() < kMaxFunctionBytes)
+    starts.push_back(binary.elf().entry_point());
   std::ranges::sort(starts, std::greater());
   starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
   starts.resize(std::min(starts.size(), kMaxStartsTried));
@@ -113,6 +119,7 @@ std::optional<UnwindRule> RuleFromStart(Binary& binary, uint64_t address, bool a
   for (const uint64_t start : PossibleStarts(binary, address - after_call)) {
     const std::optional<CodePath> path = PathBetween(binary.elf(), start, address);
     if (!path) continue;
+    if (start == binary.elf().entry_point()) return UnwindRule{.kind = InferredKind::kRoot};
     if (path->rsp && path->rsp->base == kRsp) {
       return InferredRule(kCfa, kRsp, kCfa.offset - path->rsp->offset, path->pushed);
     }
@@ -123,16 +130,12 @@ std::optional<UnwindRule> RuleFromStart(Binary& binary, uint64_t address, bool a
   return std::nullopt;
 }
 
-// For code that never returns: whether it is where a program or a thread begins.
-bool IsRootCode(const ElfFile& file, uint64_t address) {
-  constexpr size_t kMaxEntryBytes = 256;
-  constexpr size_t kMaxThreadStartBytes = 8;
-  if (address - file.entry_point() < kMaxEntryBytes &&
-      PathBetween(file, file.entry_point(), address))
-    return true;
-  const size_t at = BytesBefore(file, address, kMaxThreadStartBytes).rfind(kClearEbp);
-  return at != std::string_view::npos &&
-         IsJustAfterClone(file, address - kMaxThreadStartBytes + at);
+// musl's new thread, from where it clears its frame pointer to its call.
+bool IsThreadStart(const ElfFile& file, uint64_t address) {
+  constexpr size_t kReachBytes = 8;
+  const uint64_t from = address - kReachBytes;
+  const size_t at = file.BytesAt(from).substr(0, kReachBytes + kClearEbp.size()).rfind(kClearEbp);
+  return at != std::string_view::npos && IsJustAfterClone(file, from + at);
 }
 
 }  // namespace
@@ -140,11 +143,12 @@ bool IsRootCode(const ElfFile& file, uint64_t address) {
 UnwindRule InferRule(Binary& binary, uint64_t address, bool after_call) {
   const ElfFile& file = binary.elf();
   if (IsInSignalReturn(file, address)) return {.kind = InferredKind::kSignal};
+  if (BytesBefore(file, address, kVfork.size()) == kVfork) return {.kind = InferredKind::kInVfork};
   if (std::optional<UnwindRule> rule = RuleFromReturn(file, address, after_call)) {
     if (!after_call && IsJustAfterClone(file, address)) rule->kind = InferredKind::kAfterClone;
     return *rule;
   }
-  if (IsRootCode(file, address)) return {.kind = InferredKind::kRoot};
+  if (IsThreadStart(file, address)) return {.kind = InferredKind::kRoot};
   return RuleFromStart(binary, address, after_call).value_or(UnwindRule{});
 }
 

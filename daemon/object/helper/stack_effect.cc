@@ -63,6 +63,7 @@ void ApplyPush(ZydisRegister name, CodePath& path) {
 void ApplyPop(ZydisRegister name, CodePath& path) {
   const size_t saved = std::ranges::find(kSavedRegisters, name) - kSavedRegisters.begin();
   if (saved < path.pushed.size() && path.pushed[saved] != path.rsp) path.popped[saved] = path.rsp;
+  path.just_restored = saved < path.pushed.size();
   if (name == ZYDIS_REGISTER_RBP) path.rbp = std::nullopt;
   path.rsp = name == ZYDIS_REGISTER_RSP ? std::nullopt : Moved(path.rsp, 8);
 }
@@ -93,9 +94,14 @@ void ApplyData(const Instruction& instruction, CodePath& path) {
   }
 }
 
-CodePath::Next KindOfInstruction(const Instruction& instruction) {
+CodePath::Next KindOfInstruction(const Instruction& instruction, const CodePath& path) {
   const ZydisDecodedOperand& target = instruction.operands[0];
   if (instruction.decoded.mnemonic == ZYDIS_MNEMONIC_RET) return CodePath::Next::kReturn;
+  // Any other jump through a register may be a switch statement's.
+  if (instruction.decoded.mnemonic == ZYDIS_MNEMONIC_JMP && path.just_restored &&
+      target.type == ZYDIS_OPERAND_TYPE_REGISTER) {
+    return CodePath::Next::kReturn;
+  }
   const bool through_got = instruction.decoded.mnemonic == ZYDIS_MNEMONIC_JMP &&
                            target.type == ZYDIS_OPERAND_TYPE_MEMORY &&
                            target.mem.base == ZYDIS_REGISTER_RIP;
@@ -106,6 +112,7 @@ void QueueSuccessors(const Instruction& instruction, CodePath path, std::deque<C
   const ZydisMnemonic mnemonic = instruction.decoded.mnemonic;
   const ZydisInstructionCategory category = instruction.decoded.meta.category;
   path.address += instruction.decoded.length;
+  path.just_restored = false;
   if (category == ZYDIS_CATEGORY_RET || mnemonic == ZYDIS_MNEMONIC_HLT ||
       mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_INT3) {
     return;
@@ -144,7 +151,7 @@ void WalkCode(const ElfFile& file, const CodePath& start,
     Instruction instruction{};
     const bool decoded = ZYAN_SUCCESS(ZydisDecoderDecodeFull(
         &decoder, code.data(), code.size(), &instruction.decoded, instruction.operands));
-    path.next = decoded ? KindOfInstruction(instruction) : CodePath::Next::kOther;
+    path.next = decoded ? KindOfInstruction(instruction, path) : CodePath::Next::kOther;
     if (visit(path)) return;
     if (decoded) QueueSuccessors(instruction, path, queue);
   }

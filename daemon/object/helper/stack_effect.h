@@ -19,7 +19,7 @@ struct StackPlace {
 
 // The state of one path, before the instruction at `address`.
 struct CodePath {
-  enum class Next : uint8_t { kOther, kReturn, kJumpThroughGot };
+  enum class Next : uint8_t { kOther, kReturn, kJumpThroughGot };  // a tail call is a return
 
   uint64_t address = 0;
   Next next = Next::kOther;
@@ -28,6 +28,7 @@ struct CodePath {
   // For each of kCalleeSaved: where the path first put it, and where it got it from otherwise.
   std::array<std::optional<StackPlace>, 6> pushed;
   std::array<std::optional<StackPlace>, 6> popped;
+  bool just_restored = false;    // the last instruction popped one of them
   uint16_t call_alignments = 0;  // a bit for each value of rsp modulo 16 at a call
 
   void NoteCall();
