@@ -14,9 +14,6 @@ constexpr int64_t kMaxRetryDelayNs = kMinute;
 constexpr int64_t kStuckAfterNs = 10 * kMinute;
 constexpr std::chrono::seconds kCatchUpTimeout(5);
 
-// NTP slews both clocks alike, so only a step or a suspend changes this.
-int64_t ClockOffsetNs() { return UnixNs() - MonotonicNs(); }
-
 }  // namespace
 
 absl::Status Continuous::Configure(const std::string& state_dir, const History::Limits& limits,
@@ -58,7 +55,6 @@ absl::Status Continuous::Start(const CaptureOptions& options) {
     outcome_ = outcome;
     stored_.notify_all();
   };
-  clock_offset_ns_ = ClockOffsetNs();
   PERFD_ASSIGN(auto session, captures_.Start(options, geteuid(), store, finish));
   const std::lock_guard lock(mutex_);
   session_ = std::move(session);
@@ -75,7 +71,6 @@ void Continuous::Stop() {
   history_->Seal();
   lock.lock();
   outcome_.reset();
-  stored_until_ns_ = 0;
   stored_.notify_all();
 }
 
@@ -89,24 +84,28 @@ SinkAnswer Continuous::Store(const EncodedBatch& batch) {
   return next == History::Next::kNewSegment ? SinkAnswer::kStartNewSegment : SinkAnswer::kContinue;
 }
 
+// NTP slews both clocks alike, so only a step or a suspend changes their difference.
+void Continuous::WatchClock() {
+  const int64_t step_ns = UnixNs() - MonotonicNs() - clock_offset_ns_;
+  if (std::abs(step_ns) < kClockStepNs) return;
+  clock_offset_ns_ += step_ns;
+  problems_.Report("clock-step",
+                   fmt::format("the clock stepped {} by {}; history carries on",
+                               step_ns > 0 ? "forward" : "back", FormatDuration(std::abs(step_ns))));
+}
+
 void Continuous::Tend() {
+  WatchClock();
   if (history_ != nullptr) history_->Expire();
   if (!options_.has_value()) return;
   std::unique_lock lock(mutex_);
   const std::optional<absl::Status> outcome = outcome_;
   lock.unlock();
 
-  const int64_t step_ns = ClockOffsetNs() - clock_offset_ns_;
   if (outcome.has_value()) {
     problems_.Report("capture-failed",
                      fmt::format("continuous capture stopped, and will be restarted: {}",
                                  outcome->ok() ? "its scope ended" : Message(*outcome)));
-    Stop();
-  } else if (session_ != nullptr && std::abs(step_ns) >= kClockStepNs) {
-    // A capture converts its times with the offset that it began with.
-    problems_.Report("clock-step", fmt::format("the clock stepped {} by {}; history carries on",
-                                               step_ns > 0 ? "forward" : "back",
-                                               FormatDuration(std::abs(step_ns))));
     Stop();
   }
   if (session_ != nullptr || MonotonicNs() < retry_at_ns_) return;
@@ -129,12 +128,13 @@ const History* Continuous::history() const {
 }
 
 void Continuous::CatchUp() {
-  const int64_t now_ns = UnixNs();
   std::unique_lock lock(mutex_);
   if (session_ == nullptr) return;
+  const int64_t now_ns = UnixNs();
+  const int64_t asked_ns = MonotonicNs();
   session_->Flush();
   stored_.wait_for(lock, kCatchUpTimeout, [&] {
-    return session_ == nullptr || outcome_.has_value() || stored_until_ns_ >= now_ns - kMillisecond;
+    return session_ == nullptr || outcome_.has_value() || (last_batch_ns_ > asked_ns && stored_until_ns_ >= now_ns - kMillisecond);
   });
 }
 

@@ -1,4 +1,4 @@
-// The capture that feeds history, kept running through its own failures and steps of the clock.
+// The capture that feeds history, kept running through its own failures.
 #pragma once
 
 #include <condition_variable>
@@ -37,12 +37,13 @@ class Continuous {
   absl::Status OpenHistory(const std::string& state_dir, const History::Limits& limits);
   absl::Status Start(const CaptureOptions& options);
   void Stop();
+  void WatchClock();
   SinkAnswer Store(const EncodedBatch& batch);
 
   Captures& captures_;
   Problems& problems_;
   std::optional<CaptureOptions> options_;
-  int64_t clock_offset_ns_ = 0;  // Unix less monotonic time, when the capture began
+  int64_t clock_offset_ns_ = UnixNs() - MonotonicNs();
   int64_t retry_at_ns_ = 0;
   int64_t retry_delay_ns_ = 0;
 

@@ -33,7 +33,7 @@ absl::Status SendList(const History& history, Reply& reply) {
 absl::Status WarnOfGaps(const pb::HistoryRequest& times, const Problems& problems, Reply& reply) {
   for (const Problems::Latest& problem : problems.List()) {
     const bool leaves_gap = problem.kind == "disk-full" || problem.kind == "write-failed" ||
-                            problem.kind == "capture-failed" || problem.kind == "clock-step";
+                            problem.kind == "capture-failed";
     if (leaves_gap && problem.time_ns >= times.since_ns() &&
         problem.first_ns - kMinute <= times.until_ns()) {
       PERFD_TRY(reply.SendWarning(FormatTime(problem.time_ns) + ": " + problem.message));

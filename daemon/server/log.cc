@@ -30,20 +30,20 @@ absl::StatusOr<spdlog::sink_ptr> MakeLogSink(const std::string& file) {
 
 }  // namespace
 
-absl::Status OpenLog(const std::string& file, bool quiet) {
+absl::Status OpenLog(const std::string& file, const std::string& level) {
   // The default logger cannot be replaced while threads use it, but this sink's target can.
-  static const auto switchable = [quiet] {
+  static const auto switchable = [] {
     auto sink = std::make_shared<spdlog::sinks::dist_sink_mt>();
     spdlog::set_default_logger(std::make_shared<spdlog::logger>("perfd", sink));
     spdlog::flush_on(spdlog::level::trace);
-    spdlog::cfg::load_env_levels();
-    if (quiet && std::getenv("SPDLOG_LEVEL") == nullptr) spdlog::set_level(spdlog::level::critical);
     return sink;
   }();
   PERFD_ASSIGN(const spdlog::sink_ptr sink, MakeLogSink(file));
   const bool journal = file.empty() && std::getenv("JOURNAL_STREAM") != nullptr;
   sink->set_pattern(journal ? "%l: %v" : "%Y-%m-%d %T.%e %l: %v");
   switchable->set_sinks({sink});
+  spdlog::set_level(spdlog::level::from_str(level));
+  spdlog::cfg::load_env_levels();
   return absl::OkStatus();
 }
 

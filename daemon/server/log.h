@@ -13,8 +13,8 @@
 namespace perfd {
 
 // Points spdlog at the file, or at standard error if `file` is empty. Calling it again opens the
-// file anew, for log rotation. `quiet` leaves only fatal errors. SPDLOG_LEVEL overrides it.
-absl::Status OpenLog(const std::string& file, bool quiet);
+// file anew, for log rotation. SPDLOG_LEVEL overrides `level`.
+absl::Status OpenLog(const std::string& file, const std::string& level);
 
 // Each is one line, whatever the message holds.
 void LogInfo(std::string_view message);

@@ -55,7 +55,7 @@ absl::Status Reload(const std::vector<std::string>& arguments, Settings& running
   if (const std::string key = NeedsRestart(running, wanted); !key.empty()) {
     return absl::FailedPreconditionError(key + " can only change with a restart");
   }
-  PERFD_TRY(OpenLog(wanted.log_file, wanted.is_private));
+  PERFD_TRY(OpenLog(wanted.log_file, wanted.log_level));
   PERFD_TRY(service.Configure(wanted));
   if (wanted.state_dir.empty()) wanted.state_dir = running.state_dir;  // history stays open
   running = std::move(wanted);
@@ -67,7 +67,7 @@ absl::Status Run(const std::vector<std::string>& arguments) {
   PERFD_ASSIGN(std::optional<Settings> read, ReadSettings(arguments));
   if (!read.has_value()) return absl::OkStatus();
   Settings settings = *std::move(read);
-  PERFD_TRY(OpenLog(settings.log_file, settings.is_private));
+  PERFD_TRY(OpenLog(settings.log_file, settings.log_level));
   const Signals& signals = CatchSignals();
   RaiseFileLimit();
   PERFD_ASSIGN(const auto listener, settings.is_private
@@ -91,7 +91,7 @@ absl::Status Run(const std::vector<std::string>& arguments) {
     const absl::Status reloaded =
         signals.reload.Take() ? Reload(arguments, settings, service) : absl::OkStatus();
     if (!reloaded.ok()) {
-      OpenLog(settings.log_file, settings.is_private).IgnoreError();
+      OpenLog(settings.log_file, settings.log_level).IgnoreError();
       service.problems().Report("bad-config",
                                 Message(WithContext(reloaded, "the old settings stay")));
     }

@@ -70,6 +70,7 @@ Flags DeclareDaemonFlags(Choices& choices) {
   flags.Texts("--debug-dir", "DIR", &settings.debug_dirs,
               "Look for debug files here as well as in /usr/lib/debug; may be repeated");
   flags.Text("--log-file", "FILE", &settings.log_file, "Log here, instead of to standard error");
+  flags.Choice("--log-level", {"debug", "info", "warning", "error"}, &settings.log_level, "The least that is logged (default: info)");
   flags.Switch("--private", &settings.is_private, "Serve only the perfd-ctl that started it");
   return flags;
 }
@@ -86,6 +87,7 @@ absl::StatusOr<Settings> Settle(Choices choices) {
   if (!capture.pids.empty() && !capture.cgroup.empty()) {
     return absl::InvalidArgumentError("give scope-pid or scope-cgroup, not both");
   }
+  if (settings.is_private) settings.log_level = "critical";  // its client does the talking
   capture.all = capture.pids.empty() && capture.cgroup.empty();
   capture.target = DescribeScope(capture);
   capture.labels = settings.labels;

@@ -20,6 +20,7 @@ struct Settings {
   bool is_private = false;
 
   std::string log_file;
+  std::string log_level = "info";
   int64_t max_captures = 8;
   History::Limits history;
   std::map<std::string, std::string> labels;  // for every capture

@@ -41,7 +41,8 @@ class PackageTest : public GuestTest {
 };
 
 TEST_F(PackageTest, InstallsAndStarts) {
-  Shell("rm -f /var/lib/dpkg/triggers/File");  // indexing the host's man pages takes minutes
+  // Reading the host's lists of files, and indexing its man pages, would take minutes.
+  Shell("cd /var/lib/dpkg; rm triggers/File; mount -t tmpfs none info; echo 1 >info/format");
   Shell("dpkg -i " + Deb("first.deb"));
   EXPECT_EQ(Shell("systemctl is-active perfd; systemctl is-enabled perfd"), "active\nenabled\n");
   EXPECT_THAT(Shell("perfd-ctl status"), HasSubstr("all processes · continuous"));
@@ -60,6 +61,17 @@ TEST_F(PackageTest, RunsWithLeastPrivilege) {
             "700 perfd\n660 perfd\n");
 }
 
+// Under emulation any budget sheds all sampling, so the later steps need it lifted.
+TEST_F(PackageTest, FeedsTheWatchdogAndReloads) {
+  const std::string pid = MainPid();
+  const std::string fed = "systemctl show -p WatchdogTimestampMonotonic perfd";
+  const std::string before = Shell(fed);
+  Shell("printf 'frequency = 11\\nmax-overhead = 100\\n' >>/etc/perfd/perfd.toml; systemctl reload perfd");
+  EXPECT_TRUE(StatusComesToShow("of 11 asked"));
+  EXPECT_TRUE(Eventually([&] { return Shell(fed) != before; }));
+  EXPECT_EQ(MainPid(), pid);
+}
+
 TEST_F(PackageTest, LooksBackAtAnotherUsersService) {
   Shell(
       "install -D /usr/bin/sleep /home/private/early; chown -R daemon /home/private;"
@@ -71,7 +83,7 @@ TEST_F(PackageTest, LooksBackAtAnotherUsersService) {
 TEST_F(PackageTest, OnlyTheGroupMayRecord) {
   const std::string nobody = "setpriv --reuid nobody --regid nogroup ";
   EXPECT_THAT(
-      Shell(nobody + "--groups perfd sh -c 'perfd-ctl record -- sleep 1 && perfd-ctl report'"),
+      Shell(nobody + "--groups perfd sh -c 'perfd-ctl record -F 19 --max-overhead 100 -- sleep 1 && perfd-ctl report'"),
       HasSubstr("nanosleep"));
   EXPECT_NE(TryShell(nobody + "--groups perfd ls /var/lib/perfd").status, 0);
   EXPECT_THAT(TryShell(nobody + "--clear-groups perfd-ctl status").err,
@@ -84,16 +96,6 @@ TEST_F(PackageTest, RecordsACgroupAndTheWholeMachine) {
             "perfd-ctl export a --format jsonl"),
       testing::AllOf(HasSubstr("systemd-journal"), Not(HasSubstr("package_test"))));
   EXPECT_THAT(Shell("perfd-ctl top -n 1 -F 19"), HasSubstr("all processes"));
-}
-
-TEST_F(PackageTest, FeedsTheWatchdogAndReloads) {
-  const std::string pid = MainPid();
-  const std::string fed = "systemctl show -p WatchdogTimestampMonotonic perfd";
-  const std::string before = Shell(fed);
-  Shell("echo 'frequency = 11' >>/etc/perfd/perfd.toml; systemctl reload perfd");
-  EXPECT_TRUE(StatusComesToShow("of 11 asked"));
-  EXPECT_TRUE(Eventually([&] { return Shell(fed) != before; }));
-  EXPECT_EQ(MainPid(), pid);
 }
 
 TEST_F(PackageTest, HistorySurvivesARestartAndACrash) {
@@ -114,8 +116,7 @@ TEST_F(PackageTest, AnUpgradeRestartsItAndKeepsSettingsAndHistory) {
 TEST_F(PackageTest, CarriesOnWhenTheClockSteps) {
   Shell("date -s '+30 days'");
   EXPECT_TRUE(StatusComesToShow("the clock stepped forward"));
-  EXPECT_TRUE(StatusComesToShow("1 continuous"));
-  EXPECT_THAT(Shell("sleep 1; perfd-ctl report --since 1m"), HasSubstr("threads"));
+  EXPECT_THAT(Shell("sleep 1; perfd-ctl export --since 1m --format jsonl"), HasSubstr("systemd"));
   EXPECT_THAT(Shell("perfd-ctl report --since 31d --process early"), HasSubstr("nanosleep"));
 }
 

@@ -1,2 +1,2 @@
 perfd_test(service_live_test live cli_client)
-add_dependencies(service_live_test perfd perfd-ctl)
+add_dependencies(service_live_test man_pages)
