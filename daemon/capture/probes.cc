@@ -38,10 +38,10 @@ uint32_t RingBytes(const CaptureOptions& options) {
 
 absl::Status LoadError(std::string_view what) {
   const bool denied = errno == EPERM || (errno == EACCES && geteuid() != 0);
-  return WithRemedy(ErrnoError(what), denied
-                                          ? "run with sudo or start perfd.service"
-                                          : "perfd needs Linux 6.1 or later with BPF tracing, and "
-                                            "`perfd --log-level debug` logs the kernel's reasons");
+  return WithRemedy(ErrnoError(what),
+                    denied ? "run with sudo or start perfd.service"
+                           : "perfd needs Linux 6.1 or later with BPF tracing, and "
+                             "SPDLOG_LEVEL=debug in its environment logs the kernel's reasons");
 }
 
 absl::Status CheckKernel(const KernelFeatures& kernel) {

@@ -207,6 +207,8 @@ void ObjectStore::Trim() {
   }
 }
 
+int64_t ObjectStore::helper_cpu_ns() const { return impl_->rules.cpu_ns() + impl_->names.cpu_ns(); }
+
 ObjectStore::Stats ObjectStore::stats() const {
   Stats stats;
   for (const HelperProcess::Usage& usage : {impl_->rules.usage(), impl_->names.usage()}) {

@@ -85,6 +85,8 @@ class ObjectStore {
   void Trim();
 
   Stats stats() const;
+  // The one figure of those that is cheap to ask for.
+  int64_t helper_cpu_ns() const;
 
  private:
   struct Impl;

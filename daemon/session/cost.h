@@ -31,9 +31,9 @@ class ThreadCost {
   // Also charges what the helpers use while `work` runs.
   template <class Work>
   void ChargeWithHelpers(Work work) {
-    const int64_t before_ns = objects_.stats().helper_cpu_ns;
+    const int64_t before_ns = objects_.helper_cpu_ns();
     work();
-    totals_.helper_ns += std::max<int64_t>(objects_.stats().helper_cpu_ns - before_ns, 0);
+    totals_.helper_ns += std::max<int64_t>(objects_.helper_cpu_ns() - before_ns, 0);
     Charge();
   }
 

@@ -138,12 +138,16 @@ void HelperProcess::Trim() {
   if (!SendPacket(socket_.get(), PacketType::kTrim, {}, -1, MonotonicNs()).ok()) Stop();
 }
 
-HelperProcess::Usage HelperProcess::usage() const {
-  Usage usage{.cpu_ns = dead_cpu_ns_, .failures = failures_};
+int64_t HelperProcess::cpu_ns() const {
   const pid_t pid = pid_;
   clockid_t clock = 0;
-  if (pid == 0 || clock_getcpuclockid(pid, &clock) != 0) return usage;
-  usage.cpu_ns += ClockNs(clock);
+  return dead_cpu_ns_ + (pid != 0 && clock_getcpuclockid(pid, &clock) == 0 ? ClockNs(clock) : 0);
+}
+
+HelperProcess::Usage HelperProcess::usage() const {
+  Usage usage{.cpu_ns = cpu_ns(), .failures = failures_};
+  const pid_t pid = pid_;
+  if (pid == 0) return usage;
   const std::string statm = ReadFile(fmt::format("/proc/{}/statm", pid)).value_or("");
   if (const size_t space = statm.find(' '); space != std::string::npos) {
     usage.rss_bytes = std::atoll(statm.c_str() + space) * getpagesize();

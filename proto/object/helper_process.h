@@ -48,6 +48,7 @@ class HelperProcess {
   void Trim();
 
   Usage usage() const;
+  int64_t cpu_ns() const;
 
  private:
   absl::StatusOr<std::string> Exchange(const HelperFile& file, RequestKind kind,

@@ -39,7 +39,7 @@ void MixOnTwoThreads(int64_t rounds) {
   second.join();
 }
 
-void StallAmongTinySleeps(int64_t) {
+void TinySleepsAndOneLong(int64_t) {
   int64_t tiny = 0;
   for (int i = 0; i < 5000; ++i) {
     tiny += Timed(SleepShort);
@@ -167,7 +167,7 @@ void IdleThreads(int64_t count) {
 int main(int argc, char** argv) {
   return RunMode(argc, argv,
                  {{"mix", MixOnTwoThreads},
-                  {"stall", StallAmongTinySleeps},
+                  {"stall", TinySleepsAndOneLong},
                   {"stuck", Stuck},
                   {"spinners", TwoSpinnersOnOneCpu},
                   {"spin-on-one", SpinOnCpuOne},

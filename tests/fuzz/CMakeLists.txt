@@ -1,0 +1,21 @@
+# libFuzzer targets, as build-asan/tests/bin/NAME_fuzzer. As tests, they make a short, seeded run.
+# Other builds only compile them.
+add_custom_target(fuzzers)
+
+function(perfd_fuzzer name runs)
+  if(NOT PERFD_SANITIZE MATCHES "fuzzer")
+    add_library(${name}_fuzzer OBJECT ${name}_fuzzer.cc)
+  else()
+    add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+    set_target_properties(${name}_fuzzer PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/bin)
+    add_test(NAME Fuzz.${name} COMMAND ${name}_fuzzer -seed=1 -runs=${runs} -verbosity=0)
+    set_tests_properties(Fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 600)
+  endif()
+  target_link_libraries(${name}_fuzzer PRIVATE ${ARGN})
+  add_dependencies(fuzzers ${name}_fuzzer)
+endfunction()
+
+perfd_fuzzer(stream 100000 perfd_proto)
+perfd_fuzzer(request 100000 daemon_server)

@@ -1,0 +1,1 @@
+perfd_test(base_test unit)

@@ -1,0 +1,1 @@
+perfd_test(capture_test unit daemon_session)

@@ -1,0 +1,78 @@
+// The control loop, on a simulated machine.
+
+#include <gtest/gtest.h>
+
+#include "base/units.h"
+#include "daemon/session/budget.h"
+
+namespace perfd {
+namespace {
+
+constexpr double kBudgetCores = 0.06;
+
+// Cores' worth of CPU at the full rate.
+struct SimulatedLoad {
+  double timer = 0;
+  double waits = 0;
+  double all_hooks = 0;
+  double resume_hook = 0;
+  double helper = 0;
+};
+
+// Gives the cores that were spent on average.
+double Simulate(Budget& budget, const SimulatedLoad& load, int seconds) {
+  constexpr int64_t kStepNs = 100 * kMillisecond;
+  const auto ns = [](double cores) { return static_cast<int64_t>(cores * kStepNs); };
+  double total_ns = 0;
+  for (int step = 0; step < 10 * seconds; ++step) {
+    const bool hooked = budget.shedding() != Shedding::kNoScheduler;
+    const double hooks =
+        budget.shedding() == Shedding::kNoWakers ? load.resume_hook : load.all_hooks;
+    const Spending spent{
+        .elapsed_ns = kStepNs,
+        .hook_ns = ns(hooked * hooks),
+        .timer_ns = ns(load.timer * kMillisecond / budget.timer_period_ns()),
+        .wait_ns = ns(hooked * load.waits * kMillisecond / budget.wait_period_ns()),
+        .helper_ns = ns(load.helper)};
+    total_ns += spent.total_ns();
+    budget.Observe(spent);
+  }
+  return total_ns / (seconds * kSecond);
+}
+
+TEST(Budget, LeavesACheapCaptureAlone) {
+  Budget budget(kMillisecond, kBudgetCores, 2);
+  Simulate(budget, {.timer = 0.02, .waits = 0.02}, 60);
+  EXPECT_EQ(budget.shedding(), Shedding::kNone);
+}
+
+TEST(Budget, LengthensOnlyThePeriodThatCostsAndRecovers) {
+  Budget budget(kMillisecond, kBudgetCores, 2);
+  EXPECT_LT(Simulate(budget, {.timer = 0.01, .waits = 1}, 60), kBudgetCores);
+  EXPECT_EQ(budget.shedding(), Shedding::kLongerPeriod);
+  EXPECT_EQ(budget.timer_period_ns(), kMillisecond);
+  Simulate(budget, {.timer = 0.01, .waits = 0.01}, 20);
+  EXPECT_EQ(budget.shedding(), Shedding::kNone);
+}
+
+TEST(Budget, ShedsWakersThenTheSchedulerAndTakesBothBack) {
+  Budget budget(kMillisecond, kBudgetCores, 2);
+  EXPECT_LT(Simulate(budget, {.timer = 0.01, .all_hooks = 0.1, .resume_hook = 0.02}, 100),
+            kBudgetCores);
+  EXPECT_EQ(budget.shedding(), Shedding::kNoWakers);
+  EXPECT_LT(Simulate(budget, {.timer = 0.01, .all_hooks = 0.5, .resume_hook = 0.1}, 100),
+            kBudgetCores);
+  EXPECT_EQ(budget.shedding(), Shedding::kNoScheduler);
+  Simulate(budget, {.timer = 0.01}, 300);
+  EXPECT_EQ(budget.shedding(), Shedding::kNone);
+}
+
+TEST(Budget, ABurstOfNamingLeavesSamplingHalfOfTheBudget) {
+  Budget budget(kMillisecond, kBudgetCores, 2);
+  Simulate(budget, {.timer = 0.015, .helper = 1}, 2);
+  Simulate(budget, {.timer = 0.015}, 10);
+  EXPECT_EQ(budget.shedding(), Shedding::kNone);
+}
+
+}  // namespace
+}  // namespace perfd

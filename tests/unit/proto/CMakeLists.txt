@@ -1,0 +1,1 @@
+perfd_test(stream_test unit)
