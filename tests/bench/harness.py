@@ -1,10 +1,14 @@
 """What benchmarks share. Each other module here has `run(work: Path) -> list[Row]`."""
 
 import os
+import re
+import signal
 import statistics
 import subprocess
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,3 +75,100 @@ def interleave(rounds: int, *trials: Callable[[], float]) -> list[list[float]]:
 
 def ratios(ours: Sequence[float], theirs: Sequence[float]) -> list[float]:
     return [a / b for a, b in zip(ours, theirs, strict=True)]
+
+
+def children_of(pid: int) -> list[int]:
+    lists = (path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+    return [int(child) for text in lists for child in text.split()]
+
+
+def cpu_s(pid: int) -> float:
+    """Of a running process and its children, living or reaped."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    reaped_s = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+    own_s = time.clock_gettime(~pid << 3 | 2)  # the clock id of clock_getcpuclockid
+    return own_s + reaped_s + sum(cpu_s(child) for child in children_of(pid))
+
+
+@contextmanager
+def running(command: Command, cwd: Path | None = None) -> Iterator["subprocess.Popen[str]"]:
+    """A command in the background, which is interrupted and waited for at the end."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        command, cwd=cwd, stdin=pipe, stdout=pipe, text=True, start_new_session=True
+    ) as child:
+        try:
+            yield child
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGINT)
+            child.communicate()
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {condition}")
+        time.sleep(0.02)
+
+
+@dataclass(frozen=True)
+class Daemon:
+    pid: int
+    socket: Path
+    state: Path
+
+    def ctl(self, *arguments: str | Path) -> Command:
+        return [CTL, "--socket", self.socket, *arguments]
+
+    def _processes(self) -> list[Path]:
+        return [Path(f"/proc/{pid}") for pid in (self.pid, *children_of(self.pid))]
+
+    def open_files(self) -> int:
+        return sum(len(os.listdir(process / "fd")) for process in self._processes())
+
+    def memory_mb(self) -> float:
+        """Proportional resident memory with the helpers', and the BPF maps and programs besides."""
+
+        def total(paths: Iterable[Path], field: str) -> int:
+            text = "".join(path.read_text() for path in paths)
+            return sum(map(int, re.findall(rf"^{field}:\s+(\d+)", text, re.M)))
+
+        resident_kb = total((process / "smaps_rollup" for process in self._processes()), "Pss")
+        descriptors = Path(f"/proc/{self.pid}/fd").iterdir()
+        of_bpf = [fd for fd in descriptors if "bpf-" in os.path.realpath(fd)]
+        locked = total((fd.parent.parent / "fdinfo" / fd.name for fd in of_bpf), "memlock")
+        return resident_kb / 2**10 + locked / 2**20
+
+    def history_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.state.rglob("*") if path.is_file())
+
+
+@contextmanager
+def daemon(work: Path, *flags: str) -> Iterator[Daemon]:
+    """A daemon that is answering, and so has begun any continuous capture."""
+    state = Path(tempfile.mkdtemp(dir=work))
+    socket = state.with_suffix(".sock")
+    paths: Command = ["--socket", socket, "--state-dir", state, "--log-file", work / "perfd.log"]
+    with running([PERFD, *paths, *flags]) as process:
+        started = Daemon(process.pid, socket, state)
+        wait_until(
+            lambda: subprocess.run(started.ctl("status"), capture_output=True).returncode == 0
+        )
+        yield started
+
+
+def continuous(work: Path, pid: int, *flags: str) -> AbstractContextManager[Daemon]:
+    return daemon(work, "--continuous", "--scope-pid", str(pid), *flags)
+
+
+@contextmanager
+def recording(work: Path, pid: int, *flags: str) -> Iterator[int]:
+    """Records into work/perfd.data. Gives the client's pid, once the first batch has been named."""
+    data = work / "perfd.data"
+    data.unlink(missing_ok=True)
+    command: Command = [CTL, "record", "--standalone", "-q", "-o", data, "--pid", str(pid), *flags]
+    with running(command) as client:
+        wait_until(lambda: data.exists() and data.stat().st_size > 0)
+        yield client.pid

@@ -57,6 +57,14 @@ void Plugins(int64_t) {
   }
 }
 
+// Loads ./library0.so and so on, then works.
+void ManyLibraries(int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    Check(dlopen(("./library" + std::to_string(i) + ".so").c_str(), RTLD_NOW) != nullptr);
+  }
+  Work(300);
+}
+
 void Forever(int64_t) {
   Print("ready", 1);
   Work(600'000);
@@ -70,5 +78,6 @@ int main(int argc, char** argv) {
                   {"tiny-children", TinyChildren},
                   {"exec-from-thread", ExecFromThread},
                   {"plugins", Plugins},
+                  {"libraries", ManyLibraries},
                   {"forever", Forever}});
 }

@@ -1,0 +1,61 @@
+"""Runs the named benchmarks, or all that take under a few minutes, and prints a Markdown table."""
+
+import argparse
+import dataclasses
+import importlib
+import json
+import statistics
+import tempfile
+from pathlib import Path
+
+from harness import Row
+
+ONLY_BY_NAME = {"soak"}
+
+
+def benchmarks() -> list[str]:
+    modules = sorted(Path(__file__).parent.glob("*.py"))
+    return [
+        path.stem for path in modules if "\ndef run(" in path.read_text() and path.stem != "main"
+    ]
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def table_line(benchmark: str, row: Row) -> str:
+    spread = ""
+    if len(row.values) > 1:
+        low, _, high = statistics.quantiles(row.values, n=4, method="inclusive")
+        spread = f"{figure(low)} to {figure(high)}"
+    target = ""
+    if row.at_most is not None:
+        target = f"≤ {figure(row.at_most)}: {'met' if row.median <= row.at_most else 'MISSED'}"
+    if row.at_least is not None:
+        target = f"≥ {figure(row.at_least)}: {'met' if row.median >= row.at_least else 'MISSED'}"
+    return f"| {benchmark} | {row.name} | {figure(row.median)} {row.unit} | {spread} | {target} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(benchmarks()))
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every round's values")
+    arguments = parser.parse_args()
+    for name in set(arguments.names) - set(benchmarks()):
+        parser.error(f"no benchmark '{name}'; choose from {', '.join(benchmarks())}")
+
+    print("| Benchmark | Measure | Median | Quartiles | Target |\n|---|---|---|---|---|")
+    results: dict[str, list[dict[str, object]]] = {}
+    for name in arguments.names or [name for name in benchmarks() if name not in ONLY_BY_NAME]:
+        with tempfile.TemporaryDirectory(prefix="perfd-bench-", dir="/var/tmp") as work:
+            rows: list[Row] = importlib.import_module(name).run(Path(work))
+        for row in rows:
+            print(table_line(name, row), flush=True)
+        results[name] = [dataclasses.asdict(row) for row in rows]
+        if arguments.json:
+            arguments.json.write_text(json.dumps(results, indent=1))
+
+
+if __name__ == "__main__":
+    main()
