@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -107,10 +108,7 @@ std::string TargetLabel(const std::vector<Origin>& origins) {
 std::string ShortName(std::string_view function, size_t columns) {
   std::string name(function);
   if (Columns(name) <= columns) return name;
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (size_t at = 0; (at = name.find(kAnonymous, at)) != std::string::npos;) {
-    name.erase(at, kAnonymous.size());
-  }
+  name = absl::StrReplaceAll(name, {{"(anonymous namespace)::", ""}, {"[abi:cxx11]", ""}});
   if (Columns(name) > columns) name = EmptyBrackets(name, '(', ')');
   if (Columns(name) > columns) name = EmptyBrackets(name, '<', '>');
   return KeepEnd(name, columns);

@@ -16,10 +16,9 @@ constexpr std::string_view kSystemCallPrefix = "syscall:";
 
 using WeightedStacks = std::vector<std::pair<StackId, int64_t>>;
 
-StringId SystemCallOf(const Tables& tables, StackId stack) {
+FrameId SystemCallOf(const Tables& tables, StackId stack) {
   for (; tables[tables[stack].frame].kind == FrameKind::kKernel; stack = tables[stack].callers) {
-    const Frame& frame = tables[tables[stack].frame];
-    if (frame.role == FrameRole::kSystemCall) return frame.function;
+    if (tables[tables[stack].frame].role == FrameRole::kSystemCall) return tables[stack].frame;
   }
   return {};
 }
@@ -103,7 +102,8 @@ void DescribePlace(const Report& report, const Activity& activity, ActivityText&
     const StackId stack = tables[site].stack;
     const StackId place = places.emplace_back(report.PlaceOf(stack), weight.ns).first;
     lines.Add(report.lines()[tables[place].frame], weight.ns);
-    leaves.Add(report.functions()[tables[stack].frame], weight.ns);
+    const FrameId call = SystemCallOf(tables, stack);
+ leaves.Add(report.functions()[call != FrameId{} ? call : tables[stack].frame], weight.ns);
     entries.Add(report.functions()[EntryBeneath(tables, stack, place)], weight.ns);
   }
   if (lines.Top().share <= 0.5) return;
@@ -111,13 +111,9 @@ void DescribePlace(const Report& report, const Activity& activity, ActivityText&
   text.function = FunctionLabel(tables, tables[text.place]);
   text.location = LocationLabel(tables, tables[text.place]);
   if (!report.IsOwn(text.place)) text.callers = CommonCallers(report, std::move(places));
-  if (text.state == State::kRunnable) return;
-
-  const StringId call = SystemCallOf(tables, tables[activity.sites.front().site].stack);
-  text.call =
-      text.state == State::kBlocked && call != StringId{} ? tables[call] : Agreed(report, leaves);
-  if (text.call == ShortFunction(tables, text.place)) text.call.clear();
+  text.call = Agreed(report, leaves);
   if (text.call.starts_with(kSystemCallPrefix)) text.call.erase(0, kSystemCallPrefix.size());
+  if (text.call == ShortFunction(tables, text.place)) text.call.clear();
   if (report.IsOwn(text.place)) text.entry = Agreed(report, entries);
   if (!text.call.empty() && text.entry.ends_with(text.call)) text.entry.clear();
 }
@@ -145,9 +141,7 @@ std::vector<Activity> GroupActivities(const Report& report, const std::vector<Si
     const bool runnable = site.state == State::kRunnable;
     const auto [found, is_new] = known.try_emplace(
         {site.state, site.reason, runnable && !by_waker ? 0 : PlaceKey(report, site.stack),
-         blocked    ? SystemCallOf(tables, site.stack)
-         : runnable ? site.detail
-                    : StringId{},
+         runnable ? site.detail : tables[SystemCallOf(tables, site.stack)].function,
          blocked && by_waker ? site.waker : WakerKind::kUnknown,
          blocked && by_waker ? PlaceKey(report, site.waker_stack) : 0},
         activities.size());

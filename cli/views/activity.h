@@ -46,7 +46,7 @@ struct SiteWeight {
   Weight weight;
 };
 
-// Sites with the same state, reason, place and, if blocked, system call.
+// Sites with the same state, reason, place and system call.
 struct Activity {
   Weight weight;
   std::vector<SiteWeight> sites;  // the heaviest first
@@ -71,7 +71,7 @@ struct ActivityText {
   FrameId place{};       // none if the time is scattered
   std::string function;  // the place's
   std::string location;  // "store.cc:88"
-  std::string call;      // the system call that waited, or the function that mostly ran
+  std::string call;      // the system call, or else the function that mostly ran
   std::string entry;     // the function that the place called on the way there
   std::string callers;   // of a place without a line: "b ← a"
 

@@ -62,11 +62,10 @@ void AddActivityRow(const Report& report, const Activity& activity, const Activi
 }
 
 void AddCallNotes(const Report& report, const ActivityText& text, TextTable& table) {
-  if (text.state == State::kRunnable) return;
   if (report.IsOwn(text.place) && !(text.call + text.entry).empty()) {
     table.Note(
         kNoteColumn,
-        fmt::format("{} {}{}{}", text.state == State::kRunning ? "mostly in" : "in", text.call,
+        fmt::format("in {}{}{}", text.call,
                     text.call.empty() || text.entry.empty() ? "" : " under ", text.entry));
   }
   if (!text.callers.empty()) table.Note(kNoteColumn, "called from " + text.callers);
@@ -78,6 +77,7 @@ std::string ActivityPhrase(const ActivityText& text) {
   std::string phrase = text.what;
   if (!text.detail.empty()) phrase += " " + KeepEnd(text.detail, 60);
   if (text.place != FrameId{} && text.state != State::kRunnable) phrase += " in " + text.Where();
+ if (text.state == State::kRunnable) phrase += " (waiting for a CPU)";
   return phrase;
 }
 
@@ -85,13 +85,15 @@ std::string ActivityTable(const Report& report, std::span<const Activity> activi
                           const Weight& whole, const ActivityLayout& layout, WaitChains& chains) {
   TextTable table({Fit::kRight, Fit::kLeft, Fit::kRight, Fit::kLeft, Fit::kName, Fit::kLeft});
   size_t shown = 0;
+ size_t explained = 0;
   for (; shown < std::min(activities.size(), layout.rows); ++shown) {
     const Activity& activity = activities[shown];
     const double share = Share(activity.weight.ns, whole.ns);
     if (share < layout.least_share && shown > 0) break;
     const ActivityText text = DescribeActivity(report, activity);
     AddActivityRow(report, activity, text, whole, table);
-    if (share < layout.least_explained_share) continue;
+    if (text.state == State::kRunnable) continue;
+    if (share < layout.least_explained_share || explained++ >= layout.explained_rows) continue;
     AddCallNotes(report, text, table);
     if (text.state != State::kBlocked) continue;
     if (const WakerText waker = DescribeWaker(report, activity); IsTelling(waker, text.reason)) {

@@ -9,9 +9,11 @@ namespace perfd {
 
 struct ActivityLayout {
   size_t rows = 0;
-  double least_share = 0;            // of a row
-  double least_explained_share = 0;  // of a row that gets its callers, waker and chain
-  size_t chain_links = 0;            // for each row
+  double least_share = 0;
+  // Of the rows that get their callers, waker and chain:
+  size_t explained_rows = 0;
+  double least_explained_share = 0;
+  size_t chain_links = 0;
 };
 
 // A line for each activity, with what explains it beneath.

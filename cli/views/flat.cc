@@ -43,10 +43,8 @@ class FlatTable {
  public:
   FlatTable(const Report& report, std::vector<Fit> fits, std::vector<std::string> titles)
       : report_(report),
-        table_(
-            Prefixed({Fit::kRight, Fit::kLeft, Fit::kRight, Fit::kRight, Fit::kLeft, Fit::kRight},
-                     std::move(fits))) {
-    table_.Heading(Prefixed({"self", "", "", "total", "", ""}, std::move(titles)));
+        table_(Prefixed({Fit::kRight, Fit::kLeft, Fit::kRight, Fit::kLeft, Fit::kRight}, std::move(fits))) {
+    table_.Heading(Prefixed({"self", "", "total", "", ""}, std::move(titles)));
   }
 
   std::string Render(const FlatCosts& flat, size_t limit,
@@ -54,7 +52,9 @@ class FlatTable {
     const size_t shown = std::min(flat.order.size(), limit);
     for (const uint32_t key : std::span(flat.order).first(shown)) {
       const Cost& cost = flat.costs[key];
-      table_.Add(Prefixed(Prefixed(Figures(cost.self), Figures(cost.total)), describe(key)));
+      std::vector<TextTable::Cell> figures = Prefixed(Figures(cost.self), Figures(cost.total));
+ figures.emplace_back(FormatDuration(cost.total.ns));
+ table_.Add(Prefixed(std::move(figures), describe(key)));
     }
     int64_t rest_ns = 0;
     for (const uint32_t key : std::span(flat.order).subspan(shown)) {
@@ -77,10 +77,9 @@ class FlatTable {
   }
 
   std::vector<TextTable::Cell> Figures(const Weight& weight) const {
-    if (weight.ns == 0) return {{"-", Ink::kDim}, "", ""};
+    if (weight.ns == 0) return {{"-", Ink::kDim}, ""};
     return {FinePercent(Share(weight.ns, report_.whole().ns)),
-            {Margin(weight, report_.whole()), Ink::kDim},
-            FormatDuration(weight.ns)};
+            {Margin(weight, report_.whole()), Ink::kDim}};
   }
 
   const Report& report_;
@@ -145,10 +144,17 @@ absl::StatusOr<ViewOutput> FunctionsView(const Report& report) {
 
 absl::StatusOr<ViewOutput> LinesView(const Report& report) {
   const Tables& tables = report.tables();
-  const FlatCosts flat(report, report.lines(), /*by_self=*/false);
+  FlatCosts flat(report, report.lines(), /*by_self=*/false);
   if (report.options().json) {
     const auto more = [&](uint32_t key) { return FrameJson(tables, flat.keys.examples[key]); };
     return ViewOutput{.rows = FlatRows(report, flat, more)};
+  }
+  // The libraries' lines that only pass a call on would push the user's off the screen.
+  if (report.options().rows == 0 && report.HasOwnCode()) {
+    std::erase_if(flat.order, [&](uint32_t key) {
+      const Cost& cost = flat.costs[key];
+      return !report.IsOwn(flat.keys.examples[key]) && cost.self.ns < cost.total.ns / 10;
+    });
   }
   const auto describe = [&](uint32_t key) {
     const FrameId frame = flat.keys.examples[key];

@@ -104,12 +104,9 @@ std::string QualityLine(const Report& report, const Coverage& coverage) {
 }
 
 std::string SheddingNote(const Quality& quality) {
-  constexpr std::string_view kGivenUp[] = {
-      "", "", " and left out wakers", ", left out wakers and, for a time, stopped measuring waits"};
-  return fmt::format(
-      "To stay within its budget, perfd shed load: it slowed sampling to once in {}{}. "
-      "--max-overhead raises the budget.",
-      FormatDuration(quality.longest_period_ns), kGivenUp[Index(quality.worst_shedding)]);
+  constexpr std::string_view kGivenUp[] = {"", "", ", no wakers", ", no wakers, and waits unmeasured"};
+  return fmt::format("Shed load to stay under --max-overhead: at worst, a sample every {}{}",
+                     FormatDuration(quality.longest_period_ns), kGivenUp[Index(quality.worst_shedding)]);
 }
 
 std::vector<std::string> QualityNotes(const Report& report, const Coverage& coverage) {
@@ -155,7 +152,7 @@ std::string QualityText(const Report& report) {
   const Coverage coverage = MeasureCoverage(report);
   std::string text = report.terminal().Paragraph(QualityLine(report, coverage));
   for (const std::string& note : QualityNotes(report, coverage)) {
-    text += report.terminal().Paragraph(note, Ink::kDim, 2);
+    text += report.terminal().Paragraph(note, Ink::kDim, 2, 2);
   }
   return text;
 }

@@ -80,6 +80,7 @@ struct RecurringLine {
   uint32_t key = 0;
   size_t stacks = 0;
   size_t depth = 0;
+  uint32_t caller = 0;
 };
 
 // The most frequent first, and callers before their callees.
@@ -87,16 +88,23 @@ std::vector<RecurringLine> RecurringLines(const Report& report, const std::vecto
   std::map<uint32_t, RecurringLine> by_key;
   for (const Pause& pause : pauses) {
     std::set<uint32_t> seen;
+ uint32_t caller = 0;
     for (const FrameId frame :
          report.tables().FramesOf(report.tables()[pause.sample->site].stack)) {
       const uint32_t key = report.lines()[frame];
-      if (!seen.insert(key).second) continue;
-      ++by_key.try_emplace(key, RecurringLine{key, 0, seen.size()}).first->second.stacks;
+      if (seen.insert(key).second) ++by_key.try_emplace(key, RecurringLine{key, 0, seen.size(), caller}).first->second.stacks;
+ caller = key;
     }
   }
   std::vector<RecurringLine> lines;
+  const bool has_own_code = report.HasOwnCode();
   for (const auto& [key, line] : by_key) {
-    if (line.stacks >= 2) lines.push_back(line);
+    // A library's line that is on just the stacks that its caller is on tells nothing new.
+    const size_t caller_stacks = line.caller == 0 ? pauses.size() : by_key.at(line.caller).stacks;
+    const FrameId frame = report.lines().examples[key];
+    const bool telling = !has_own_code || report.IsOwn(frame) || line.stacks != caller_stacks ||
+                         report.tables()[frame].role == FrameRole::kSystemCall;
+    if (line.stacks >= 2 && telling) lines.push_back(line);
   }
   std::ranges::stable_sort(lines, {},
                            [](auto& line) { return std::pair(~line.stacks, line.depth); });
@@ -109,7 +117,7 @@ std::string RecurringText(const Report& report, const std::vector<Pause>& pauses
   const Tables& tables = report.tables();
   TextTable table({Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kName, Fit::kLeft,
                    Fit::kKeepStart});
-  table.Heading({"stacks", "share", "95% interval", "speed-up", "line"});
+  table.Heading({"stacks", "share", "95% CI", "speed-up", "line"});
   for (const RecurringLine& line : lines) {
     const FrameId id = report.lines().examples[line.key];
     const double share = Share(line.stacks, pauses.size());

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 
@@ -35,15 +36,16 @@ Ink InkOf(State state) {
 
 Terminal Terminal::OfStdout() {
   Terminal terminal;
-  terminal.interactive = isatty(STDOUT_FILENO) != 0;
-  if (!terminal.interactive) return terminal;
-  const char* no_colour = std::getenv("NO_COLOR");
-  const char* type = std::getenv("TERM");
-  terminal.colour = (no_colour == nullptr || *no_colour == '\0') &&
-                    (type == nullptr || std::string_view(type) != "dumb");
-  if (winsize size{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0) {
-    terminal.columns = std::max<size_t>(size.ws_col, 60);
-  }
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value == nullptr ? "" : value);
+  };
+  terminal.colour =
+      isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  winsize size{};
+  ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+  std::from_chars(variable("COLUMNS").begin(), variable("COLUMNS").end(), size.ws_col);
+  if (size.ws_col != 0) terminal.columns = std::max<size_t>(size.ws_col, 60);
   return terminal;
 }
 
@@ -53,16 +55,15 @@ std::string Terminal::Paint(std::string_view text, Ink ink) const {
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[Index(ink)], Printable(text));
 }
 
-std::string Terminal::Paragraph(std::string_view text, Ink ink, size_t indent) const {
+std::string Terminal::Paragraph(std::string_view text, Ink ink, size_t indent, size_t hang) const {
   const std::string printable = Printable(text);
-  const std::string margin(indent, ' ');
+  std::string margin(indent, ' ');
   std::string out;
   std::string line;
   for (const std::string_view word : Split(printable, ' ')) {
-    if (!line.empty() && indent + Columns(line) + 1 + Columns(word) > columns) {
+    if (!line.empty() && margin.size() + Columns(line) + 1 + Columns(word) > columns) {
       out += margin + Paint(std::exchange(line, {}), ink) + "\n";
-    }
-    line.append(line.empty() ? "" : " ").append(word);
+ margin.assign(indent + hang, ' '); } line.append(line.empty() ? "" : " ").append(word);
   }
   return line.empty() ? out : out + margin + Paint(line, ink) + "\n";
 }
@@ -83,7 +84,7 @@ std::vector<size_t> TextTable::Widths(const Terminal& terminal) const {
       widths[i] = std::max(widths[i], Columns(row.cells[i].text));
     }
   }
-  if (!terminal.interactive && fits_.back() == Fit::kName) return widths;
+  
   // The largest cap on the columns that can give way, at which the table fits.
   const auto capped = [&](size_t i, size_t cap) {
     return fits_[i] >= Fit::kName ? std::min(widths[i], cap) : widths[i];
@@ -117,7 +118,7 @@ std::string TextTable::RenderRow(const Row& row, const std::vector<size_t>& widt
   line += '\n';
   for (const auto& [column, note] : row.notes) {
     const size_t indent = starts[column] + kColumnGap;
-    line += terminal.Paragraph(note.text, note.ink, indent);
+    line += terminal.Paragraph(note.text, note.ink, indent, kColumnGap);
   }
   return line;
 }
