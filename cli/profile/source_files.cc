@@ -59,9 +59,9 @@ std::vector<std::string> SourceFiles::Candidates(const std::string& recorded_pat
   for (const std::string& rule : source_paths_) {
     if (const size_t equals = rule.find('='); equals != std::string::npos) {
       if (!recorded_path.starts_with(rule.substr(0, equals))) continue;
-      candidates.push_back(
-          fmt::format("{}/{}", rule.substr(equals + 1), recorded_path.substr(equals)));
-      if (candidates.back().ends_with('/')) candidates.back().pop_back();
+      const std::string rest = recorded_path.substr(equals);
+      candidates.push_back(fmt::format("{}{}{}", rule.substr(equals + 1),
+                                       rest.empty() || rest.starts_with('/') ? "" : "/", rest));
       continue;
     }
     // The whole path under the folder, then each shorter tail of it.

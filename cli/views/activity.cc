@@ -27,6 +27,13 @@ uint32_t PlaceKey(const Report& report, StackId stack) {
   return report.lines()[report.tables()[report.PlaceOf(stack)].frame];
 }
 
+StackId NamedCaller(const Tables& tables, StackId stack) {
+  do {
+    stack = tables[stack].callers;
+  } while (stack != StackId{} && tables[tables[stack].frame].function == StringId{});
+  return stack;
+}
+
 std::string ShortFunction(const Tables& tables, FrameId frame) {
   return ShortName(FunctionLabel(tables, tables[frame]), kNameColumns);
 }
@@ -47,9 +54,7 @@ std::string CommonCallers(const Report& report, WeightedStacks places) {
   while (names.size() < kMostCallers) {
     Tally<uint32_t> callers;
     for (auto& [stack, ns] : places) {
-      do {
-        stack = tables[stack].callers;
-      } while (stack != StackId{} && tables[tables[stack].frame].function == StringId{});
+      stack = NamedCaller(tables, stack);
       callers.Add(report.functions()[tables[stack].frame], ns);
     }
     std::string name = Agreed(report, callers);
@@ -103,7 +108,7 @@ void DescribePlace(const Report& report, const Activity& activity, ActivityText&
     const StackId place = places.emplace_back(report.PlaceOf(stack), weight.ns).first;
     lines.Add(report.lines()[tables[place].frame], weight.ns);
     const FrameId call = SystemCallOf(tables, stack);
- leaves.Add(report.functions()[call != FrameId{} ? call : tables[stack].frame], weight.ns);
+    leaves.Add(report.functions()[call != FrameId{} ? call : tables[stack].frame], weight.ns);
     entries.Add(report.functions()[EntryBeneath(tables, stack, place)], weight.ns);
   }
   if (lines.Top().share <= 0.5) return;
@@ -120,6 +125,18 @@ void DescribePlace(const Report& report, const Activity& activity, ActivityText&
 
 }  // namespace
 
+WaitingPlace WaitingPlaceOf(const Report& report, StackId stack) {
+  const Tables& tables = report.tables();
+  WaitingPlace key{PlaceKey(report, stack)};
+  stack = report.PlaceOf(stack);
+  if (report.IsOwn(tables[stack].frame)) return key;
+  for (uint32_t& caller : std::span(key).subspan(1)) {
+    stack = NamedCaller(tables, stack);
+    caller = report.functions()[tables[stack].frame];
+  }
+  return key;
+}
+
 std::vector<SiteWeight> SitesWithWeight(const std::vector<Weight>& by_site) {
   std::vector<SiteWeight> sites;
   for (size_t id = 0; id < by_site.size(); ++id) {
@@ -133,14 +150,18 @@ std::vector<Activity> GroupActivities(const Report& report, const std::vector<Si
   const Tables& tables = report.tables();
   const bool by_waker = grouping == Grouping::kByWaker;
   std::vector<Activity> activities;
-  absl::flat_hash_map<std::tuple<State, Reason, uint32_t, StringId, WakerKind, uint32_t>, size_t>
+  absl::flat_hash_map<std::tuple<State, Reason, WaitingPlace, StringId, WakerKind, uint32_t>,
+                      size_t>
       known;
   for (const SiteWeight& entry : sites) {
     const Site& site = tables[entry.site];
     const bool blocked = site.state == State::kBlocked;
     const bool runnable = site.state == State::kRunnable;
+    WaitingPlace place{};
+    if (blocked) place = WaitingPlaceOf(report, site.stack);
+    if (!blocked && (!runnable || by_waker)) place[0] = PlaceKey(report, site.stack);
     const auto [found, is_new] = known.try_emplace(
-        {site.state, site.reason, runnable && !by_waker ? 0 : PlaceKey(report, site.stack),
+        {site.state, site.reason, place,
          runnable ? site.detail : tables[SystemCallOf(tables, site.stack)].function,
          blocked && by_waker ? site.waker : WakerKind::kUnknown,
          blocked && by_waker ? PlaceKey(report, site.waker_stack) : 0},
@@ -190,6 +211,7 @@ WakerText DescribeWaker(const Report& report, const Activity& activity) {
     places.emplace_back(report.PlaceOf(tables[id].waker_stack), weight.ns);
   }
   text.who = names.Top().share >= 0.9 ? names.Top().key : ThreadFamily(names.Top().key);
+  text.who = KeepStart(text.who, 32);
   text.place = report.lines().examples[top.second];
   if (text.place == FrameId{}) return text;
   text.where = ActivityText{.function = FunctionLabel(tables, tables[text.place]),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -40,6 +41,11 @@ class Tally {
   std::map<Key, int64_t> sums_;
   int64_t total_ns_ = 0;
 };
+
+// A wait's place, as a key. Without a line of the user's, it takes in two callers as well: a
+// program often does all its waiting in one function.
+using WaitingPlace = std::array<uint32_t, 3>;
+WaitingPlace WaitingPlaceOf(const Report& report, StackId stack);
 
 struct SiteWeight {
   SiteId site{};

@@ -57,16 +57,16 @@ void AddActivityRow(const Report& report, const Activity& activity, const Activi
     table.Note(kNoteColumn, {KeepStart(source, report.terminal().columns - 26), Ink::kDim});
   }
   if (!fits && !(text.detail + text.details).empty()) {
-    table.Note(kNoteColumn, "on " + text.detail + text.details);
+    table.Note(kNoteColumn,
+               "on " + KeepEnd(text.detail, report.terminal().columns - 30) + text.details);
   }
 }
 
 void AddCallNotes(const Report& report, const ActivityText& text, TextTable& table) {
   if (report.IsOwn(text.place) && !(text.call + text.entry).empty()) {
-    table.Note(
-        kNoteColumn,
-        fmt::format("in {}{}{}", text.call,
-                    text.call.empty() || text.entry.empty() ? "" : " under ", text.entry));
+    table.Note(kNoteColumn,
+               fmt::format("in {}{}{}", text.call,
+                           text.call.empty() || text.entry.empty() ? "" : " under ", text.entry));
   }
   if (!text.callers.empty()) table.Note(kNoteColumn, "called from " + text.callers);
 }
@@ -76,8 +76,11 @@ void AddCallNotes(const Report& report, const ActivityText& text, TextTable& tab
 std::string ActivityPhrase(const ActivityText& text) {
   std::string phrase = text.what;
   if (!text.detail.empty()) phrase += " " + KeepEnd(text.detail, 60);
-  if (text.place != FrameId{} && text.state != State::kRunnable) phrase += " in " + text.Where();
- if (text.state == State::kRunnable) phrase += " (waiting for a CPU)";
+  if (text.place != FrameId{} && text.state != State::kRunnable) {
+    phrase += " in " + text.Where();
+    if (!text.callers.empty()) phrase += " ← " + text.callers.substr(0, text.callers.find(" ← "));
+  }
+  if (text.state == State::kRunnable) phrase += " (waiting for a CPU)";
   return phrase;
 }
 
@@ -85,7 +88,7 @@ std::string ActivityTable(const Report& report, std::span<const Activity> activi
                           const Weight& whole, const ActivityLayout& layout, WaitChains& chains) {
   TextTable table({Fit::kRight, Fit::kLeft, Fit::kRight, Fit::kLeft, Fit::kName, Fit::kLeft});
   size_t shown = 0;
- size_t explained = 0;
+  size_t explained = 0;
   for (; shown < std::min(activities.size(), layout.rows); ++shown) {
     const Activity& activity = activities[shown];
     const double share = Share(activity.weight.ns, whole.ns);

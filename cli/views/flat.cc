@@ -43,7 +43,8 @@ class FlatTable {
  public:
   FlatTable(const Report& report, std::vector<Fit> fits, std::vector<std::string> titles)
       : report_(report),
-        table_(Prefixed({Fit::kRight, Fit::kLeft, Fit::kRight, Fit::kLeft, Fit::kRight}, std::move(fits))) {
+        table_(Prefixed({Fit::kRight, Fit::kLeft, Fit::kRight, Fit::kLeft, Fit::kRight},
+                        std::move(fits))) {
     table_.Heading(Prefixed({"self", "", "total", "", ""}, std::move(titles)));
   }
 
@@ -53,8 +54,8 @@ class FlatTable {
     for (const uint32_t key : std::span(flat.order).first(shown)) {
       const Cost& cost = flat.costs[key];
       std::vector<TextTable::Cell> figures = Prefixed(Figures(cost.self), Figures(cost.total));
- figures.emplace_back(FormatDuration(cost.total.ns));
- table_.Add(Prefixed(std::move(figures), describe(key)));
+      figures.emplace_back(FormatDuration(cost.total.ns));
+      table_.Add(Prefixed(std::move(figures), describe(key)));
     }
     int64_t rest_ns = 0;
     for (const uint32_t key : std::span(flat.order).subspan(shown)) {

@@ -23,7 +23,7 @@ std::string SubjectText(const Report& report, const std::vector<Ledger>& threads
     hosts.insert(process.host);
     names.insert(process.name);
   }
-  std::string text = names.size() == 1 ? tables[*names.begin()] : "";
+  std::string text = names.size() == 1 ? KeepStart(tables[*names.begin()], 40) : "";
   if (text.empty()) text = KeepStart(TargetLabel(report.profile().origins), 40);
   if (text.empty()) text = "profile";
   if (processes.size() == 1) text += fmt::format(" (pid {})", std::get<1>(*processes.begin()));

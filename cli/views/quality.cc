@@ -104,9 +104,11 @@ std::string QualityLine(const Report& report, const Coverage& coverage) {
 }
 
 std::string SheddingNote(const Quality& quality) {
-  constexpr std::string_view kGivenUp[] = {"", "", ", no wakers", ", no wakers, and waits unmeasured"};
+  constexpr std::string_view kGivenUp[] = {"", "", ", no wakers",
+                                           ", no wakers, and waits unmeasured"};
   return fmt::format("Shed load to stay under --max-overhead: at worst, a sample every {}{}",
-                     FormatDuration(quality.longest_period_ns), kGivenUp[Index(quality.worst_shedding)]);
+                     FormatDuration(quality.longest_period_ns),
+                     kGivenUp[Index(quality.worst_shedding)]);
 }
 
 std::vector<std::string> QualityNotes(const Report& report, const Coverage& coverage) {
@@ -123,8 +125,9 @@ std::vector<std::string> QualityNotes(const Report& report, const Coverage& cove
   constexpr size_t kMostNotes = 3;
   const size_t gaps = std::min(coverage.gaps.size(), kMostNotes);
   for (const NameGap& gap : std::span(coverage.gaps).first(gaps)) {
-    if (gap.frames_ns < coverage.frames_ns / 100) continue;
     const Module& module = tables[gap.module];
+    const double affected_ns = module.advice == StringId{} ? gap.unnamed_ns : gap.frames_ns;
+    if (affected_ns < coverage.frames_ns / 100) continue;
     notes.push_back(
         fmt::format("{}: {}", BaseName(tables[module.path]), NamingAdvice(tables, module)));
   }

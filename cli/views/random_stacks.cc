@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/profile/columns.h"
 
 namespace perfd {
 namespace {
@@ -43,17 +44,20 @@ std::string PauseTitle(const Report& report, const Pause& pause, size_t number) 
   const Site& site = tables[pause.sample->site];
   std::string title = fmt::format("#{}", number);
   if (report.profile().timed) {
-    title +=
-        fmt::format(" at +{}, {} (tid {})",
-                    FormatDuration(std::max<int64_t>(pause.time_ns - report.profile().begin_ns, 0)),
-                    ThreadLabel(tables, pause.sample->thread), tables[pause.sample->thread].tid);
+    title += fmt::format(
+        " at +{}, {} (tid {})",
+        FormatDuration(std::max<int64_t>(pause.time_ns - report.profile().begin_ns, 0)),
+        KeepStart(ThreadLabel(tables, pause.sample->thread), 16), tables[pause.sample->thread].tid);
   }
   std::string state = StateLabel(tables, site);
   if (site.state == State::kBlocked && site.detail != StringId{})
-    state += " " + tables[site.detail];
+    state += " " + KeepEnd(tables[site.detail], 72);
   if (site.exact) state += ", for " + FormatDuration(pause.sample->weight_ns);
-  return report.terminal().Paint(title, Ink::kBold) + "  " +
-         report.terminal().Paint(state, InkOf(site.state)) + "\n";
+  const Terminal& terminal = report.terminal();
+  if (Columns(title) + 2 + Columns(state) > terminal.columns) {
+    return terminal.Paragraph(title, Ink::kBold) + terminal.Paragraph(state, InkOf(site.state), 2);
+  }
+  return terminal.Paint(title, Ink::kBold) + "  " + terminal.Paint(state, InkOf(site.state)) + "\n";
 }
 
 std::string PauseStack(const Report& report, StackId stack) {
@@ -66,7 +70,7 @@ std::string PauseStack(const Report& report, StackId stack) {
       ++repeats;
     std::string location = LocationLabel(tables, tables[id]);
     if (location.empty() && tables[id].module != ModuleId{})
-      location = ModuleLabel(tables, tables[id]);
+      location = KeepStart(ModuleLabel(tables, tables[id]), 32);
     if (repeats > 1) location += " ×" + FormatCount(repeats);
     const Ink ink = report.IsOwn(id) ? Ink::kPlain : Ink::kDim;
     table.Add({{"  " + FunctionLabel(tables, tables[id]), ink},
@@ -88,12 +92,13 @@ std::vector<RecurringLine> RecurringLines(const Report& report, const std::vecto
   std::map<uint32_t, RecurringLine> by_key;
   for (const Pause& pause : pauses) {
     std::set<uint32_t> seen;
- uint32_t caller = 0;
+    uint32_t caller = 0;
     for (const FrameId frame :
          report.tables().FramesOf(report.tables()[pause.sample->site].stack)) {
       const uint32_t key = report.lines()[frame];
-      if (seen.insert(key).second) ++by_key.try_emplace(key, RecurringLine{key, 0, seen.size(), caller}).first->second.stacks;
- caller = key;
+      if (seen.insert(key).second)
+        ++by_key.try_emplace(key, RecurringLine{key, 0, seen.size(), caller}).first->second.stacks;
+      caller = key;
     }
   }
   std::vector<RecurringLine> lines;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/profile/columns.h"
 #include "cli/views/activity_table.h"
 #include "cli/views/flat.h"
 #include "cli/views/threads.h"
@@ -26,23 +27,26 @@ std::string CausePhrase(const Report& report, const Activity& activity) {
   std::string cause = "running";
   if (text.state == State::kBlocked) cause = kWaitingFor[Index(text.reason)];
   if (text.state == State::kLost) cause = "events that were lost";
-  if (!text.detail.empty()) cause += " (" + text.detail + ")";
+  if (!text.detail.empty()) cause += " (" + KeepEnd(text.detail, 80) + ")";
   if (text.state == State::kRunnable) {
     cause = text.what.ends_with(kThrottled)
                 ? "waiting for a CPU, held back by the cgroup's CPU limit"
                 : "waiting for a CPU that other threads held";
   } else if (text.state != State::kLost) {
     cause += (text.state == State::kRunning ? " in " : ", in ") + text.Where();
+    if (text.state == State::kBlocked && !text.callers.empty()) cause += " ← " + text.callers;
   }
   return cause;
 }
 
 std::string VerdictText(const Report& report, const std::vector<Activity>& activities) {
   const auto share = [&](size_t i) { return Share(activities[i].weight.ns, report.whole().ns); };
-  std::string text = fmt::format("{}{} of the time went to {}.", share(0) < 0.15 ? "No one cause stands out: " : "",
-                  Percent(share(0)), CausePhrase(report, activities[0]));
+  std::string text = fmt::format("{}{} of the time went to {}.",
+                                 share(0) < 0.15 ? "No one cause stands out: " : "",
+                                 Percent(share(0)), CausePhrase(report, activities[0]));
   // A busy machine is not the program's doing, so say what was.
-  if (activities.size() > 1 && report.tables()[activities[0].sites.front().site].state == State::kRunnable) {
+  if (activities.size() > 1 &&
+      report.tables()[activities[0].sites.front().site].state == State::kRunnable) {
     text += fmt::format(" {} went to {}.", Percent(share(1)), CausePhrase(report, activities[1]));
   }
   return report.terminal().Paragraph(text, Ink::kBold);
@@ -106,7 +110,8 @@ std::vector<Activity> AllActivities(const Report& report) {
 absl::StatusOr<ViewOutput> MineView(const Report& report) {
   if (report.options().json) return ViewOutput{.rows = MineRows(report)};
   WaitChains chains(report);
-  const ActivityLayout layout{report.RowLimit(20), report.options().rows == 0 ? 0.001 : 0, SIZE_MAX, 0.02, 3};
+  const ActivityLayout layout{report.RowLimit(20), report.options().rows == 0 ? 0.001 : 0, SIZE_MAX,
+                              0.02, 3};
   return ViewOutput{PlacesText(report, AllActivities(report), layout, chains)};
 }
 
@@ -119,7 +124,8 @@ absl::StatusOr<ViewOutput> SummaryView(const Report& report) {
 
   const std::vector<Activity> activities = AllActivities(report);
   WaitChains chains(report);
-  const ActivityLayout layout{report.RowLimit(6), report.options().rows == 0 ? 0.01 : 0, 3, 0.04, 2};
+  const ActivityLayout layout{report.RowLimit(6), report.options().rows == 0 ? 0.004 : 0, 3, 0.04,
+                              2};
   const std::string threads = report.profile().timed ? ThreadFamiliesText(report, 4) + "\n" : "";
   return ViewOutput{fmt::format("{}\n{}{}{}\n{}", VerdictText(report, activities), threads,
                                 PlacesText(report, activities, layout, chains), IdleText(report),

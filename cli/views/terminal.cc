@@ -63,7 +63,9 @@ std::string Terminal::Paragraph(std::string_view text, Ink ink, size_t indent, s
   for (const std::string_view word : Split(printable, ' ')) {
     if (!line.empty() && margin.size() + Columns(line) + 1 + Columns(word) > columns) {
       out += margin + Paint(std::exchange(line, {}), ink) + "\n";
- margin.assign(indent + hang, ' '); } line.append(line.empty() ? "" : " ").append(word);
+      margin.assign(indent + hang, ' ');
+    }
+    line.append(line.empty() ? "" : " ").append(word);
   }
   return line.empty() ? out : out + margin + Paint(line, ink) + "\n";
 }
@@ -84,7 +86,7 @@ std::vector<size_t> TextTable::Widths(const Terminal& terminal) const {
       widths[i] = std::max(widths[i], Columns(row.cells[i].text));
     }
   }
-  
+
   // The largest cap on the columns that can give way, at which the table fits.
   const auto capped = [&](size_t i, size_t cap) {
     return fits_[i] >= Fit::kName ? std::min(widths[i], cap) : widths[i];

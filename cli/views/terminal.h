@@ -15,13 +15,13 @@ Ink InkOf(State state);
 struct Terminal {
   size_t columns = 100;
   bool colour = false;
-  
 
   static Terminal OfStdout();
 
   std::string Paint(std::string_view text, Ink ink) const;
   // Whole lines, broken between words. Those after the first are indented by `hang` more.
-  std::string Paragraph(std::string_view text, Ink ink = Ink::kPlain, size_t indent = 0, size_t hang = 0) const;
+  std::string Paragraph(std::string_view text, Ink ink = Ink::kPlain, size_t indent = 0,
+                        size_t hang = 0) const;
 };
 
 // How a column is aligned, and what it gives up when the table is too wide.

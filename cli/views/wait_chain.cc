@@ -87,8 +87,11 @@ const Sample* WaitChains::CauseOf(const Moment& wait) {
     cause = SampleAt(site->waker_thread, wait.time_ns);
     if (cause == nullptr) break;
     site = &tables[cause->site];
-    if (site->reason != Reason::kLock || first.reason != Reason::kLock) break;
-    if (site->detail != first.detail && site->stack != first.stack) break;
+    const bool same_lock =
+        site->reason == Reason::kLock && site->detail == first.detail && first.detail != StringId{};
+    const bool same_place =
+        WaitingPlaceOf(report_, site->stack) == WaitingPlaceOf(report_, first.stack);
+    if (site->reason != first.reason || !WokenByThread(*site) || !(same_lock || same_place)) break;
     cause = nullptr;
   }
   return cause;

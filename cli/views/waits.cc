@@ -78,7 +78,8 @@ absl::StatusOr<ViewOutput> WaitsView(const Report& report) {
   WaitChains chains(report);
   ViewOutput output;
   if (!report.options().json) {
-    const ActivityLayout layout{report.RowLimit(12), report.options().rows == 0 ? 0.001 : 0, SIZE_MAX, 0, 6};
+    const ActivityLayout layout{report.RowLimit(12), report.options().rows == 0 ? 0.001 : 0,
+                                SIZE_MAX, 0, 6};
     output.text = ReasonsText(report, activities) + "\n" +
                   ActivityTable(report, activities, report.whole(), layout, chains);
     return output;

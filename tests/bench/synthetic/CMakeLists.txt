@@ -1,0 +1,3 @@
+add_executable(synthetic_recording main.cc)
+target_link_libraries(synthetic_recording PRIVATE perfd_proto)
+set_target_properties(synthetic_recording PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/bin)

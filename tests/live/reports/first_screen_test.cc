@@ -1,0 +1,92 @@
+// What a stranger sees first, on real programs.
+#include <gmock/gmock.h>
+
+#include "base/file.h"
+#include "tests/support/live.h"
+#include "tests/support/paths.h"
+#include "tests/support/subprocess.h"
+
+namespace perfd::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+class FirstScreen : public LiveTest {
+ protected:
+  std::string Out(const std::vector<std::string>& arguments) const {
+    const Outcome outcome = Ctl(arguments, dir_.path());
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return outcome.out;
+  }
+
+  void Record(const std::string& file, std::vector<std::string> command) const {
+    command.insert(command.begin(),
+                   {"record", "--standalone", "--max-overhead", "100", "-o", file, "--"});
+    Out(command);
+  }
+
+  TempDir dir_;
+};
+
+TEST_F(FirstScreen, SqliteWaitsInFdatasyncUnderStep) {
+  std::string sql = "create table t(x);\n";
+  for (int row = 0; row < 500; ++row) sql += "insert into t values(1);\n";
+  ASSERT_TRUE(WriteFile(dir_ / "in.sql", sql).ok());
+  Record("perfd.data", {"sqlite3", "shop.db", ".read in.sql"});
+  EXPECT_THAT(
+      Out({"report"}),
+      ContainsRegex("%[^\n]*blocked: disk[^\n]*fdatasync under sqlite3_step\n[^%]*/shop.db"));
+}
+
+TEST_F(FirstScreen, NamesTheLockItsLineAndItsHolder) {
+  Record("perfd.data", {Workload("store"), "db", "2"});
+  EXPECT_THAT(
+      Out({"report"}),
+      AllOf(
+          ContainsRegex("20[01] idle throughout"), HasSubstr("went to waiting for a lock"),
+          ContainsRegex("blocked: lock 0x[^\n]*Put[^\n]*store.cc:[0-9]+\n *const std::lock_guard"),
+          ContainsRegex("by worker, at [^\n]*Put"),
+          ContainsRegex("meanwhile: blocked: sleep[^%]*Commit")));
+}
+
+TEST_F(FirstScreen, TwoRunsOfOneProgramRaiseNoAlarm) {
+  for (const char* file : {"a", "b"}) Record(file, {Workload("store"), "db", "2"});
+  EXPECT_THAT(Out({"diff", "a", "b", "--fail-above", "0"}), HasSubstr("no change beyond noise"));
+}
+
+TEST_F(FirstScreen, StacksOfALiveProcess) {
+  const Subprocess store({Workload("store"), dir_ / "db", "600"});
+  ASSERT_TRUE(Eventually([&] { return !ReadFile(dir_ / "db").value_or("").empty(); }));
+  EXPECT_THAT(Out({"stacks", "--standalone", "--live", std::to_string(store.pid()), "-d", "1s"}),
+              AllOf(HasSubstr("#20 "), ContainsRegex("/20 [^\n]*×[^\n]*Put[^\n]*store.cc")));
+}
+
+TEST_F(FirstScreen, PostgresWaitsForItsLogAndWhoeverFlushesIt) {
+  // The server refuses root, and its user may not be able to reach the build folder.
+  const std::string script = R"(
+    set -e
+    PATH=$(echo /usr/lib/postgresql/*/bin):$PATH
+    export PGHOST=$(mktemp -d /var/tmp/perfd-postgres.XXXXXX) PGUSER=postgres
+    as="setpriv --reuid postgres --regid postgres --clear-groups env -C $PGHOST"
+    trap '$as pg_ctl -D data -m immediate stop; rm -rf "$PGHOST"' EXIT
+    chown postgres "$PGHOST"
+    $as initdb --no-sync -D data
+    $as pg_ctl -D data -l log -o "-k $PGHOST -c listen_addresses=" start
+    pgbench -i -q
+    "$1" record --standalone --max-overhead 100 --pid "$(head -n 1 "$PGHOST/data/postmaster.pid")" -d 4s &
+    pgbench -c 8 -T 5
+    wait $!)";
+  PERFD_REQUIRE(access("/usr/lib/postgresql", R_OK) == 0, "needs postgresql");
+  const Outcome run = RunProgram({"sh", "-c", script, "sh", Program("perfd-ctl")}, dir_.path());
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(Out({"report"}),
+              AllOf(ContainsRegex("blocked: (poll|lock)"), HasSubstr("LockAcquire"),
+                    ContainsRegex("by postgres, at"), HasSubstr("meanwhile")));
+  EXPECT_THAT(Out({"report", "--view", "waits", "-n", "30"}),
+              AllOf(HasSubstr("pg_wal/"), HasSubstr("fdatasync under ")));
+}
+
+}  // namespace
+}  // namespace perfd::test
