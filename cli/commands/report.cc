@@ -71,6 +71,7 @@ class ReportCommand : public Command {
     }
     if (view->takes_argument) {
       options_.argument = view_words_.back();
+      options_.keep_idle = true;  // what the user names may be in an idle thread
     } else if (view_words_.size() == 2) {
       source_.files.push_back(view_words_.back());
     }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "base/units.h"
 #include "cli/views/views.h"
@@ -80,14 +81,18 @@ std::string TreeText(const Report& report, const WeighedTree& tree) {
   int64_t least_ns = tree.LeastNsFor(report.RowLimit(kTreeRows));
   if (report.options().rows == 0) least_ns = std::clamp(least_ns, whole_ns / 1000, whole_ns / 20);
 
-  // Only a fork indents, so that deep stacks stay on the screen. Direct recursion is one row.
+  // Only a fork indents, so that deep stacks stay on the screen. Between two forks, a function that
+  // recurses is one row.
   std::vector<std::pair<WeighedTree::Row, size_t>> rows;
+  std::map<uint32_t, size_t> since_fork;
   tree.Visit(least_ns, [&](const WeighedTree::Row& row) {
-    if (!rows.empty() && !row.branches && rows.back().first.key == row.key) {
-      rows.back().first.self_ns += row.self_ns;
-      ++rows.back().second;
-    } else {
+    if (row.branches) since_fork.clear();
+    const auto [seen, is_new] = since_fork.try_emplace(row.key, rows.size());
+    if (is_new) {
       rows.emplace_back(row, 1);
+    } else {
+      rows[seen->second].first.self_ns += row.self_ns;
+      ++rows[seen->second].second;
     }
   });
   TextTable table({Fit::kRight, Fit::kLeft, Fit::kRight, Fit::kRight, Fit::kName});

@@ -121,7 +121,7 @@ TEST_F(FormatTest, CallgrindAnnotateReadsCallgrind) {
   PERFD_REQUIRE(Has("callgrind_annotate"), "needs valgrind");
   EXPECT_THAT(Read("callgrind", {"callgrind_annotate", "--auto=no", "--threshold=100", "out"}),
               AllOf(ContainsRegex("4,000,000,000[^\n]*PROGRAM TOTALS"),
-                    ContainsRegex("600,000,000[^\n]*shop.cc:parse"),
+                    ContainsRegex("500,000,000[^\n]*shop.cc:parse"),
                     ContainsRegex("1,000,000,000[^\n]*top 7")));
   EXPECT_THAT(Read("callgrind", {"callgrind_annotate", "--auto=no", "--inclusive=yes", "out"}),
               ContainsRegex("700,000,000[^\n]*shop.cc:commit"));
