@@ -12,6 +12,8 @@ namespace {
 // The page holds this many lines on each side of a sampled one, rather than whole files.
 constexpr int64_t kContextLines = 12;
 constexpr size_t kLongestLineBytes = 400;
+constexpr size_t kShortNameColumns = 56;
+constexpr const char* kWaitKind = "wait";
 
 std::string PairsJson(const std::vector<std::pair<uint32_t, uint32_t>>& rows,
                       std::string_view first_name, std::string_view second_name) {
@@ -76,7 +78,7 @@ uint32_t CodeTables::Importer::ImportFrame(FrameId id) {
 }
 
 uint32_t CodeTables::AddWait(uint32_t stack, const std::string& label) {
-  return stacks_({stack, frames_({functions_({label, "", "wait"}), 0})});
+  return stacks_({stack, frames_({functions_({label, "", kWaitKind}), 0})});
 }
 
 std::string CodeTables::FilesJson(SourceFiles& sources) const {
@@ -99,7 +101,12 @@ JsonObject CodeTables::Json(SourceFiles& sources) const {
   std::vector<std::string> functions;
   for (const auto& [name, module, kind] : functions_.rows()) {
     functions.push_back(
-        JsonObject().Text("name", name).Text("module", module).Text("kind", kind).str());
+        JsonObject()
+            .Text("name", name)
+            .Text("short", kind == kWaitKind ? name : ShortName(name, kShortNameColumns))
+            .Text("module", module)
+            .Text("kind", kind)
+            .str());
   }
   return JsonObject()
       .Raw("functions", JsonArray(functions))

@@ -81,13 +81,15 @@ JsonObject LanesJson(const Profile& profile, const std::function<uint32_t(SiteId
   PageColumn times;
   PageColumn weights;
   PageColumn sites;
+  int64_t previous_end_ns = profile.begin_ns;
   const auto add_thread = [&](const ThreadLane& lane) {
     const ThreadId row = lane.samples.back()->thread;
     JsonObject thread;
     thread.Text("name", ThreadLabel(profile.tables(), row));
     thread.Integer("tid", profile.tables()[row].tid).Integer("first", times.size());
     for (const Sample* sample : lane.samples) {
-      times.Add(profile.timed ? sample->time_ns - profile.begin_ns : 0);
+      times.Add(sample->time_ns - previous_end_ns);
+      previous_end_ns = sample->time_ns + sample->weight_ns;
       weights.Add(sample->weight_ns);
       sites.Add(page_site(sample->site));
     }

@@ -60,7 +60,8 @@ class RecordingParser {
     if (key == "cgroup") setting_.cgroup = Text(value);
     if (key == "label") {
       const StringId label = Text(CutAt(value, '='));
-      setting_.labels = {{Text(value), label}};
+      std::erase_if(setting_.labels, [&](const auto& old) { return old.first == Text(value); });
+      setting_.labels.emplace_back(Text(value), label);
     }
   }
 

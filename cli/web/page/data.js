@@ -33,7 +33,7 @@
  * @property {number} durationNs
  * @property {number} periodNs The weight of a typical sample, or 0 if it is unknown.
  * @property {?{title: string, periodNs: number}} base
- * @property {{name: string, module: string, kind: string}[]} functions
+ * @property {{name: string, short: string, module: string, kind: string}[]} functions
  * @property {SourceFile[]} files
  * @property {string[]} wakers
  * @property {Process[]} processes
@@ -53,8 +53,10 @@ export const WAIT = 'wait';
  * @return {Promise<Column>}
  */
 async function unpack(packed) {
-  const response = await fetch(`data:;base64,${packed}`);
-  const inflated = response.body?.pipeThrough(new DecompressionStream('deflate'));
+  const text = atob(packed);
+  const deflated = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) deflated[at] = text.charCodeAt(at);
+  const inflated = new Response(deflated).body?.pipeThrough(new DecompressionStream('deflate'));
   const bytes = new Uint8Array(await new Response(inflated).arrayBuffer());
   const values = new Float64Array(bytes.length);
   let count = 0;
@@ -80,5 +82,8 @@ export async function loadProfile(json) {
   await Promise.all(tables.flatMap((table) => Object.keys(table).map(async (column) => {
     table[column] = await unpack(table[column]);
   })));
+  // Each time comes as the gap since the end of the sample before, which packs far smaller.
+  const {timeNs, weightNs} = profile.samples;
+  for (let at = 1; at < timeNs.length; at++) timeNs[at] += timeNs[at - 1] + weightNs[at - 1];
   return profile;
 }

@@ -46,7 +46,7 @@ export class Details {
     const times = tally.self.at(stack);
     const summary = make(
         'summary', '', make('span', `key ${mainState(times)}`, inWords(tally, times)),
-        make('span', 'name', profile.functions[tree.fn[stack]].name));
+        make('span', 'name', profile.functions[tree.fn[tree.code[stack]]].short));
     const element = make('details', '', summary);
     const expand = () => {
       if (element.children.length === 1)
@@ -77,14 +77,14 @@ export class Details {
     const {model} = this;
     const {functions, files, lines} = model.profile;
     const fn = model.tree.fn[stack];
-    const {name, module, kind} = functions[fn];
+    const {name, short, module, kind} = functions[fn];
     const line = model.tree.line[stack];
     const file = files[lines.file[line]];
     const number = lines.number[line];
     const where = line ?
         button('link', () => model.showSource(line), `${baseName(file.path)}:${number}`) :
         make('span', 'muted', module);
-    const label = make('span', kind === 'kernel' || kind === WAIT ? 'name muted' : 'name', name);
+    const label = make('span', kind === 'kernel' || kind === WAIT ? 'name muted' : 'name', short);
     label.title = name;
     const element = make('div', fn === model.subject?.fn ? 'frame chosen' : 'frame', label, where);
     if (file.text[number]) element.append(make('code', '', file.text[number].trim()));

@@ -11,8 +11,23 @@ import {attachTooltip, heading} from './tooltip.js';
 const ROW_HEIGHT = 21;
 const NARROWEST_BOX = 2;
 const NARROWEST_LABEL = 28;
+const CHARACTER_WIDTH = 6.5;
+const OUTER_SCOPE = /^(\w+(<…>)?|\(anonymous namespace\))::/;
 /** Rows laid out below the zoomed box. Zooming to a deep box shows those below it. */
 const MAX_ROWS = 2000;
+
+/**
+ * Drops namespaces from the front while the name is too wide, since its end says the most.
+ * @param {string} name
+ * @param {number} width
+ */
+function fitted(name, width) {
+  let rest = name;
+  while (rest.length * CHARACTER_WIDTH > width && OUTER_SCOPE.test(rest)) {
+    rest = rest.replace(OUTER_SCOPE, '');
+  }
+  return rest;
+}
 
 export class FlameGraph {
   /** @param {import('./model.js').Model} model */
@@ -185,7 +200,8 @@ export class FlameGraph {
    */
   boxElement(box, left, width) {
     const {matches, profile} = this.model;
-    const element = make('div', 'box', width >= NARROWEST_LABEL ? box.name : '');
+    const name = box.parent ? profile.functions[box.fn].short : box.name;
+    const element = make('div', 'box', width >= NARROWEST_LABEL ? fitted(name, width) : '');
     place(element, left, box.depth * ROW_HEIGHT, width - 1, ROW_HEIGHT - 1);
     if (this.differential) {
       paintByChange(element, box.tally.change(box.times));

@@ -9,7 +9,7 @@ export class StackTree {
   /** @param {import('./data.js').Profile} profile */
   constructor({stacks, frames, functions, lines}) {
     this.size = stacks.frame.length;
-    this.callers = Int32Array.from(stacks.callers);
+    this.callers = new Int32Array(stacks.callers);
     this.fn = new Int32Array(this.size);
     this.line = new Int32Array(this.size);
     /** The stack without its wait frame, if it ends in one. */

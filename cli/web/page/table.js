@@ -98,7 +98,7 @@ export class FunctionTable {
   sortedRows() {
     const {profile, tally, matches} = this.model;
     const {self, inclusive} = tally.byFunction();
-    const keyed = profile.functions.flatMap(({name, module, kind}, fn) => {
+    const keyed = profile.functions.flatMap(({short: name, module, kind}, fn) => {
       if (kind === WAIT || inclusive.isEmpty(fn) || matches?.[fn] === false) return [];
       const row = {fn, name, module, self: self.at(fn), inclusive: inclusive.at(fn)};
       return {row, key: this.sortedBy.key(row), totalNs: inclusive.total(fn)};
@@ -134,7 +134,7 @@ export class FunctionTable {
     const {model} = this;
     const element =
         make('tr', '', ...this.columns.map(({style, cell}) => make('td', style, ...cell(row))));
-    element.title = row.name;
+    element.title = model.profile.functions[row.fn].name;
     makeChoosable(element, first, () => {
       model.selectFunction(row.fn, model.tree.beneath((stack) => model.tree.fn[stack] === row.fn));
     });

@@ -147,7 +147,7 @@ export class Timeline {
     return [
       title,
       make('div', `key ${state}`, `${state} for ${duration(profile.samples.weightNs[sample])}`),
-      ...frames.slice(0, TOOLTIP_FRAMES).map(({name}) => make('div', 'name line', name)),
+      ...frames.slice(0, TOOLTIP_FRAMES).map(({short}) => make('div', 'name line', short)),
     ];
   }
 }

@@ -1,18 +1,29 @@
 """Shipping to a real ClickHouse server when things go wrong."""
 
-import functools
 import gzip
 import http.server
 import os
 import ssl
 import subprocess
 import unittest
+import urllib.request
 from unittest import mock
 
 import clickhouse
 from ctl_case import CtlCase, minutes_ago, require
 
 require(clickhouse.SERVER.exists(), "needs the package clickhouse-server")
+
+
+class WebSite(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(self.server.status)
+        self.end_headers()
+        self.wfile.write(b"<html>Welcome</html>")
+
+    def log_message(self, *_):
+        pass
 
 
 class Failures(CtlCase):
@@ -46,16 +57,9 @@ class Failures(CtlCase):
         self.assert_fails("http://", *self.ship(self.url.removeprefix("http://")), status=2)
 
     def test_a_url_of_something_else(self):
-        def answer(status, handler):
-            handler.send_response(status)
-            handler.end_headers()
-            handler.wfile.write(b"<html>Welcome</html>")
-
         for status in [200, 400, 404]:
-            members = {"do_POST": functools.partialmethod(lambda h, s: answer(s, h), status)}
-            members["log_message"] = lambda *_: None
-            handler = type("Other", (http.server.BaseHTTPRequestHandler,), members)
-            other = http.server.HTTPServer(("127.0.0.1", 0), handler)
+            other = http.server.HTTPServer(("127.0.0.1", 0), WebSite)
+            other.status = status
             with clickhouse.serving(other):
                 self.assert_fails("HTTP port", *self.ship(f"http://127.0.0.1:{other.server_port}"))
 
@@ -133,8 +137,14 @@ class Failures(CtlCase):
         insert = b"INSERT INTO perfd.samples FORMAT RowBinary\n" + gzip.decompress(
             kept.read_bytes()
         )
-        clickhouse.urllib.request.urlopen(self.url, insert).close()
+        urllib.request.urlopen(self.url, insert).close()
         self.assert_all_arrived()
+
+    def test_one_server_drops_expired_days(self):
+        old = self.recording("old.data", "shop/1/shop/1 1s running main", minutes_ago(40 * 24 * 60))
+        self.ctl("ship", "--clickhouse", self.url, old)
+        self.ctl(*self.ship(self.url))
+        self.assertEqual(self.totals("--fleet", self.url, "--since=99d"), self.totals(*self.files))
 
     def test_bad_usage(self):
         fleet = ["report", "--fleet", self.url]

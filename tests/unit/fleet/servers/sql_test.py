@@ -1,4 +1,4 @@
-"""Every statement that perfd sends, on one server and on two shards.
+"""Every statement that perfd sends, on two shards.
 
 With PERFD_TEST_CLICKHOUSE set to a URL, as scripts/check-chdb does, on that server instead.
 """
@@ -42,13 +42,16 @@ g++/8/g++/8 2s running {HOSTILE.replace(";", ":")};operator[] cut=no-unwind-info
 """
 
 
-class Questions:
+class Questions(CtlCase):
     """web1 to web3 run version 41. web4 runs 42, which parses for longer."""
 
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.urls, cls.init_flags = cls.start_servers()
+        cls.urls, cls.init_flags = [GIVEN_URL], []
+        if not GIVEN_URL:
+            cls.urls = [each.url for each in cls.enterClassContext(clickhouse.cluster(cls.work, 2))]
+            cls.init_flags = ["--cluster", clickhouse.CLUSTER]
         cls.url = cls.urls[0]
         cls.fleet = ["--fleet", cls.url]
         cls.ctl("fleet", "init", *cls.urls, *cls.init_flags)
@@ -175,26 +178,14 @@ class Questions:
         self.ctl("ship", "--clickhouse", self.url, *database, files[1])
         clickhouse.eventually(lambda: self.totals(*ever) == self.totals(files[1]))
 
-
-class OneServer(Questions, CtlCase):
-    @classmethod
-    def start_servers(cls):
-        return [GIVEN_URL or cls.enterClassContext(clickhouse.cluster(cls.work, 1))[0].url], []
-
-
-@unittest.skipIf(GIVEN_URL, "a given server is alone")
-class TwoShards(Questions, CtlCase):
-    @classmethod
-    def start_servers(cls):
-        servers = cls.enterClassContext(clickhouse.cluster(cls.work, 2))
-        return [server.url for server in servers], ["--cluster", clickhouse.CLUSTER]
-
+    @unittest.skipIf(GIVEN_URL, "a given server is alone")
     def test_each_shard_holds_some_hosts(self):
         for url in self.urls:
             self.assertNotEqual(
                 clickhouse.query(url, "SELECT count() FROM perfd.samples_local"), "0"
             )
 
+    @unittest.skipIf(GIVEN_URL, "a given server is alone")
     def test_init_needs_every_server_of_a_known_cluster(self):
         self.assert_fails("URL of each", "fleet", "init", self.url, *self.init_flags)
         self.assert_fails("remote_servers", "fleet", "init", self.url, "--cluster", "it's")
