@@ -6,14 +6,11 @@ at a time. The rest share one process, and send a quarter of an hour at a time.
 
 import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 
-from harness import BUILD, CTL, ROOT, Command, Row, measure
-
-sys.path.append(str(ROOT / "tests/support"))
-import clickhouse  # noqa: E402
+import clickhouse
+from harness import BUILD, CTL, Command, Row, measure
 
 HOSTS = int(os.environ.get("PERFD_FLEET_HOSTS", 40))
 PACED_HOSTS = 4

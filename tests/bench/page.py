@@ -1,13 +1,10 @@
 """How long Chromium takes to show a page of a million samples, and to answer in it."""
 
 import subprocess
-import sys
 from pathlib import Path
 
-from harness import BUILD, CTL, ROOT, Row, measure
-
-sys.path.append(str(ROOT / "tests/support"))
-import browser  # noqa: E402
+import browser
+from harness import BUILD, CTL, Row, measure
 
 ROUNDS = 5
 # Hides or shows running time, which recounts every sample and redraws.

@@ -32,7 +32,7 @@ poll();
 def start() -> Chrome:
     options = ChromeOptions()
     for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
-        options.add_argument(flag)
+        options.arguments.append(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     browser = Chrome(service=Service(shutil.which("chromedriver") or ""), options=options)
     browser.set_script_timeout(120)

@@ -1,4 +1,4 @@
-"""Real daemons, each scoped to its own workload, ship to two real shards while things are killed."""
+"""Real daemons, each scoped to its own workload, ship to two real shards amid kills."""
 
 import collections
 import json
