@@ -38,7 +38,7 @@ struct upid { int nr; struct pid_namespace* ns; };
 struct pid { unsigned int level; struct upid numbers[1]; };
 
 struct percpu_counter { __s64 count; };
-struct mm_struct { unsigned long start_stack; struct percpu_counter rss_stat[4]; };
+struct mm_struct { unsigned long start_stack; struct file* exe_file; struct percpu_counter rss_stat[4]; };
 struct mm_rss_stat { atomic64_t count[4]; };
 struct mm_struct___before_6_2 { struct mm_rss_stat rss_stat; };
 
@@ -57,8 +57,8 @@ struct dentry { struct dentry* d_parent; struct qstr d_name; };
 struct vfsmount { struct dentry* mnt_root; };
 struct mount { struct mount* mnt_parent; struct dentry* mnt_mountpoint; struct vfsmount mnt; };
 struct path { struct vfsmount* mnt; struct dentry* dentry; };
-struct super_block { unsigned long s_magic; };
-struct inode { unsigned short i_mode; unsigned long i_ino; struct super_block* i_sb; };
+struct super_block { unsigned long s_magic; __u32 s_dev; };
+struct inode { unsigned short i_mode; unsigned long i_ino; __u32 i_generation; struct super_block* i_sb; };
 struct file { struct path f_path; struct inode* f_inode; void* private_data; };
 struct fdtable { unsigned int max_fds; struct file** fd; };
 struct files_struct { struct fdtable* fdt; };

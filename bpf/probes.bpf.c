@@ -3,6 +3,7 @@
 
 #include "bpf/ledger.h"
 #include "bpf/scope.h"
+#include "bpf/script.h"
 #include "bpf/stack.h"
 #include "bpf/sweep.h"
 #include "bpf/target.h"
@@ -60,6 +61,7 @@ int on_timer(struct user_registers* interrupted) {
     catch_up(thread, task, now);
   }
   describe_thread(scratch, task, thread, NULL, config.max_stack_bytes);
+  describe_script(scratch, task, NULL);
   send_stack(scratch, NULL, SAMPLE_EIGHTHS);
   meter->timer_ns += bpf_ktime_get_ns() - now;
   return 0;
@@ -89,6 +91,7 @@ static __noinline void send_waker(void* ctx, __u64 wakee, __u64 now) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread* waker = live_thread(task);
   if (waker) describe_thread(scratch, task, waker, NULL, PERFD_WAKER_STACK_BYTES);
+  describe_script(scratch, task, NULL);
   send_stack(scratch, NULL, WAKER_EIGHTHS);
   charge_wait(now);
 }
@@ -134,6 +137,7 @@ static __noinline void send_wait(void* ctx, struct thread* thread, const struct 
   }
   note_kernel_stack(scratch, bpf_get_stack(ctx, scratch->kernel, sizeof(scratch->kernel), 0));
   describe_thread(scratch, task, thread, NULL, config.max_stack_bytes);
+  describe_script(scratch, task, NULL);
   if (record->blocked_weight_ns) describe_target(scratch, task, NULL);
   bool exact = record->header.flags & (PERFD_BLOCKED_EXACT | PERFD_RUNNABLE_EXACT);
   send_stack(scratch, NULL, SAMPLE_EIGHTHS + exact * (LONG_WAIT_EIGHTHS - SAMPLE_EIGHTHS));

@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#include "bpf/script_records.h"
+
 #ifdef __cplusplus
 #define PERFD_ASSERT_SIZE(type, bytes) static_assert(sizeof(struct type) == (bytes))
 #else
@@ -74,6 +76,7 @@ enum perfd_record_type {
   PERFD_WAKER,    // perfd_stack, with `wakee`
   PERFD_WAITING,  // perfd_stack of a wait that goes on; the thread's tally follows
   PERFD_TALLY,    // perfd_tally
+  PERFD_CODE,     // perfd_code, which has no header but its type
 };
 
 // How every record starts.
@@ -89,7 +92,7 @@ struct perfd_header {
   __u32 pid;
   __u32 tid;
   __u32 parent_pid;
-  __u32 unused;
+  __u32 program;  // a digest of its executable's inode
   char thread_name[16];
   char process_name[16];
 };
@@ -109,6 +112,7 @@ enum perfd_flags {
   PERFD_GONE = 1 << 8,  // no record of this thread follows
   PERFD_PROCESS_GONE = 1 << 9,
   PERFD_STACK_SENT = 1 << 10,  // the open wait is that of the thread's latest PERFD_WAITING
+  PERFD_URGENT = 1 << 11,      // a stack that wakes the daemon
 };
 
 // Time off the CPU: blocked first, then runnable.
@@ -170,7 +174,8 @@ struct perfd_range {
   __u32 capped;
 };
 
-// Followed by kernel_bytes of return addresses, text_bytes padded to 8, and the two ranges' bytes.
+// Followed by kernel_bytes of return addresses, text_bytes padded to 8, the script's frames, and
+// the two ranges' bytes.
 struct perfd_stack {
   struct perfd_header header;
   struct perfd_wait wait;
@@ -183,7 +188,8 @@ struct perfd_stack {
   struct perfd_range interrupted_stack;  // below a signal stack, or Go's system stack
   __u64 goroutine_sp;                    // where the goroutine left its own stack, or 0
   struct perfd_target target;
+  struct perfd_script script;
   __u32 kernel_bytes;
   __u32 text_bytes;
 };
-PERFD_ASSERT_SIZE(perfd_stack, 384);
+PERFD_ASSERT_SIZE(perfd_stack, 408);

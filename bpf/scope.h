@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/ledger.h"
+#include "bpf/script_walk.h"
 
 #define MAX_ANCESTORS 256
 
@@ -74,6 +75,9 @@ static __always_inline void identify(struct thread* thread, struct task_struct* 
   thread->pid = pid_of(task);
   thread->parent_pid = pid_of(BPF_CORE_READ(task, group_leader, real_parent));
   thread->mm = (__u64)BPF_CORE_READ(task, mm);
+  struct inode* file = BPF_CORE_READ(task, mm, exe_file, f_inode);
+  thread->program = mix(mix(BPF_CORE_READ(file, i_sb, s_dev), BPF_CORE_READ(file, i_generation)),
+                        BPF_CORE_READ(file, i_ino));
 }
 
 // Starts the ledger. No other probe touches the thread until its phase is LIVE.

@@ -2,6 +2,7 @@
 // Where a stack record is put together, and how the target's memory is read.
 #pragma once
 
+#include "bpf/script_walk.h"
 #include "bpf/state.h"
 
 #define NAME_BYTES 256
@@ -12,6 +13,7 @@ struct scratch {
   char text[PERFD_TEXT_BYTES + NAME_BYTES];  // with room for the name that overflows it
   struct user_registers user;
   __u64 found_address;
+  struct script_walk script;
 };
 
 // One for each type of record, since one probe can interrupt another.

@@ -202,7 +202,10 @@ static __noinline bool send_stack(struct scratch* scratch, struct task_struct* o
   __u64 kernel_bytes = record->kernel_bytes;
   __u64 text_bytes = ((__u64)record->text_bytes + 7) & -8;
   if (kernel_bytes > sizeof(scratch->kernel) || text_bytes > PERFD_TEXT_BYTES) return false;
-  __u64 head_bytes = sizeof(*record) + kernel_bytes + text_bytes;
+  __u64 script_bytes = record->script.frames * sizeof(struct perfd_script_frame);
+  barrier_var(script_bytes);
+  if (script_bytes > sizeof(scratch->script.frames)) return false;
+  __u64 head_bytes = sizeof(*record) + kernel_bytes + text_bytes + script_bytes;
   __u64 bytes = head_bytes + record->stack.bytes + record->interrupted_stack.bytes;
   __u64 used = ring_used();
   if (used + bytes > (__u64)config.ring_bytes / 8 * eighths) {
@@ -219,11 +222,13 @@ static __noinline bool send_stack(struct scratch* scratch, struct task_struct* o
     __u64 switches = other ? other->nvcsw + other->nivcsw : 0;
     bpf_dynptr_write(&out, 0, scratch, sizeof(*record) + kernel_bytes, 0);
     bpf_dynptr_write(&out, sizeof(*record) + kernel_bytes, scratch->text, text_bytes, 0);
+    bpf_dynptr_write(&out, head_bytes - script_bytes, scratch->script.frames, script_bytes, 0);
     struct stack_copy copy = {&out, scratch, other, .offset_of_end = head_bytes};
     copy_range(&copy, &record->stack);
     copy_range(&copy, &record->interrupted_stack);
     if (!other || (!on_cpu(other) && switches == other->nvcsw + other->nivcsw)) {
-      bpf_ringbuf_submit_dynptr(&out, wakeup_flag(used, bytes));
+      bool urgent = record->header.flags & PERFD_URGENT;
+      bpf_ringbuf_submit_dynptr(&out, urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(used, bytes));
       return true;
     }
   }

@@ -37,7 +37,7 @@ struct thread {
   __u64 throttled_ns;  // its cgroups' total when last looked at
   __u64 serial;
   __u64 mm;  // an exec that has replaced it has no user stack yet
-  __u32 pid, tid, parent_pid, fork_depth;
+  __u32 pid, tid, parent_pid, fork_depth, program;
   struct perfd_counters at_entry;
 };
 
@@ -103,6 +103,7 @@ static __noinline void fill_header(struct perfd_header* header, struct task_stru
   header->pid = thread->pid;
   header->tid = thread->tid;
   header->parent_pid = thread->parent_pid;
+  header->program = thread->program;
   header->process_start_ns = BPF_CORE_READ(leader, start_time);
   header->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
   if (mm && (__u64)mm == thread->mm) {

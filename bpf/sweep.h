@@ -4,6 +4,7 @@
 #pragma once
 
 #include "bpf/scope.h"
+#include "bpf/script.h"
 #include "bpf/stack.h"
 #include "bpf/target.h"
 
@@ -37,6 +38,7 @@ static __noinline bool send_waiting(struct thread* thread, struct task_struct* t
   if (!scratch || on_cpu(task)) return false;
   note_kernel_stack(scratch, bpf_get_task_stack(task, scratch->kernel, sizeof(scratch->kernel), 0));
   describe_thread(scratch, task, thread, task, config.max_stack_bytes);
+  describe_script(scratch, task, task);
   describe_target(scratch, task, task);
   return send_stack(scratch, task, LONG_WAIT_EIGHTHS);
 }

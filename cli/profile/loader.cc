@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cli/profile/stack_edits.h"
+
 namespace perfd {
 namespace {
 
@@ -26,6 +28,12 @@ void AppendRows(std::vector<Row>& to, const std::vector<Row>& from) {
 absl::Status ProfileLoader::Add(DecodedBatch& decoded) {
   if (decoded.starts_segment || importer_ == nullptr) {
     importer_ = std::make_unique<TableImporter>(decoded.tables, profile_.builder);
+    frames_seen_ = 0;
+  }
+  // No sample refers to a late name.
+  for (; frames_seen_ < decoded.tables.frames.size(); ++frames_seen_) {
+    const auto id = static_cast<FrameId>(frames_seen_);
+    if (HasJitAddress(decoded.tables[id])) (*importer_)(id);
   }
   importer_->Import(decoded.batch);
   return Add(std::move(decoded.batch), decoded.origin);
@@ -106,6 +114,7 @@ void ProfileLoader::AddHealth(const Health& health) {
 }
 
 Profile ProfileLoader::Finish() && {
+  ApplyLateNames(profile_);
   if (!in_order_) std::ranges::stable_sort(profile_.samples, {}, &Sample::time_ns);
   std::erase(ledgers_, Ledger{});
   profile_.ledgers = std::move(ledgers_);

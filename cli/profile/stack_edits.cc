@@ -1,6 +1,7 @@
 #include "cli/profile/stack_edits.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "cli/profile/labels.h"
@@ -100,6 +101,32 @@ void HideInterpreters(Profile& profile) {
     for (StackId* stack : {&site.stack, &site.waker_stack}) {
       if (scripted[Index(*stack)]) *stack = copy(*stack);
     }
+  });
+}
+
+void ApplyLateNames(Profile& profile) {
+  TableBuilder& builder = profile.builder;
+  const auto without_address = [](Frame frame) {
+    frame.offset = frame.entry = 0;
+    return frame;
+  };
+  std::map<std::pair<uint64_t, uint64_t>, Frame> named;  // by process and address
+  for (const Frame& frame : profile.tables().frames) {
+    if (!HasJitAddress(frame)) continue;
+    Frame& best = named[{frame.entry, frame.offset}];
+    if (best.function == StringId{}) best = without_address(frame);
+  }
+  if (named.empty()) return;
+  std::vector<StackId> copies(profile.tables().stacks.size());
+  for (size_t id = 1; id < copies.size(); ++id) {
+    Stack node = profile.tables().stacks[id];
+    if (const Frame frame = profile.tables()[node.frame]; HasJitAddress(frame)) {
+      node.frame = builder.Add(named.at({frame.entry, frame.offset}));
+    }
+    copies[id] = builder.Add(Stack{copies[Index(node.callers)], node.frame});
+  }
+  EditSites(profile, [&](Site& site) {
+    for (StackId* stack : {&site.stack, &site.waker_stack}) *stack = copies[Index(*stack)];
   });
 }
 

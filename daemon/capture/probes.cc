@@ -197,6 +197,17 @@ perfd_meter Probes::ReadMeters() const {
   return total;
 }
 
+void Probes::SetInterpreter(uint32_t program, const perfd_interpreter* interpreter) {
+  const int map = bpf_map__fd(skeleton_->maps.interpreters);
+  if (interpreter == nullptr) {
+    bpf_map_delete_elem(map, &program);
+  } else if (bpf_map_update_elem(map, &program, interpreter, BPF_ANY) != 0) {
+    spdlog::warn("{}", Message(ErrnoError("cannot tell the probes of an interpreter")));
+  }
+}
+
+void Probes::ResendCode() { __atomic_add_fetch(&skeleton_->bss->code_epoch, 1, __ATOMIC_RELAXED); }
+
 std::string Probes::KernelSymbol(uint64_t address) {
   bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};
   if (bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.name_kernel_address), &run) != 0) {

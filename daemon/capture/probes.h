@@ -27,7 +27,7 @@ enum class Hooks {
 
 enum class SweepKind { kSeed, kBatch, kLast };
 
-// One thread may call SetHooks, SetWaitPeriod and Sweep while another calls KernelSymbol.
+// One thread may call SetHooks, SetWaitPeriod and Sweep while another calls the rest.
 class Probes {
  public:
   // Follows new threads from here on. Those that exist enter the scope with a kSeed sweep.
@@ -51,6 +51,11 @@ class Probes {
 
   // "name" or "name [module]"; empty if the address is in no known function.
   std::string KernelSymbol(uint64_t address);
+
+  // How to read the scripts of a perfd_header.program; or with null, no longer to.
+  void SetInterpreter(uint32_t program, const perfd_interpreter* interpreter);
+  // Has them send each script's code again, under new keys.
+  void ResendCode();
 
  private:
   struct Free {

@@ -12,10 +12,12 @@ constexpr int64_t kUserPageBytes = 4096;
 }  // namespace
 
 Collector::Collector(const CaptureOptions& options, const std::string& host, ObjectStore& objects,
-                     std::function<std::string(uint64_t)> kernel_symbol_at)
+                     std::function<std::string(uint64_t)> kernel_symbol_at, ScriptControls scripts)
     : processes_(objects, options.pids.empty(), options.fork_depth),
       kernel_(std::move(kernel_symbol_at)),
-      stacks_(objects, harvest_),
+      interpreters_(objects, std::move(scripts.set_interpreter)),
+      scripts_(std::move(scripts.resend_code)),
+      stacks_(objects, scripts_, harvest_),
       identities_(host, options.labels, harvest_) {
   for (const int32_t pid : options.pids) processes_.Follow(pid);
 }
@@ -34,6 +36,7 @@ bool Collector::large() const { return Rows() > kLargeHarvestRows; }
 
 void Collector::Consume(std::span<const std::byte> bytes) {
   const uint32_t type = reinterpret_cast<const perfd_header*>(bytes.data())->type;
+  if (type == PERFD_CODE) return scripts_.Define(bytes);
   const size_t limit = (type == PERFD_TALLY || type == PERFD_WAITING ? 8 : 4) * kLargeHarvestRows;
   if (Rows() > limit) {
     ++harvest_.losses["slow reader"];
@@ -48,9 +51,12 @@ void Collector::Consume(std::span<const std::byte> bytes) {
 }
 
 Image& Collector::ImageOf(const perfd_header& header) {
-  return processes_.Find({static_cast<int32_t>(header.pid), static_cast<int32_t>(header.tid),
-                          static_cast<int32_t>(header.parent_pid),
-                          static_cast<int64_t>(header.time_ns), header.start_stack});
+  Image& image =
+      processes_.Find({static_cast<int32_t>(header.pid), static_cast<int32_t>(header.tid),
+                       static_cast<int32_t>(header.parent_pid),
+                       static_cast<int64_t>(header.time_ns), header.start_stack});
+  interpreters_.Examine(header, image, harvest_.notices);
+  return image;
 }
 
 const KernelStack& Collector::KernelStackOf(const StackRecord& record) {
@@ -61,7 +67,14 @@ Collector::Observed Collector::Observe(const StackRecord& record, const KernelSt
   Image& image = ImageOf(record.head.header);
   const ThreadId thread = identities_.ThreadOf(record.head.header, image);
   NoteMemory(record.head.header, thread);
-  return {thread, stacks_.Build(record, kernel, image), kernel.traits};
+  const Observed observed{thread, stacks_.Build(record, kernel, image), kernel.traits};
+  const perfd_stack& head = record.head;
+  if (head.script.thread_state != 0) {
+    // Where it waited for the GIL says nothing of what it did with it.
+    script_threads_[{head.header.pid, head.script.thread_state}] = {
+        head.script.gil_holder == 0 ? head.header.time_ns : 0, WakerKind::kThread, observed};
+  }
+  return observed;
 }
 
 void Collector::NoteMemory(const perfd_header& header, ThreadId thread) {
@@ -111,6 +124,21 @@ void Collector::AddWaker(const perfd_stack& wait, Site& site) {
   site.waker_cut = waker.observed.built.cut;
 }
 
+// A wait for the GIL times out every few milliseconds, to ask the holder for it. The timer is not
+// what the thread was waiting for.
+void Collector::BlameGilHolder(const perfd_stack& wait, Site& site) {
+  if (site.waker == WakerKind::kThread || wait.script.gil_holder == wait.script.thread_state)
+    return;
+  const auto found = script_threads_.find({wait.header.pid, wait.script.gil_holder});
+  if (found == script_threads_.end()) return;
+  const Waker& holder = found->second;
+  const bool seen_meanwhile = holder.time_ns >= wait.wait.start_ns;
+  site.waker = WakerKind::kThread;
+  site.waker_thread = holder.observed.thread;
+  site.waker_stack = seen_meanwhile ? holder.observed.built.stack : StackId{};
+  site.waker_cut = seen_meanwhile ? holder.observed.built.cut : Cut::kUnsampled;
+}
+
 void Collector::OnWait(const StackRecord& record) {
   const perfd_stack& head = record.head;
   const Observed observed = Observe(record, KernelStackOf(record));
@@ -118,6 +146,7 @@ void Collector::OnWait(const StackRecord& record) {
     Site site = BlockedSite(record, observed);
     site.exact = record.Has(PERFD_BLOCKED_EXACT);
     AddWaker(head, site);
+    BlameGilHolder(head, site);
     AddSighting(head.header, observed.thread, site, head.wait.start_ns, head.blocked_weight_ns);
   }
   if (head.runnable_weight_ns != 0) {
@@ -165,8 +194,9 @@ void Collector::OnTally(const perfd_tally& record) {
 }
 
 Harvest Collector::Take(int64_t sweep_ns) {
+  stacks_.Finish();
   Harvest taken = std::exchange(harvest_, {});
-  stacks_.Reset();
+  script_threads_.clear();
   identities_.Reset();
   open_waits_.clear();
   rss_pages_.clear();

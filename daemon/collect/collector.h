@@ -10,13 +10,20 @@
 #include "daemon/collect/identities.h"
 #include "daemon/collect/stack_builder.h"
 #include "daemon/process/process_table.h"
+#include "daemon/runtime/interpreter_finder.h"
 
 namespace perfd {
+
+// What the probes must be told, to read scripts.
+struct ScriptControls {
+  InterpreterFinder::Tell set_interpreter = [](uint32_t, const perfd_interpreter*) {};
+  std::function<void()> resend_code = [] {};
+};
 
 class Collector {
  public:
   Collector(const CaptureOptions& options, const std::string& host, ObjectStore& objects,
-            std::function<std::string(uint64_t)> kernel_symbol_at);
+            std::function<std::string(uint64_t)> kernel_symbol_at, ScriptControls scripts = {});
 
   // What a running sample stands for, from now on.
   void set_timer_period_ns(int64_t period_ns) { timer_period_ns_ = period_ns; }
@@ -48,6 +55,7 @@ class Collector {
   const KernelStack& KernelStackOf(const StackRecord& record);
   Site BlockedSite(const StackRecord& record, const Observed& observed);
   void AddWaker(const perfd_stack& wait, Site& site);
+  void BlameGilHolder(const perfd_stack& wait, Site& site);
   void AddSighting(const perfd_header& header, ThreadId thread, const Site& site, uint64_t time_ns,
                    uint64_t weight_ns);
   void NoteMemory(const perfd_header& header, ThreadId thread);
@@ -62,6 +70,8 @@ class Collector {
   Harvest harvest_;
   ProcessTable processes_;
   KernelNamer kernel_;
+  InterpreterFinder interpreters_;
+  Scripts scripts_;
   StackBuilder stacks_;
   Identities identities_;
   int64_t timer_period_ns_ = 0;
@@ -70,6 +80,8 @@ class Collector {
   absl::flat_hash_map<uint64_t, Waker> wakers_;       // by the woken thread's serial
   absl::flat_hash_map<uint64_t, SiteId> open_waits_;  // by serial, until its tally
   absl::flat_hash_map<ProcessId, uint64_t> rss_pages_;
+  // Where each thread of a script was last seen, by pid and perfd_script.thread_state.
+  absl::flat_hash_map<std::pair<uint32_t, uint64_t>, Waker> script_threads_;
 };
 
 }  // namespace perfd

@@ -8,12 +8,7 @@ BuiltStack StackBuilder::Build(const StackRecord& record, const KernelStack& ker
   if (record.Has(PERFD_STACK_LOST)) return {.cut = Cut::kLost};
   BuiltStack built;
   if (record.Has(PERFD_32_BIT)) built.cut = Cut::kUnsupported;
-  if (record.Has(PERFD_USER_STACK)) {
-    built.cut = unwinder_.Unwind(record.user, image.space, frames_);
-    for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
-      built.stack = PushNative(built.stack, *frame);
-    }
-  }
+  if (record.Has(PERFD_USER_STACK)) built = BuildUser(record, image);
   if (!SystemCallOf(record.head.system_call).name.empty()) {
     built.stack = Push(built.stack, SystemCallFrame(record.head.system_call));
   }
@@ -23,24 +18,49 @@ BuiltStack StackBuilder::Build(const StackRecord& record, const KernelStack& ker
   return built;
 }
 
-StackId StackBuilder::PushNative(StackId callers, const NativeFrame& frame) {
-  const std::shared_ptr<Code>& code = frame.mapping->code;
-  // Addresses in JIT code mean nothing outside its process.
-  const uint64_t offset = code->anonymous ? 0 : frame.mapping->OffsetOf(frame.address);
-  FrameId& id = native_frames_[{code.get(), offset}];
-  if (id != FrameId{}) return Push(callers, id);
-
-  TableBuilder& builder = harvest_.builder;
-  if (code->anonymous) {
-    const ModuleId module = builder.Add(Module{builder.Add(code->path), {}, Naming::kNothing});
-    id = builder.Add(Frame{.module = module, .kind = FrameKind::kJit});
-  } else {
-    const auto [it, added] =
-        modules_.emplace(code.get(), static_cast<ModuleId>(harvest_.code.size()));
-    if (added) harvest_.code.push_back(code);
-    id = builder.Add(Frame{.module = it->second, .offset = offset});
+BuiltStack StackBuilder::BuildUser(const StackRecord& record, const Image& image) {
+  BuiltStack built{.cut = unwinder_.Unwind(record.user, image.space, frames_)};
+  const bool whole = built.cut == Cut::kNone;
+  std::vector<PlacedFrame> script;
+  if (image.interpreter != nullptr) {
+    script = scripts_.Place(record.head, record.script, *image.interpreter, frames_, whole,
+                            harvest_.builder);
   }
-  return Push(callers, id);
+  const bool scripted = !script.empty();
+  if (scripted && whole && record.head.script.cut != 0) built.cut = Cut::kTooDeep;
+  const auto push_script_of = [&](size_t host) {
+    for (; !script.empty() && script.back().host == host; script.pop_back()) {
+      built.stack = Push(built.stack, script.back().frame);
+    }
+  };
+
+  bool generated = false;
+  push_script_of(frames_.size());
+  for (size_t i = frames_.size(); i-- > 0; push_script_of(i)) {
+    const NativeFrame& frame = frames_[i];
+    if (frame.mapping->code->anonymous) {
+      generated = true;
+      built.stack = Push(built.stack,
+                         jit_.FrameAt(record.head.header, image, frame.address, harvest_.builder));
+      continue;
+    }
+    const bool hidden = scripted && image.interpreter->Holds(frame);
+    built.stack = Push(built.stack,
+                       FileFrame(frame, hidden ? FrameRole::kInterpreter : FrameRole::kOrdinary));
+  }
+  if (generated) jit_.CountStack(record.head.header, whole);
+  return built;
+}
+
+FrameId StackBuilder::FileFrame(const NativeFrame& frame, FrameRole role) {
+  const std::shared_ptr<Code>& code = frame.mapping->code;
+  const uint64_t offset = frame.mapping->OffsetOf(frame.address);
+  FrameId& id = native_frames_[{code.get(), offset, role}];
+  if (id != FrameId{}) return id;
+  const auto [it, added] =
+      modules_.emplace(code.get(), static_cast<ModuleId>(harvest_.code.size()));
+  if (added) harvest_.code.push_back(code);
+  return id = harvest_.builder.Add(Frame{.module = it->second, .offset = offset, .role = role});
 }
 
 FrameId StackBuilder::KernelFrame(const KernelFunction& function) {
@@ -64,7 +84,9 @@ FrameId StackBuilder::SystemCallFrame(int64_t number) {
              .role = FrameRole::kSystemCall});
 }
 
-void StackBuilder::Reset() {
+void StackBuilder::Finish() {
+  jit_.Finish(harvest_.builder, harvest_.notices);
+  scripts_.Reset();
   modules_.clear();
   native_frames_.clear();
   kernel_frames_.clear();

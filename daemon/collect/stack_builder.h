@@ -9,6 +9,8 @@
 #include "daemon/collect/kernel_stack.h"
 #include "daemon/collect/stack_record.h"
 #include "daemon/process/process_table.h"
+#include "daemon/runtime/jit_names.h"
+#include "daemon/runtime/scripts.h"
 #include "daemon/unwind/unwinder.h"
 
 namespace perfd {
@@ -20,25 +22,29 @@ struct BuiltStack {
 
 class StackBuilder {
  public:
-  // `harvest` must outlive this. Call Reset whenever it is replaced.
-  StackBuilder(ObjectStore& objects, Harvest& harvest) : unwinder_(objects), harvest_(harvest) {}
+  // The arguments must outlive this. Call Finish whenever the harvest is about to be replaced.
+  StackBuilder(ObjectStore& objects, Scripts& scripts, Harvest& harvest)
+      : unwinder_(objects), scripts_(scripts), harvest_(harvest) {}
 
   BuiltStack Build(const StackRecord& record, const KernelStack& kernel, Image& image);
-  void Reset();
+  void Finish();
 
  private:
   StackId Push(StackId callers, FrameId frame) {
     return harvest_.builder.Add(Stack{callers, frame});
   }
-  StackId PushNative(StackId callers, const NativeFrame& frame);
+  BuiltStack BuildUser(const StackRecord& record, const Image& image);
+  FrameId FileFrame(const NativeFrame& frame, FrameRole role);
   FrameId KernelFrame(const KernelFunction& function);
   FrameId SystemCallFrame(int64_t number);
 
   Unwinder unwinder_;
+  Scripts& scripts_;
+  JitNames jit_;
   Harvest& harvest_;
   std::vector<NativeFrame> frames_;
   absl::flat_hash_map<const Code*, ModuleId> modules_;
-  absl::flat_hash_map<std::pair<const Code*, uint64_t>, FrameId> native_frames_;
+  absl::flat_hash_map<std::tuple<const Code*, uint64_t, FrameRole>, FrameId> native_frames_;
   absl::flat_hash_map<const KernelFunction*, FrameId> kernel_frames_;
   absl::flat_hash_map<int64_t, FrameId> system_call_frames_;
 };

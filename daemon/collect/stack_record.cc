@@ -20,6 +20,9 @@ StackRecord::StackRecord(std::span<const std::byte> bytes)
             addresses.size() / sizeof(uint64_t)};
   const std::span<const std::byte> characters = take(head.text_bytes);
   text = {reinterpret_cast<const char*>(characters.data()), characters.size()};
+  const std::span<const std::byte> frames = take(head.script.frames * sizeof(perfd_script_frame));
+  script = {reinterpret_cast<const perfd_script_frame*>(frames.data()),
+            frames.size() / sizeof(perfd_script_frame)};
 
   std::ranges::copy(head.registers, user.registers.begin());
   user.time_ns = static_cast<int64_t>(head.header.time_ns);

@@ -19,6 +19,7 @@ struct StackRecord {
   // Empty if the stack was lost.
   std::span<const uint64_t> kernel;
   std::string_view text;
+  std::span<const perfd_script_frame> script;
   UserContext user;
 };
 

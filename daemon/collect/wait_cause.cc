@@ -95,6 +95,8 @@ WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t
   if ((traits & kReclaim) != 0) return {Reason::kMemory, "reclaim"};
   if ((traits & kPageFault) != 0) return {Reason::kMemory, "page fault"};
 
+  if (record.script.gil_holder != 0) return {Reason::kLock, "GIL"};
+
   const SystemCall& call = SystemCallOf(record.system_call);
   if (call.name == "futex" || (call.name == "restart_syscall" && (traits & kFutexWait) != 0)) {
     return {Reason::kLock, fmt::format("{:#x}", record.registers[kFirstArgument])};

@@ -192,6 +192,13 @@ absl::StatusOr<FoundRule> ObjectStore::RuleAt(ObjectFile& file, uint64_t offset,
   return found;
 }
 
+absl::StatusOr<SymbolsRequest::Reply> ObjectStore::FindSymbols(ObjectFile& file,
+                                                               const SymbolsRequest& request) {
+  PERFD_TRY(file.Failure(file.rules_failure_));
+  PERFD_ASSIGN(const HelperFile subject, file.ForHelper(impl_->rules, impl_->options.debug_dirs));
+  return impl_->rules.Ask(subject, request);
+}
+
 void ObjectStore::Trim() {
   impl_->rules.Trim();
   impl_->names.Trim();

@@ -73,6 +73,10 @@ class ObjectStore {
   // `Name`. The kind is kNone where neither the tables nor the instructions give one.
   absl::StatusOr<FoundRule> RuleAt(ObjectFile& file, uint64_t offset, bool in_caller);
 
+  // Never waits for `Name` either.
+  absl::StatusOr<SymbolsRequest::Reply> FindSymbols(ObjectFile& file,
+                                                    const SymbolsRequest& request);
+
   // Any other request of proto/object/requests.h. It takes turns with `Name`, and the reply is
   // untrusted.
   template <class Request>

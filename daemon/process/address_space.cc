@@ -18,6 +18,7 @@ bool Covers(const Mapping& mapping, uint64_t address, int64_t time_ns) {
 }  // namespace
 
 void AddressSpace::Add(Mapping mapping) {
+  if (mapping.code != nullptr && !mapping.code->anonymous) ++files_added_;
   if (mapping.start >= mapping.end) return;
   for (auto it = current_.upper_bound(mapping.start);
        it != current_.end() && it->second.start < mapping.end;

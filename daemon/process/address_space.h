@@ -48,10 +48,14 @@ class AddressSpace {
   AddressSpace At(int64_t time_ns) const;
 
   bool empty() const { return current_.empty(); }
+  const std::map<uint64_t, Mapping>& current() const { return current_; }
+  // Grows whenever a file is mapped.
+  size_t files_added() const { return files_added_; }
 
  private:
   std::map<uint64_t, Mapping> current_;  // by end
   std::vector<Mapping> replaced_;
+  size_t files_added_ = 1;
 };
 
 }  // namespace perfd

@@ -10,6 +10,8 @@
 
 namespace perfd {
 
+struct Interpreter;
+
 // One program in one process, from a fork or an exec until the next exec.
 struct Image {
   AddressSpace space;
@@ -21,6 +23,9 @@ struct Image {
   int32_t parent_pid = 0;
   int32_t fork_depth = 0;
   bool known = false;  // seen from its beginning, or read from /proc since
+  // Kept by InterpreterFinder.
+  std::shared_ptr<const Interpreter> interpreter;
+  size_t files_examined = 0;
 };
 
 // A process as a probe saw it.

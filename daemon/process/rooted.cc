@@ -21,9 +21,13 @@ UniqueFd ReopenRegular(const UniqueFd& located) {
                        O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
 
-UniqueFd OpenRegularUnder(const UniqueFd& root, const std::string& path) {
+UniqueFd LocateUnder(const UniqueFd& root, const std::string& path) {
   open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-  return ReopenRegular(UniqueFd(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof(how))));
+  return UniqueFd(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof(how)));
+}
+
+UniqueFd OpenRegularUnder(const UniqueFd& root, const std::string& path) {
+  return ReopenRegular(LocateUnder(root, path));
 }
 
 }  // namespace perfd

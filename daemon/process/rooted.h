@@ -15,7 +15,8 @@ UniqueFd OpenRoot(int32_t pid);
 // Opens for reading what an O_PATH descriptor refers to, if that is a regular file.
 UniqueFd ReopenRegular(const UniqueFd& located);
 
-// Opens a regular file, with every link resolved as if `root` were "/".
+// These resolve every link as if `root` were "/". The first gives an O_PATH descriptor.
+UniqueFd LocateUnder(const UniqueFd& root, const std::string& path);
 UniqueFd OpenRegularUnder(const UniqueFd& root, const std::string& path);
 
 }  // namespace perfd

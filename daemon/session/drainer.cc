@@ -43,7 +43,9 @@ Drainer::Drainer(const CaptureOptions& options, const std::string& host, int64_t
       ring_(std::move(ring)),
       cpus_(probes.timer_program_fd(), epoll_.get(), period_ns),
       collector_(options, host, objects,
-                 [&probes](uint64_t address) { return probes.KernelSymbol(address); }) {
+                 [&probes](uint64_t address) { return probes.KernelSymbol(address); },
+                 {std::bind_front(&Probes::SetInterpreter, &probes),
+                  std::bind_front(&Probes::ResendCode, &probes)}) {
   collector_.set_timer_period_ns(period_ns);
 }
 

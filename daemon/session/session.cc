@@ -101,6 +101,8 @@ absl::Status Session::Impl::Seed() {
     PERFD_ASSIGN(const int64_t seeded, Sweep(SweepKind::kSeed, MonotonicNs()));
     if (seeded == 0 || options.pids.empty() || options.from_exec) break;
   }
+  // Their interpreters must be known before a sweep copies their stacks.
+  if (!options.pids.empty()) drainer->Drain();
   return absl::OkStatus();
 }
 

@@ -14,7 +14,7 @@
 
 namespace perfd {
 
-enum class RequestKind : uint8_t { kDescribe, kRules, kInferRule, kNames };
+enum class RequestKind : uint8_t { kDescribe, kRules, kInferRule, kSymbols, kNames };
 
 // One function at an address.
 struct SourceFrame {
@@ -63,6 +63,25 @@ struct InferRuleRequest {
   uint64_t offset = 0;  // of the next instruction to run
   bool after_call = false;
   PERFD_FIELDS(offset, after_call)
+};
+
+struct DefinedSymbol {
+  std::string name;
+  uint64_t offset = 0;  // in the file; 0 if it has no contents there
+  uint64_t size_bytes = 0;
+  uint64_t first_bytes = 0;  // of its contents, up to eight
+  PERFD_FIELDS(name, offset, size_bytes, first_bytes)
+};
+
+// Those of the names that the file itself defines.
+struct SymbolsRequest {
+  static constexpr RequestKind kKind = RequestKind::kSymbols;
+  struct Reply {
+    std::vector<DefinedSymbol> symbols;
+    PERFD_FIELDS(symbols)
+  };
+  std::vector<std::string> names;
+  PERFD_FIELDS(names)
 };
 
 // The reply's `advice` is only what is wrong with the files that the helper saw, if anything.

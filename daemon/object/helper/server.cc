@@ -37,6 +37,22 @@ UnwindRule Answer(Binary& binary, const InferRuleRequest& request) {
                  : UnwindRule{};
 }
 
+SymbolsRequest::Reply Answer(Binary& binary, const SymbolsRequest& request) {
+  const ElfFile& elf = binary.elf();
+  SymbolsRequest::Reply reply;
+  const auto keep_if_asked = [&](std::string_view name, const Elf64_Sym& symbol) {
+    if (std::ranges::find(request.names, name) == request.names.end()) return;
+    DefinedSymbol& found = reply.symbols.emplace_back(DefinedSymbol{
+        std::string(name), elf.OffsetOf(symbol.st_value).value_or(0), symbol.st_size});
+    elf.BytesAt(symbol.st_value)
+        .copy(reinterpret_cast<char*>(&found.first_bytes),
+              std::min(symbol.st_size, sizeof(found.first_bytes)));
+  };
+  ForEachSymbol(elf, SHT_DYNSYM, keep_if_asked);
+  if (reply.symbols.empty()) ForEachSymbol(elf, SHT_SYMTAB, keep_if_asked);
+  return reply;
+}
+
 ObjectNames Answer(Binary& binary, const NamesRequest& request) {
   return binary.Name(request.offsets);
 }
@@ -55,6 +71,8 @@ absl::StatusOr<std::string> Dispatch(Binary& binary, RequestKind kind, std::stri
       return AnswerBytes<RulesRequest>(binary, bytes);
     case RequestKind::kInferRule:
       return AnswerBytes<InferRuleRequest>(binary, bytes);
+    case RequestKind::kSymbols:
+      return AnswerBytes<SymbolsRequest>(binary, bytes);
     case RequestKind::kNames:
       return AnswerBytes<NamesRequest>(binary, bytes);
   }
@@ -75,7 +93,9 @@ class ObjectServer {
     LimitCpuTime(envelope.cpu_limit_s);
     PERFD_ASSIGN(Binary* const binary, Use(envelope.file_key, std::move(packet.fd)));
     absl::StatusOr<std::string> reply = Dispatch(*binary, envelope.kind, envelope.request);
-    if (envelope.kind == RequestKind::kNames) binary->ReleasePages();
+    if (envelope.kind == RequestKind::kNames || envelope.kind == RequestKind::kSymbols) {
+      binary->ReleasePages();
+    }
     return reply;
   }
 

@@ -1,0 +1,1 @@
+perfd_library(daemon_runtime daemon_unwind daemon_process perfd_proto)

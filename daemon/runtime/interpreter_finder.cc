@@ -1,0 +1,94 @@
+#include "daemon/runtime/interpreter_finder.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace perfd {
+namespace {
+
+constexpr size_t kMostExaminedFiles = 4096;
+constexpr size_t kMostWarnings = 64;
+
+bool MayHoldInterpreter(const Code& code, const Image& image) {
+  // The executable's path may end in " (deleted)".
+  return code.file != nullptr && (image.executable.starts_with(code.path) ||
+                                  std::ranges::any_of(Runtimes(), [&](const Runtime* runtime) {
+                                    return BaseName(code.path).starts_with(runtime->library());
+                                  }));
+}
+
+}  // namespace
+
+void InterpreterFinder::Examine(const perfd_header& header, Image& image,
+                                std::vector<std::string>& notices) {
+  if (header.start_stack == 0) return;
+  bool just_found = false;
+  if (image.interpreter == nullptr && image.files_examined != image.space.files_added()) {
+    image.files_examined = image.space.files_added();
+    image.interpreter = Find(image, notices);
+    just_found = true;
+  }
+  if (image.interpreter != nullptr) Announce(header.program, image, just_found);
+}
+
+std::shared_ptr<const Interpreter> InterpreterFinder::Find(const Image& image,
+                                                           std::vector<std::string>& notices) {
+  for (const auto& [end, mapping] : image.space.current()) {
+    const Code& code = *mapping.code;
+    if (!MayHoldInterpreter(code, image)) continue;
+    if (files_.size() >= kMostExaminedFiles) files_.clear();
+    const auto [it, added] = files_.try_emplace(code.serial);
+    if (added) it->second = Recognise(code, notices);
+    if (it->second != nullptr) return it->second;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<const Interpreter> InterpreterFinder::Recognise(const Code& code,
+                                                                std::vector<std::string>& notices) {
+  SymbolsRequest request;
+  for (const Runtime* runtime : Runtimes()) {
+    std::ranges::move(runtime->Symbols(), std::back_inserter(request.names));
+  }
+  const absl::StatusOr<SymbolsRequest::Reply> reply = objects_.FindSymbols(*code.file, request);
+  if (!reply.ok()) return nullptr;  // its native frames will say what is wrong with the file
+  Interpreter interpreter{.code_serial = code.serial};
+  for (const DefinedSymbol& symbol : reply->symbols) interpreter.symbols[symbol.name] = symbol;
+
+  for (const Runtime* runtime : Runtimes()) {
+    const absl::StatusOr<perfd_interpreter> found = runtime->Recognise(interpreter.symbols);
+    if (found.ok()) {
+      interpreter.for_probes = *found;
+      return std::make_shared<const Interpreter>(std::move(interpreter));
+    }
+    if (!absl::IsNotFound(found.status()) && warned_.size() < kMostWarnings &&
+        warned_.insert(code.path).second) {
+      notices.push_back(fmt::format("{} {}", code.path, Message(found.status())));
+    }
+  }
+  return nullptr;
+}
+
+// One program can load different interpreters in different processes. The newest process wins.
+void InterpreterFinder::Announce(uint32_t program, const Image& image, bool just_found) {
+  const uint64_t serial = image.interpreter->code_serial;
+  const auto known = told_.find(program);
+  if (known != told_.end() && (!just_found || known->second == serial)) return;
+  if (told_.size() >= PERFD_INTERPRETERS) {
+    tell_(told_.begin()->first, nullptr);
+    told_.erase(told_.begin());
+  }
+  perfd_interpreter for_probes = image.interpreter->for_probes;
+  for_probes.musl = std::ranges::any_of(image.space.current(), [](const auto& item) {
+    return item.second.code->path.find("musl") != std::string::npos &&
+           (BaseName(item.second.code->path).starts_with("ld-musl") ||
+            BaseName(item.second.code->path) == "libc.so");
+  });
+  tell_(program, &for_probes);
+  told_[program] = serial;
+}
+
+}  // namespace perfd
