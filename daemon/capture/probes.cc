@@ -41,7 +41,7 @@ absl::Status LoadError(std::string_view what) {
   return WithRemedy(ErrnoError(what),
                     denied ? "run with sudo or start perfd.service"
                            : "perfd needs Linux 6.1 or later with BPF tracing, and "
-                             "SPDLOG_LEVEL=debug in its environment logs the kernel's reasons");
+                             "`perfd --log-level debug` logs the kernel's reasons");
 }
 
 absl::Status CheckKernel(const KernelFeatures& kernel) {
