@@ -32,16 +32,17 @@ int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
 uint32_t RingBytes(const CaptureOptions& options) {
   constexpr int64_t kTypicalRecordBytes = 4 << 10;
   const int64_t wanted = int64_t{OnlineCpus()} * options.frequency_hz * kTypicalRecordBytes;
+  const int64_t least = options.continuous ? 2 << 20 : 8 << 20;
   return std::bit_ceil<uint64_t>(
-      std::max(std::clamp<int64_t>(wanted, 2 << 20, 64 << 20), 8 * options.max_stack_bytes));
+      std::max(std::clamp<int64_t>(wanted, least, 64 << 20), 8 * options.max_stack_bytes));
 }
 
 absl::Status LoadError(std::string_view what) {
   const bool denied = errno == EPERM || (errno == EACCES && geteuid() != 0);
-  return WithRemedy(ErrnoError(what),
-                    denied ? "run with sudo or start perfd.service"
-                           : "perfd needs Linux 6.1 or later with BPF tracing, and "
-                             "`perfd --log-level debug` logs the kernel's reasons");
+  return WithRemedy(ErrnoError(what), denied
+                                          ? "run with sudo or start perfd.service"
+                                          : "perfd needs Linux 6.1 or later with BPF tracing, and "
+                                            "`perfd --log-level debug` logs the kernel's reasons");
 }
 
 absl::Status CheckKernel(const KernelFeatures& kernel) {

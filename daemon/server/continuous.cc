@@ -89,9 +89,9 @@ void Continuous::WatchClock() {
   const int64_t step_ns = UnixNs() - MonotonicNs() - clock_offset_ns_;
   if (std::abs(step_ns) < kClockStepNs) return;
   clock_offset_ns_ += step_ns;
-  problems_.Report("clock-step",
-                   fmt::format("the clock stepped {} by {}; history carries on",
-                               step_ns > 0 ? "forward" : "back", FormatDuration(std::abs(step_ns))));
+  problems_.Report("clock-step", fmt::format("the clock stepped {} by {}; history carries on",
+                                             step_ns > 0 ? "forward" : "back",
+                                             FormatDuration(std::abs(step_ns))));
 }
 
 void Continuous::Tend() {
@@ -134,7 +134,8 @@ void Continuous::CatchUp() {
   const int64_t asked_ns = MonotonicNs();
   session_->Flush();
   stored_.wait_for(lock, kCatchUpTimeout, [&] {
-    return session_ == nullptr || outcome_.has_value() || (last_batch_ns_ > asked_ns && stored_until_ns_ >= now_ns - kMillisecond);
+    return session_ == nullptr || outcome_.has_value() ||
+           (last_batch_ns_ > asked_ns && stored_until_ns_ >= now_ns - kMillisecond);
   });
 }
 

@@ -70,7 +70,8 @@ Flags DeclareDaemonFlags(Choices& choices) {
   flags.Texts("--debug-dir", "DIR", &settings.debug_dirs,
               "Look for debug files here as well as in /usr/lib/debug; may be repeated");
   flags.Text("--log-file", "FILE", &settings.log_file, "Log here, instead of to standard error");
-  flags.Choice("--log-level", {"debug", "info", "warning", "error"}, &settings.log_level, "The least that is logged (default: info)");
+  flags.Choice("--log-level", {"debug", "info", "warning", "error"}, &settings.log_level,
+               "The least that is logged (default: info)");
   flags.Switch("--private", &settings.is_private, "Serve only the perfd-ctl that started it");
   return flags;
 }

@@ -81,6 +81,7 @@ absl::Status Session::Impl::Begin(BatchSink sink) {
   const Origin origin{std::string(Version()), HostName(),   options.target,
                       options.frequency_hz,   OnlineCpus(), options.continuous};
 
+  objects.Vdso();  // starts the helper, which must not hold up the first draining
   PERFD_ASSIGN(probes, Probes::Load(options));
   PERFD_ASSIGN(drainer, Drainer::Start(options, origin.host, period_ns, *probes, objects, cost));
   governor = std::make_unique<Governor>(options, period_ns, *probes, *drainer, cost);

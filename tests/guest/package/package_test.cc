@@ -66,7 +66,9 @@ TEST_F(PackageTest, FeedsTheWatchdogAndReloads) {
   const std::string pid = MainPid();
   const std::string fed = "systemctl show -p WatchdogTimestampMonotonic perfd";
   const std::string before = Shell(fed);
-  Shell("printf 'frequency = 11\\nmax-overhead = 100\\n' >>/etc/perfd/perfd.toml; systemctl reload perfd");
+  Shell(
+      "printf 'frequency = 11\\nmax-overhead = 100\\n' >>/etc/perfd/perfd.toml; systemctl reload "
+      "perfd");
   EXPECT_TRUE(StatusComesToShow("of 11 asked"));
   EXPECT_TRUE(Eventually([&] { return Shell(fed) != before; }));
   EXPECT_EQ(MainPid(), pid);
@@ -82,9 +84,9 @@ TEST_F(PackageTest, LooksBackAtAnotherUsersService) {
 
 TEST_F(PackageTest, OnlyTheGroupMayRecord) {
   const std::string nobody = "setpriv --reuid nobody --regid nogroup ";
-  EXPECT_THAT(
-      Shell(nobody + "--groups perfd sh -c 'perfd-ctl record -F 19 --max-overhead 100 -- sleep 1 && perfd-ctl report'"),
-      HasSubstr("nanosleep"));
+  EXPECT_THAT(Shell(nobody + "--groups perfd sh -c 'perfd-ctl record -F 19 --max-overhead 100 -- "
+                             "sleep 1 && perfd-ctl report'"),
+              HasSubstr("nanosleep"));
   EXPECT_NE(TryShell(nobody + "--groups perfd ls /var/lib/perfd").status, 0);
   EXPECT_THAT(TryShell(nobody + "--clear-groups perfd-ctl status").err,
               HasSubstr("join the group perfd"));

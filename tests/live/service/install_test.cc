@@ -11,7 +11,8 @@ using testing::HasSubstr;
 class InstallTest : public ServiceTest {
  protected:
   void Install() const {
-    const Outcome installed = RunProgram({"cmake", "--install", BuildPath(""), "--prefix", dir_.path()});
+    const Outcome installed =
+        RunProgram({"cmake", "--install", BuildPath(""), "--prefix", dir_.path()});
     ASSERT_EQ(installed.status, 0) << installed.err;
   }
 
@@ -21,7 +22,8 @@ class InstallTest : public ServiceTest {
       . share/bash-completion/completions/perfd-ctl
       COMP_WORDS=("$0" "$@") COMP_CWORD=$#
       _perfd "$0" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
-      echo -n "${COMPREPLY[*]}")", "bin/perfd-ctl"});
+      echo -n "${COMPREPLY[*]}")",
+                                 "bin/perfd-ctl"});
     return RunProgram(words, dir_.path()).out;
   }
 };
