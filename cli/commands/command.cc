@@ -6,8 +6,10 @@
 
 namespace perfd {
 
-void Warn(std::string_view message) {
-  std::fprintf(stderr, "perfd-ctl: warning: %s\n", Printable(message).c_str());
+void Say(std::string_view message) {
+  std::fprintf(stderr, "perfd-ctl: %s\n", Printable(message).c_str());
 }
+
+void Warn(std::string_view message) { Say("warning: " + std::string(message)); }
 
 }  // namespace perfd

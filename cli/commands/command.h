@@ -13,6 +13,8 @@ namespace perfd {
 
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitUsage = 2;
+// As env and timeout do, so that it is not taken for the status of the user's command.
+inline constexpr int kExitProfilerFailed = 125;
 
 // What every command is given.
 struct Invocation {
@@ -35,6 +37,7 @@ class Command {
 };
 
 // One line on stderr, safe for a terminal.
+void Say(std::string_view message);
 void Warn(std::string_view message);
 
 }  // namespace perfd

@@ -15,6 +15,8 @@ std::unique_ptr<Command> MakeRecord();
 std::unique_ptr<Command> MakeReport();
 std::unique_ptr<Command> MakeStacks();
 std::unique_ptr<Command> MakeDiff();
+std::unique_ptr<Command> MakeStat();
+std::unique_ptr<Command> MakeScale();
 std::unique_ptr<Command> MakeStatus();
 std::unique_ptr<Command> MakeTop();
 std::unique_ptr<Command> MakeExport();
@@ -29,6 +31,8 @@ inline const std::vector<CommandEntry> kCommands = {
     {"report", "Show where the time went", MakeReport},
     {"stacks", "Show whole stacks from random instants", MakeStacks},
     {"diff", "Compare two profiles", MakeDiff},
+    {"stat", "Measure what a job uses, and suggest what to ask a scheduler for", MakeStat},
+    {"scale", "Find how many cores or nodes a job can use", MakeScale},
     {"status", "Show the daemon's captures, costs, history and problems", MakeStatus},
     {"top", "Watch where wall-clock time is going now", MakeTop},
     {"export", "Write a profile in another tool's format, or as a web page", MakeExport},

@@ -3,7 +3,6 @@
 #include <cstdlib>
 #include <deque>
 
-#include "base/text.h"
 #include "cli/commands/commands.h"
 
 namespace perfd {
@@ -16,7 +15,7 @@ struct Candidate {
 };
 
 int Fail(const absl::Status& status, int exit_status) {
-  std::fprintf(stderr, "perfd-ctl: %s\n", Printable(Message(status)).c_str());
+  Say(Message(status));
   return absl::IsInvalidArgument(status) ? kExitUsage : exit_status;
 }
 

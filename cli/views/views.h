@@ -29,6 +29,7 @@ absl::StatusOr<ViewOutput> CallersView(const Report& report);
 absl::StatusOr<ViewOutput> WaitsView(const Report& report);
 absl::StatusOr<ViewOutput> ThreadsView(const Report& report);
 absl::StatusOr<ViewOutput> TimelineView(const Report& report);
+absl::StatusOr<ViewOutput> MemoryView(const Report& report);
 absl::StatusOr<ViewOutput> SourceView(const Report& report);
 absl::StatusOr<ViewOutput> CategoriesView(const Report& report);
 
@@ -49,6 +50,7 @@ inline constexpr View kViews[] = {
     {"waits", WaitsView},
     {"threads", ThreadsView},
     {"timeline", TimelineView},
+    {"memory", MemoryView},
     {"source", SourceView},
     {"categories", CategoriesView},
 };

@@ -1,0 +1,1 @@
+perfd_library(cli_jobs cli_client cli_formats cli_views absl::strings)

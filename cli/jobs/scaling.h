@@ -1,0 +1,45 @@
+// How a job's wall time falls as it gets more cores or nodes.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/jobs/laggards.h"
+
+namespace perfd {
+
+// The job at one size.
+struct ScalePoint {
+  int64_t wall_ns = 0;
+  int profiles = 0;
+  WallShares shares;  // summed over those profiles
+
+  void Add(const WallShares& more);
+};
+
+struct ScaleSeries {
+  std::string unit = "core";
+  std::map<int, ScalePoint> points;  // by count; at least two
+};
+
+struct Scaling {
+  // Against the smallest run.
+  struct Run {
+    int count = 0;
+    int64_t wall_ns = 0;
+    double speedup = 0;
+    double efficiency = 0;
+  };
+
+  std::string unit;
+  std::vector<Run> runs;
+  double serial_fraction = 0;  // of a run on one, by Amdahl's law
+  double least_efficiency = 0;
+  int recommended = 0;
+  std::vector<Laggard> laggards;  // from the smallest run to the largest
+};
+
+Scaling AnalyseScaling(const ScaleSeries& series, double least_efficiency);
+
+}  // namespace perfd

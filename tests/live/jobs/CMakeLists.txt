@@ -1,0 +1,2 @@
+perfd_test(jobs_live_test live live_support)
+add_dependencies(jobs_live_test workload_job)
