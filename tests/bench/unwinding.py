@@ -9,7 +9,7 @@ PYTHON_LOOP = "import json\nwhile True: json.loads(json.dumps([{'a': [1, 2.5, 'x
 
 def run(work: Path) -> list[Row]:
     source = work / "unwinding.cc"
-    source.write_text('#include <regex>\nbool f(char* s) { return regex_match(s, std::regex(s)); }')
+    source.write_text("#include <regex>\nbool f(char* s) { return regex_match(s, std::regex(s)); }")
     compiler = measure(["/usr/bin/g++", "-print-prog-name=cc1plus"]).out.strip()
     options = ["-quiet", "-imultiarch", "x86_64-linux-gnu", "-D_GNU_SOURCE", "-O2"]
     programs = {

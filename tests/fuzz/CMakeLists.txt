@@ -19,3 +19,4 @@ endfunction()
 
 perfd_fuzzer(stream 100000 perfd_proto)
 perfd_fuzzer(request 100000 daemon_server)
+perfd_fuzzer(unwinder 20000 test_stacks)

@@ -15,12 +15,12 @@ void Play(int64_t rounds) {
   const std::jthread echo([&] {
     for (char byte = 0; read(there[0], &byte, 1) == 1;) Check(write(back[1], &byte, 1) == 1);
   });
-  Print("ns_per_switch", Timed([&] {
-                           char byte = 0;
-                           for (int64_t round = 0; round < rounds; ++round) {
-                             Check(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1);
-                           }
-                         }) / (2 * rounds));
+  const int64_t start = Now(CLOCK_PROCESS_CPUTIME_ID);
+  char byte = 0;
+  for (int64_t round = 0; round < rounds; ++round) {
+    Check(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1);
+  }
+  Print("cpu_ns_per_switch", (Now(CLOCK_PROCESS_CPUTIME_ID) - start) / (2 * rounds));
   close(there[1]);
 }
 
