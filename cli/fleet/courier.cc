@@ -37,7 +37,7 @@ absl::Status Courier::Persist(const Attempt& attempt) {
   const int64_t start_ns = MonotonicNs();
   Backoff backoff(UnixNs());
   for (absl::Status before;;) {
-    const absl::Status status = attempt();
+    absl::Status status = attempt();
     if (!absl::IsUnavailable(status)) return status;
     const int64_t wait_ns = backoff.NextNs();
     const int64_t patience_ns = has_succeeded_ ? kPatienceNs : kFirstPatienceNs;

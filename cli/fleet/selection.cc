@@ -130,9 +130,10 @@ absl::StatusOr<std::string> HostCondition(ClickHouse& server, const Filters& fil
                NameCondition(server, "host", filters.hosts, server.Table("reports") + " WHERE 1"));
   std::map<std::string, Conditions> by_key;
   for (const auto& [key, value] : filters.labels) {
-    by_key[key].push_back(key == kServiceLabel
-                              ? "service = " + SqlText(value)
-                              : fmt::format("has(labels, {})", SqlText(key + "=" + value)));
+    by_key[key].push_back(
+        key == kServiceLabel
+            ? "service = " + SqlText(value)
+            : fmt::format("has(labels, {})", SqlText(fmt::format("{}={}", key, value))));
   }
   Conditions all = {hosts};
   for (const auto& [key, any] : by_key) all.push_back(SqlAny(any));

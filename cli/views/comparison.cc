@@ -171,8 +171,9 @@ std::string ComparisonText(const Comparison& comparison, const Terminal& termina
       real == 0 ? "no change" : Plural(real, "change"));
 
   std::vector<Change> shown = comparison.changes;
-  const auto rest = std::ranges::stable_partition(shown, &Change::significant);
-  std::ranges::stable_sort(rest, std::greater(), [](const Change& change) {
+  const auto rest =
+      std::stable_partition(shown.begin(), shown.end(), std::mem_fn(&Change::significant));
+  std::ranges::stable_sort(rest, shown.end(), std::greater(), [](const Change& change) {
     return std::max(change.before_ns, change.after_ns);
   });
   shown.resize(std::min(shown.size(), rows));

@@ -61,7 +61,7 @@ class FlatTable {
     for (const uint32_t key : std::span(flat.order).subspan(shown)) {
       rest_ns += flat.costs[key].self.ns;
     }
-    const std::string text = table_.Render(report_.terminal());
+    std::string text = table_.Render(report_.terminal());
     if (shown == flat.order.size()) return text;
     return text + report_.terminal().Paragraph(
                       fmt::format("{} more, with {} of the self time; --rows shows them",

@@ -51,7 +51,8 @@ class WeighedTree {
       const auto [node, row] = pending.back();
       pending.pop_back();
       if (node != 0) visit(row);
-      const auto children = std::ranges::equal_range(order, node, {}, parent);
+      const std::span children(std::ranges::lower_bound(order, node, {}, parent),
+                               std::ranges::upper_bound(order, node, {}, parent));
       const bool fork = children.size() > 1;
       for (const uint32_t child : children) {
         pending.emplace_back(child, Row{tree_.nodes[child].key, row.depth + (node != 0),

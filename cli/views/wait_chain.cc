@@ -40,7 +40,9 @@ std::vector<WaitChains::Moment> WaitChains::DrawMoments(const Activity& waits) c
   std::vector<const Sample*> samples;
   double total_ns = 0;
   for (const SiteWeight& entry : waits.sites) {
-    for (const Sample* sample : std::ranges::equal_range(woken_, entry.site, {}, &Sample::site)) {
+    for (const Sample* sample :
+         std::span(std::ranges::lower_bound(woken_, entry.site, {}, &Sample::site),
+                   std::ranges::upper_bound(woken_, entry.site, {}, &Sample::site))) {
       samples.push_back(sample);
       total_ns += sample->weight_ns;
     }

@@ -22,7 +22,8 @@ struct FileIdentity {
   uint64_t inode = 0;
   // The inode's, since a deleted file's number is used again; 0 if unknown.
   uint64_t generation = 0;
-  auto operator<=>(const FileIdentity&) const = default;
+  auto operator<=>(const FileIdentity&) const =
+      default;  // NOLINT(modernize-use-nullptr): no pointer
 };
 
 // One file's contents. It stays readable after it is deleted, for as long as someone holds it.

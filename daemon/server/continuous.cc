@@ -23,7 +23,7 @@ absl::Status Continuous::Configure(const std::string& state_dir, const History::
   }
   if (options != options_) {
     Stop();
-    const absl::Status started = options.has_value() ? Start(*options) : absl::OkStatus();
+    absl::Status started = options.has_value() ? Start(*options) : absl::OkStatus();
     if (!started.ok()) {
       Tend();
       return started;

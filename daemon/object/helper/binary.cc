@@ -41,7 +41,9 @@ std::unique_ptr<ElfFile> Binary::FindDebugFile(std::string_view needed_section) 
   const char* link = dwelf_elf_gnu_debuglink(elf_->handle(), &checksum);
   if (link == nullptr && elf_->build_id().empty()) return nullptr;
   FileQuery query{FileQuery::Kind::kDebugFile, elf_->build_id(), link == nullptr ? "" : link};
-  for (; UniqueFd fd = files_(query); ++query.skip) {
+  for (;; ++query.skip) {
+    UniqueFd fd = files_(query);
+    if (!fd) break;
     absl::StatusOr<std::unique_ptr<ElfFile>> opened = ElfFile::Open(std::move(fd));
     if (!opened.ok() || (*opened)->truncated()) {
       problem_ = "its debug file is truncated or corrupt; install that again";

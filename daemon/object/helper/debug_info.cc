@@ -97,7 +97,9 @@ void DebugInfo::AttachSupplement() {
   if (size <= 0) return;
   FileQuery query{FileQuery::Kind::kSupplement,
                   Hexadecimal({static_cast<const char*>(id), static_cast<size_t>(size)}), path};
-  for (; UniqueFd fd = files_(query); ++query.skip) {
+  for (;; ++query.skip) {
+    UniqueFd fd = files_(query);
+    if (!fd) break;
     auto file = ElfFile::Open(std::move(fd));
     if (!file.ok() || (*file)->build_id() != query.build_id) continue;
     auto dwarf = BeginDwarf(**file);
