@@ -30,6 +30,7 @@ class Row:
     unit: str
     at_most: float | None = None
     at_least: float | None = None
+    chart: str = ""  # its label there, if it is our cost over a peer's
 
     @property
     def median(self) -> float:

@@ -7,7 +7,9 @@ import json
 import statistics
 import tempfile
 from pathlib import Path
+from typing import Any
 
+from chart import svg
 from harness import Row
 
 ONLY_BY_NAME = {"soak"}
@@ -40,13 +42,22 @@ def table_line(benchmark: str, row: Row) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(benchmarks()))
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every round's values")
+    parser.add_argument(
+        "--json",
+        type=Path,
+        metavar="FILE",
+        help="also keep every round's values here, beside earlier benchmarks'",
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw those results as SVG")
     arguments = parser.parse_args()
     for name in set(arguments.names) - set(benchmarks()):
         parser.error(f"no benchmark '{name}'; choose from {', '.join(benchmarks())}")
 
     print("| Benchmark | Measure | Median | Quartiles | Target |\n|---|---|---|---|---|")
-    results: dict[str, list[dict[str, object]]] = {}
+    kept = arguments.json and arguments.json.exists()
+    results: dict[str, list[dict[str, Any]]] = (
+        json.loads(arguments.json.read_text()) if kept else {}
+    )
     for name in arguments.names or [name for name in benchmarks() if name not in ONLY_BY_NAME]:
         with tempfile.TemporaryDirectory(prefix="perfd-bench-", dir="/var/tmp") as work:
             rows: list[Row] = importlib.import_module(name).run(Path(work))
@@ -55,6 +66,8 @@ def main() -> None:
         results[name] = [dataclasses.asdict(row) for row in rows]
         if arguments.json:
             arguments.json.write_text(json.dumps(results, indent=1))
+    if arguments.chart:
+        arguments.chart.write_text(svg([Row(**row) for rows in results.values() for row in rows]))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,13 @@ def run(work: Path) -> list[Row]:
     return [
         Row("Slowest text view of a million samples", slowest, "s", at_most=1),
         Row("Largest text view of a million samples", largest, "MB", at_most=150),
-        Row("CPU of `go tool pprof -top` over ours", ratios(theirs, ours), "×", at_least=2),
-        Row("The same, both reading pprof", ratios(theirs, ours_from_pprof), "×", at_least=2),
+        Row(
+            "CPU of a table of functions, to `go tool pprof -top`'s",
+            ratios(ours, theirs),
+            "×",
+            at_most=1 / 2,
+            chart="Table of a million samples / go tool pprof -top",
+        ),
+        Row("The same, both reading pprof", ratios(ours_from_pprof, theirs), "×", at_most=1 / 2),
         Row("Report's CPU for ten times the samples", ratios(tenfold, ours), "×", at_most=10),
     ]

@@ -74,9 +74,21 @@ def run(work: Path) -> list[Row]:
     return [
         Row("CPU added per switch: `offcputime`", peer, "ns"),
         Row("CPU added per switch: `record -F 99`, with wakers", record, "ns"),
-        Row("The same, to `offcputime`'s", ratios(record, peer), "×", at_most=1 / 6),
+        Row(
+            "The same, to `offcputime`'s",
+            ratios(record, peer),
+            "×",
+            at_most=1 / 6,
+            chart="Context switch, record / offcputime",
+        ),
         Row("CPU added per switch: continuous", always_on, "ns"),
-        Row("The same, to `offcputime`'s", ratios(always_on, peer), "×", at_most=1 / 20),
+        Row(
+            "The same, to `offcputime`'s",
+            ratios(always_on, peer),
+            "×",
+            at_most=1 / 20,
+            chart="Context switch, continuous / offcputime",
+        ),
         *resume_delay(work, 1),
         *resume_delay(work, 200),
     ]

@@ -22,6 +22,12 @@ def run(work: Path) -> list[Row]:
         ours, libdw = ([float(line.split()[column]) for line in lines] for column in (0, 1))
         rows += [
             Row(f"warm unwinding, {name}", ours, "ns a frame"),
-            Row(f"warm unwinding, {name}, over libdw's", ratios(ours, libdw), "x", at_most=1 / 20),
+            Row(
+                f"warm unwinding, {name}, over libdw's",
+                ratios(ours, libdw),
+                "×",
+                at_most=1 / 20,
+                chart=f"Warm unwinding of {name} / libdw",
+            ),
         ]
     return rows

@@ -47,14 +47,25 @@ def end_to_end(work: Path, name: str, workload: Command) -> list[Row]:
     )
     return [
         Row(f"{name}: perfd's CPU, from recording to report", ours, "s"),
-        Row("The same, to perf's with DWARF stacks and lines", ratios(ours, dwarf), "×", 1 / 20),
+        Row(
+            "The same, to perf's with DWARF stacks and lines",
+            ratios(ours, dwarf),
+            "×",
+            1 / 20,
+            chart=f"{name}, in all / perf with DWARF and lines",
+        ),
         Row(
             "The same, to perf's with frame pointers and no lines",
             ratios(ours, frame_pointers),
             "×",
+            chart=f"{name}, in all / perf with frame pointers, no lines",
         ),
         Row(
-            "`report` alone, to `perf report --no-inline`", ratios(report, perf_report), "×", 1 / 10
+            "`report` alone, to `perf report --no-inline`",
+            ratios(report, perf_report),
+            "×",
+            1 / 10,
+            chart=f"{name}, report / perf report --no-inline",
         ),
     ]
 
@@ -80,7 +91,7 @@ def run(work: Path) -> list[Row]:
         '#include <regex>\nbool f() { return std::regex_match("a", std::regex("a")); }\n'
     )
     return [
-        *end_to_end(work, "`g++ -c`", ["g++", "-O0", "-c", "source.cc"]),
+        *end_to_end(work, "g++ -c", ["g++", "-O0", "-c", "source.cc"]),
         bytes_per_sample(work),
-        *end_to_end(work, "A large `-g` C++ program", large_program(work)),
+        *end_to_end(work, "Large C++ program", large_program(work)),
     ]
