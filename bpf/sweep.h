@@ -67,8 +67,9 @@ static __always_inline int report(struct thread* thread, struct task_struct* tas
   __u64 waited_ns = tally->open_wait.blocked_ns + tally->open_wait.runnable_ns;
   if (waited_ns) {
     // A stack is copied once a wait, and only for one that is sure to be sampled or has no later
-    // batch.
-    if (thread->claimed || waited_ns >= settings.wait_period_ns || settings.last_sweep) {
+    // batch. While seeding, the daemon has yet to say which programs are interpreters.
+    bool wanted = thread->claimed || waited_ns >= settings.wait_period_ns || settings.last_sweep;
+    if (wanted && !settings.seeding) {
       thread->claimed = true;
       if (!thread->stack_sent) thread->stack_sent = send_waiting(thread, task);
       if (version != *(volatile __u32*)&thread->version) thread->stack_sent = false;
