@@ -1,0 +1,18 @@
+// Succeeds if a pthread key's value is where the probes look for it in this C library.
+#include <pthread.h>
+
+#include "bpf/script_records.h"
+
+int main(void) {
+  pthread_key_t key;
+  pthread_key_create(&key, 0);
+  pthread_setspecific(key, &key);
+  char* thread = __builtin_thread_pointer();
+#ifdef __GLIBC__
+  void** pairs = (void**)(thread + PERFD_GLIBC_KEYS);
+  return pairs[2 * key + 1] != &key;
+#else
+  void** values = *(void***)(thread + PERFD_MUSL_KEYS_POINTER);
+  return values[key] != &key;
+#endif
+}

@@ -1,0 +1,138 @@
+"""Python's frames, in Debian's interpreter and in those that scripts/install-pythons adds."""
+
+import struct
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from ctl_case import BUILD, CtlCase
+from scenes import PROGRAMS, Recording, ScriptCase, functions, weight
+
+SCENES = "generators coroutines callbacks größe_λ deep too_deep forks reuse gil"
+
+
+class Debian(ScriptCase):
+    """Stripped, with the interpreter linked in."""
+
+    kind = "python"
+    script = PROGRAMS / "shop.py"
+
+    @classmethod
+    def interpreter(cls):
+        return "/usr/bin/python3"
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.command = [cls.interpreter(), "-B", cls.script]
+        cls.record(SCENES)
+
+    def test_computing_and_waiting_are_on_their_lines(self):
+        self.check_halves("halves", "Shop.compute", "Shop.wait")
+
+    def test_a_generator_is_under_what_resumed_it(self):
+        self.assert_calls("<module> #scene", "generators #resume", "numbers #generator")
+
+    def test_a_coroutine_is_under_what_awaits_it(self):
+        sample = self.assert_calls("serve #await", "fetch #coroutine", "spin")
+        self.assertIn("coroutines", functions(sample))
+
+    def test_a_callback_is_under_the_c_that_made_it(self):
+        order = ["callbacks", "ffi_call", "qsort_r", "callbacks.<locals>.compare"]
+        sample = self.assert_calls("callbacks #qsort", f"{order[-1]} #compare", "spin")
+        self.assertEqual([name for name in functions(sample) if name in order], order)
+
+    def test_names_need_not_be_ascii(self):
+        self.assert_calls("größe_λ #unicode", "spin")
+
+    def test_deep_recursion_is_whole(self):
+        self.assert_calls("deep", *["descend"] * 301, "spin")
+
+    def test_deeper_recursion_says_that_it_is_cut(self):
+        spinning = self.scenes.within("descend", "spin")
+        deeper = [sample for sample in spinning if "deep" not in functions(sample)]
+        self.assert_most(deeper, lambda it: it.get("cut") == "too-deep", 1)
+
+    def test_a_forked_child_is_followed(self):
+        child = self.assert_calls("forks", "in_child", "spin")
+        self.assertNotEqual(child["pid"], self.scenes.within("warm_up")[0]["pid"])
+
+    def test_code_in_reused_memory_has_its_own_name(self):
+        self.check_reuse("made_")
+
+    def test_a_wait_for_the_gil_is_woken_by_its_holder(self):
+        waits = self.scenes.within("contender", state="blocked", reason="lock", detail="GIL")
+        self.assertGreater(weight(waits), 10e6)
+        self.assert_most(waits, lambda it: self.has_calls(it, ["contender #contend"]), 0.75)
+        holder = self.scenes.printed("holder")
+        self.assert_most(waits, lambda it: it.get("waker", {}).get("tid") == holder, 0.75)
+        self.assertTrue([it for it in waits if "waker" in it and "spin" in functions(it["waker"])])
+
+    def test_another_lock_is_not_the_gil(self):
+        joins = self.scenes.within("gil", state="blocked", reason="lock")
+        self.assert_most(joins, lambda it: it["detail"].startswith("0x"), 0.5)
+
+    def test_native_shows_the_interpreter(self):
+        self.check_native("numbers", "_PyEval_EvalFrameDefault")
+
+    def test_a_script_that_lives_200_ms_has_frames(self):
+        self.check_brief("brief")
+
+    def test_a_script_that_was_already_waiting_has_frames(self):
+        self.check_hung("hung")
+
+
+class Shared(Debian):
+    @classmethod
+    def interpreter(cls):
+        source = PROGRAMS / "shared_python.c"
+        subprocess.run(["cc", source, "-lpython3.11", "-o", cls.work / "embedded"], check=True)
+        return cls.work / "embedded"
+
+    def test_views(self):
+        self.check_views("Shop.wait", "time.sleep(0.05)")
+
+    def test_exports(self):
+        self.check_exports("Shop.wait")
+
+
+class Python310(Debian):
+    version = "3.10"
+
+    @classmethod
+    def interpreter(cls):
+        path = BUILD / "pythons" / cls.version / "bin/python"
+        if not path.exists():
+            raise unittest.SkipTest(f"needs micromamba, to install Python {cls.version}")
+        return path
+
+
+class Python312(Python310):
+    version = "3.12"
+
+
+class Python313(Python310):
+    version = "3.13"
+
+
+class Python314(Python310):
+    version = "3.14"
+
+
+class UnknownVersion(CtlCase):
+    def test_it_has_native_frames_and_one_warning(self):
+        known, unknown = (struct.pack("<Q", it) for it in (sys.hexversion, 0x036300F0))
+        python = self.work / "python3.99"
+        python.write_bytes(Path(sys.executable).read_bytes().replace(known, unknown))
+        python.chmod(0o755)
+        command = ["env", "PYTHONHOME=/usr", python, PROGRAMS / "shop.py", "generators", "forks"]
+        recording = Recording(self, "unknown.data", "--", *command)
+        self.assertEqual(recording.errors.count("is Python 3.99"), 1, recording.errors)
+        self.assertGreater(weight(recording.within("_PyEval_EvalFrameDefault")), 200e6)
+        kinds = {frame["kind"] for sample in recording.samples for frame in sample["frames"]}
+        self.assertEqual(kinds, {"native", "kernel"})
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)

@@ -1,0 +1,1 @@
+perfd_test(runtime_test unit daemon_runtime)
