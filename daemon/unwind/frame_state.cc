@@ -13,7 +13,7 @@ bool Holds(const StackCopy& copy, uint64_t address, size_t size_bytes) {
 }  // namespace
 
 std::optional<uint64_t> FrameState::Register(uint64_t number) const {
-  if (number >= kRegisterCount || (known_ >> number & 1) == 0) return std::nullopt;
+  if (number >= kRegisterCount) return std::nullopt;
   return registers_[number];
 }
 
@@ -34,9 +34,7 @@ void FrameState::FollowStackPointer() {
 }
 
 Cut FrameState::StepWithCare(const UnwindRule& rule) {
-  const std::optional<uint64_t> base = Register(rule.cfa_register);
-  if (!base) return Cut::kBadFrame;
-  const uint64_t cfa = *base + rule.cfa_offset;
+  const uint64_t cfa = registers_[rule.cfa_register] + rule.cfa_offset;
   if (cfa <= registers_[kRsp]) return Cut::kBadFrame;
   const std::optional<uint64_t> return_address = Read(cfa - 8);
   if (!return_address) return WhyUnreadable(cfa - 8);
@@ -47,7 +45,7 @@ Cut FrameState::StepWithCare(const UnwindRule& rule) {
   }
   registers_[kRip] = *return_address;
   registers_[kRsp] = cfa;
-  known_ = kPreserved;
+  interrupted_ = false;
   return Cut::kNone;
 }
 
@@ -70,22 +68,22 @@ Cut FrameState::Step(const GeneralRule& rule) {
   if (!cfa) return stack_.capped ? Cut::kTooDeep : Cut::kBadFrame;
   Registers caller = registers_;
   caller[kRsp] = *cfa;
-  uint32_t known = kPreserved & ~(1 << kRip);
+  bool returns = false;
   for (const ValueRule& value_rule : rule.registers) {
     if (const std::optional<uint64_t> value = Compute(value_rule, cfa)) {
       caller[value_rule.target] = *value;
-      known |= 1 << value_rule.target;
+      returns = returns || value_rule.target == kRip;
     }
   }
-  if ((known >> kRip & 1) == 0) return WhyUnreadable(*cfa - 8);
-  // Only a frame that has every register, as vfork's does, can keep its return address in one.
+  if (!returns) return WhyUnreadable(*cfa - 8);
+  // Only a frame that is not in a call, such as vfork's, can keep its return address in one.
   const bool advances = caller[kRsp] > registers_[kRsp] ||
-                        (caller[kRsp] == registers_[kRsp] && known_ == kAll && known != kAll);
+                        (caller[kRsp] == registers_[kRsp] && interrupted_ && !rule.signal_frame);
   if (!advances && !(rule.signal_frame && Holds(other_, caller[kRsp], 8))) {
     return rule.signal_frame ? Cut::kUnreadable : Cut::kBadFrame;
   }
   registers_ = caller;
-  known_ = known;
+  interrupted_ = rule.signal_frame;
   if (rule.signal_frame) FollowStackPointer();
   return Cut::kNone;
 }

@@ -24,8 +24,8 @@ class FrameState {
     const uint64_t in_stack = cfa - stack_.address;
     const uint64_t deepest = std::max({uint8_t{1}, rule.saved[0], rule.saved[1], rule.saved[2],
                                        rule.saved[3], rule.saved[4], rule.saved[5]});
-    if (in_stack > stack_.bytes.size() || in_stack < 8 * deepest || cfa <= registers_[kRsp] ||
-        (known_ >> rule.cfa_register & 1) == 0) [[unlikely]] {
+    if (in_stack > stack_.bytes.size() || in_stack < 8 * deepest || cfa <= registers_[kRsp])
+        [[unlikely]] {
       return StepWithCare(rule);
     }
     const std::byte* top = stack_.bytes.data() + in_stack;
@@ -38,7 +38,7 @@ class FrameState {
     }
     std::memcpy(&registers_[kRip], top - 8, 8);
     registers_[kRsp] = cfa;
-    known_ = kPreserved;
+    interrupted_ = false;
     return Cut::kNone;
   }
 
@@ -56,10 +56,6 @@ class FrameState {
                                    std::optional<uint64_t> initial = {}) const;
 
  private:
-  // What a call leaves alone: rbx, rbp, rsp, r12 to r15, and rip.
-  static constexpr uint32_t kPreserved = 0b1'1111'0000'1100'1000;
-  static constexpr uint32_t kAll = (1 << kRegisterCount) - 1;
-
   Cut StepWithCare(const UnwindRule& rule);
   std::optional<uint64_t> Register(uint64_t number) const;
   std::optional<uint64_t> Read(uint64_t address) const;
@@ -68,8 +64,10 @@ class FrameState {
   // Goes on in the other copy if the stack pointer has moved there. That can happen only once.
   void FollowStackPointer();
 
+  // A register that no rule restores keeps its value, even one that a call may destroy. OpenSSL's
+  // assembly bases frames on rax or r11 across calls of its own that leave them alone.
   Registers registers_;
-  uint32_t known_ = kAll;  // a bit for each register
+  bool interrupted_ = true;  // the frame is not in a call
   StackCopy stack_;
   StackCopy other_;
 };

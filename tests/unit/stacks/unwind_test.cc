@@ -121,6 +121,7 @@ TEST_P(UnusualFrame, IsCrossed) {
       {"vfork", "main > caller > in_vfork > target"},
       {"generated", "main > caller > in_generated_code > [?] > target"},
       {"realigned", "main > caller > in_realigned_frame > target"},
+      {"scratch", "main > caller > in_scratch_frame > spares_r9"},
       {"assembly", "main > caller > in_assembly > target"}};
   for (const auto& [kind, expected] : kinds) {
     const NamedStack stack = StackOf({"unusual", kind});
