@@ -117,8 +117,10 @@ Location Binary::Locate(uint64_t address) {
   }
 
   if (DebugInfo* info = debug_info()) location.frames = info->Frames(address);
+  // A signal trampoline's entry begins a byte early, to cover its address less one.
+  const uint64_t start = entry ? entry->begin + (entry->signal_frame ? 1 : 0) : 0;
   // A symbol has C++'s parameters even where DWARF does not, and C's public name.
-  if (const SymbolTable::Symbol* symbol = symbols().Find(address, entry ? entry->begin : 0)) {
+  if (const SymbolTable::Symbol* symbol = symbols().Find(address, start)) {
     if (location.frames.empty()) location.frames.emplace_back();
     location.frames[0].function = Demangle(symbol->name);
   }
