@@ -4,6 +4,7 @@
 #include "cli/commands/output.h"
 #include "cli/commands/source.h"
 #include "cli/formats/writers.h"
+#include "cli/profile/stack_edits.h"
 #include "cli/web/page.h"
 
 namespace perfd {
@@ -12,12 +13,17 @@ namespace {
 struct ExportFormat {
   std::string_view name;
   absl::Status (*write)(Profile&, const ExportOptions&, const ByteSink&);
+  bool ranks_functions = false;  // by self time, of which the scheduler would own every wait
   bool binary = false;
 };
 
 constexpr ExportFormat kExportFormats[] = {
-    {"jsonl", WriteJsonl},         {"folded", WriteFolded}, {"pprof", WritePprof, /*binary=*/true},
-    {"callgrind", WriteCallgrind}, {"dot", WriteDot},       {"speedscope", WriteSpeedscope},
+    {"jsonl", WriteJsonl},
+    {"folded", WriteFolded},
+    {"pprof", WritePprof, /*ranks_functions=*/true, /*binary=*/true},
+    {"callgrind", WriteCallgrind, /*ranks_functions=*/true},
+    {"dot", WriteDot, /*ranks_functions=*/true},
+    {"speedscope", WriteSpeedscope},
     {"html", WritePage},
 };
 
@@ -30,6 +36,8 @@ class ExportCommand : public Command {
     flags.Text("-o,--output", "FILE", &output_, "Where to write it (default: stdout)");
     flags.Choice("--by", {"function", "module"}, &by_, "What the boxes of a dot graph are");
     flags.Text("--base", "FILE", &base_, "An earlier profile for the html page to compare with");
+    flags.Switch("--kernel", &keep_kernel_,
+                 "Keep the kernel's frames beneath a wait in pprof, callgrind and dot");
     DeclareCodeOptions(flags, options_.code);
     source_.Declare(flags);
   }
@@ -47,6 +55,7 @@ class ExportCommand : public Command {
     }
     options_.by_module = by_ == "module";
     PERFD_ASSIGN(Profile profile, source_.Load(invocation));
+    if (format->ranks_functions && !keep_kernel_) EndWaitsAtKernelEntry(profile);
     Profile base;
     if (!base_.empty()) {
       source_.files = {base_};
@@ -64,6 +73,7 @@ class ExportCommand : public Command {
   std::string output_;
   std::string by_;
   std::string base_;
+  bool keep_kernel_ = false;
   ExportOptions options_;
 };
 

@@ -47,14 +47,21 @@ class FoldedParser {
  private:
   absl::StatusOr<Site> ParseStack(std::string_view text) {
     Site site;
-    while (!text.empty()) {
+    for (bool in_kernel = false; !text.empty();) {
       const std::string_view name = text.substr(0, text.find(';'));
       text.remove_prefix(std::min(name.size() + 1, text.size()));
       if (name.empty() || (name.starts_with('[') && ParseBracketed(name, text.empty(), site))) {
         continue;
       }
-      const auto [frame, is_new] = frames_.try_emplace(name);
-      if (is_new) frame->second = builder_.Add(ImportedFrame(name, builder_));
+      // Whatever lies beneath a system call is the kernel's.
+      const Tables& tables = builder_.tables();
+      in_kernel = in_kernel || tables[tables[site.stack].frame].role == FrameRole::kSystemCall;
+      const auto [frame, is_new] = frames_.try_emplace({name, in_kernel});
+      if (is_new) {
+        Frame row = ImportedFrame(name, builder_);
+        if (in_kernel) row.kind = FrameKind::kKernel;
+        frame->second = builder_.Add(row);
+      }
       site.stack = builder_.Add(Stack{site.stack, frame->second});
       PERFD_TRY(budget_.Check(0));
     }
@@ -71,7 +78,7 @@ class FoldedParser {
   int64_t count_ns_;
   TableBuilder& builder_;
   ImportBudget budget_;
-  absl::flat_hash_map<std::string_view, FrameId> frames_;
+  absl::flat_hash_map<std::pair<std::string_view, bool>, FrameId> frames_;  // by name and in_kernel
 };
 
 }  // namespace

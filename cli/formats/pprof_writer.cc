@@ -33,6 +33,9 @@ class PprofEncoder {
     out_.set_time_nanos(profile_.begin_ns);
     out_.set_duration_nanos(profile_.end_ns - profile_.begin_ns);
 
+    // pprof takes the first mapping for the program's.
+    if (const ModuleId program = MainProgram(); program != ModuleId{}) MappingOf(program);
+
     using Key = std::tuple<ThreadId, StackId, State, Reason, StringId>;
     std::map<Key, pprof::Sample*> known;
     for (const Sample& sample : profile_.samples) {
@@ -53,6 +56,21 @@ class PprofEncoder {
     uint32_t location = 0;
     StackId callers{};
   };
+
+  // The executable of the process that has the most time.
+  ModuleId MainProgram() const {
+    std::map<StringId, int64_t> ns_by_path;
+    for (const Sample& sample : profile_.samples) {
+      ns_by_path[tables_[tables_[sample.thread].process].executable] += sample.weight_ns;
+    }
+    const auto most =
+        std::ranges::max_element(ns_by_path, {}, [](auto& sum) { return sum.second; });
+    if (most == ns_by_path.end()) return {};
+    const auto module = std::ranges::find(tables_.modules, most->first, &Module::path);
+    return module == tables_.modules.end()
+               ? ModuleId{}
+               : static_cast<ModuleId>(module - tables_.modules.begin());
+  }
 
   int64_t Text(std::string_view text) {
     auto found = strings_.find(text);

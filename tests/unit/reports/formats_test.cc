@@ -110,18 +110,26 @@ TEST_F(FormatTest, GoReadsPprofWithItsLabelsMappingsAndInlinedLines) {
       HasSubstr("accounting for 600ms"));
 }
 
+TEST_F(FormatTest, FormatsThatRankFunctionsEndAWaitAtItsSystemCall) {
+  for (const char* format : {"callgrind", "dot"}) {
+    EXPECT_THAT(Out({"export", "--format", format}),
+                AllOf(HasSubstr("syscall:fsync"), Not(HasSubstr("schedule"))));
+    EXPECT_THAT(Out({"export", "--format", format, "--kernel"}), HasSubstr("schedule"));
+  }
+}
+
 TEST_F(FormatTest, ReadsThePprofThatGoWrites) {
   PERFD_REQUIRE(Has("go"), "needs golang-go");
   Write("back", Read("pprof", {"go", "tool", "pprof", "-proto", "out"}));
   EXPECT_THAT(Out({"export", "back", "--format", "folded", "--thread", "writer"}),
-              HasSubstr("main;commit;fsync;syscall:fsync;schedule;[blocked: disk] 600000\n"));
+              HasSubstr("main;commit;fsync;syscall:fsync;[blocked: disk] 600000\n"));
 }
 
 TEST_F(FormatTest, CallgrindAnnotateReadsCallgrind) {
   PERFD_REQUIRE(Has("callgrind_annotate"), "needs valgrind");
   EXPECT_THAT(Read("callgrind", {"callgrind_annotate", "--auto=no", "--threshold=100", "out"}),
               AllOf(ContainsRegex("4,000,000,000[^\n]*PROGRAM TOTALS"),
-                    ContainsRegex("500,000,000[^\n]*shop.cc:parse"),
+                    ContainsRegex("600,000,000[^\n]*shop.cc:parse"),
                     ContainsRegex("1,000,000,000[^\n]*top 7")));
   EXPECT_THAT(Read("callgrind", {"callgrind_annotate", "--auto=no", "--inclusive=yes", "out"}),
               ContainsRegex("700,000,000[^\n]*shop.cc:commit"));
@@ -169,9 +177,11 @@ TEST_F(FormatTest, ExportsReadBackWithTheirStatesAndCuts) {
     return std::multiset<std::string>(lines.begin(), lines.end());
   };
   for (const char* format : {"folded", "pprof"}) {
-    Out({"export", "odd.data", "--format", format, "-o", "out"});
+    Out({"export", "odd.data", "--format", format, "--kernel", "-o", "out"});
     EXPECT_EQ(sorted("out"), sorted("odd.data")) << format;
     EXPECT_THAT(Out({"report", "out", "--reason", "lock"}), HasSubstr("600 ms in all")) << format;
+    EXPECT_THAT(Out({"report", "out", "--view", "functions"}), Not(HasSubstr("schedule")))
+        << format;
     Out({"merge", "out", "-o", "merged"});
     EXPECT_EQ(sorted("merged"), sorted("odd.data")) << format;
     ExpectRefusal({"report", "merged", "--view", "timeline"}, 1, "no instants");
