@@ -3,6 +3,7 @@
 #include <optional>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "cli/profile/columns.h"
@@ -34,8 +35,14 @@ StackId NamedCaller(const Tables& tables, StackId stack) {
   return stack;
 }
 
+// Beside a file and line, an anonymous namespace tells nothing.
+std::string PlainFunction(const Tables& tables, FrameId frame) {
+  return absl::StrReplaceAll(FunctionLabel(tables, tables[frame]),
+                             {{"(anonymous namespace)::", ""}});
+}
+
 std::string ShortFunction(const Tables& tables, FrameId frame) {
-  return ShortName(FunctionLabel(tables, tables[frame]), kNameColumns);
+  return ShortName(PlainFunction(tables, frame), kNameColumns);
 }
 
 // The function that more than half of the time agrees on, if it has a name.
@@ -100,20 +107,27 @@ void DescribeDetails(const Tables& tables, const Activity& activity, ActivityTex
 void DescribePlace(const Report& report, const Activity& activity, ActivityText& text) {
   const Tables& tables = report.tables();
   Tally<uint32_t> lines;
+  for (const auto& [site, weight] : activity.sites) {
+    lines.Add(PlaceKey(report, tables[site].stack), weight.ns);
+  }
+  constexpr double kLeastPlaceShare = 0.2;
+  const auto [line, share] = lines.Top();
+  if (share < kLeastPlaceShare) return;
+
   Tally<uint32_t> leaves;
   Tally<uint32_t> entries;
   WeightedStacks places;
   for (const auto& [site, weight] : activity.sites) {
     const StackId stack = tables[site].stack;
+    if (PlaceKey(report, stack) != line) continue;
     const StackId place = places.emplace_back(report.PlaceOf(stack), weight.ns).first;
-    lines.Add(report.lines()[tables[place].frame], weight.ns);
     const FrameId call = SystemCallOf(tables, stack);
     leaves.Add(report.functions()[call != FrameId{} ? call : tables[stack].frame], weight.ns);
     entries.Add(report.functions()[EntryBeneath(tables, stack, place)], weight.ns);
   }
-  if (lines.Top().share <= 0.5) return;
-  text.place = report.lines().examples[lines.Top().key];
-  text.function = FunctionLabel(tables, tables[text.place]);
+  text.place = report.lines().examples[line];
+  text.place_share = share;
+  text.function = PlainFunction(tables, text.place);
   text.location = LocationLabel(tables, tables[text.place]);
   if (!report.IsOwn(text.place)) text.callers = CommonCallers(report, std::move(places));
   text.call = Agreed(report, leaves);
@@ -214,7 +228,7 @@ WakerText DescribeWaker(const Report& report, const Activity& activity) {
   text.who = KeepStart(text.who, 32);
   text.place = report.lines().examples[top.second];
   if (text.place == FrameId{}) return text;
-  text.where = ActivityText{.function = FunctionLabel(tables, tables[text.place]),
+  text.where = ActivityText{.function = PlainFunction(tables, text.place),
                             .location = LocationLabel(tables, tables[text.place])}
                    .Where();
   const std::string callers = report.IsOwn(text.place) ? "" : CommonCallers(report, places);

@@ -71,15 +71,16 @@ std::vector<SiteWeight> SitesWithWeight(const std::vector<Weight>& by_site);
 struct ActivityText {
   State state{};
   Reason reason{};
-  std::string what;      // "blocked: disk"
-  std::string detail;    // the file, peer or lock, if one has nearly all the time
-  std::string details;   // otherwise "/a (60%), /b (30%) and 2 more"
-  FrameId place{};       // none if the time is scattered
-  std::string function;  // the place's
-  std::string location;  // "store.cc:88"
-  std::string call;      // the system call, or else the function that mostly ran
-  std::string entry;     // the function that the place called on the way there
-  std::string callers;   // of a place without a line: "b ← a"
+  std::string what;        // "blocked: disk"
+  std::string detail;      // the file, peer or lock, if one has nearly all the time
+  std::string details;     // otherwise "/a (60%), /b (30%) and 2 more"
+  FrameId place{};         // none if the time is scattered
+  double place_share = 0;  // of the time, since runnable time is not split by place
+  std::string function;    // the place's
+  std::string location;    // "store.cc:88"
+  std::string call;        // the system call, or else the function that mostly ran
+  std::string entry;       // the function that the place called on the way there
+  std::string callers;     // of a place without a line: "b ← a"
 
   // "fdatasync under sqlite3_step", "fsync under Store::commit store.cc:88"
   std::string Where() const;

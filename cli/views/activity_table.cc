@@ -17,6 +17,10 @@ std::string WakerPhrase(const WakerText& waker) {
                      waker.who, waker.where.empty() ? "" : ", at ", waker.where);
 }
 
+// Whether the place has only a part of the activity's time.
+bool IsPartial(const ActivityText& text) { return text.place_share < 0.9; }
+std::string PartIn(const ActivityText& text) { return ", " + Percent(text.place_share) + " in"; }
+
 // Nobody needs telling that a timer ends a sleep.
 bool IsTelling(const WakerText& waker, Reason reason) {
   return waker.kind != WakerKind::kUnknown &&
@@ -42,15 +46,16 @@ void AddChainNotes(const Report& report, const std::vector<ChainLink>& chain, si
 void AddActivityRow(const Report& report, const Activity& activity, const ActivityText& text,
                     const Weight& whole, TextTable& table) {
   const bool fits = !text.detail.empty() && Columns(text.detail) <= kInlineDetailColumns;
-  const bool own = report.IsOwn(text.place);
+  std::string what = fits ? text.what + " " + text.detail : text.what;
+  if (text.place != FrameId{} && IsPartial(text)) what += PartIn(text);
+  const std::string call =
+      report.IsOwn(text.place) || text.call.empty() ? "" : text.call + " under ";
   table.Add({Percent(Share(activity.weight.ns, whole.ns)),
              {Margin(activity.weight, whole), Ink::kDim},
              FormatDuration(activity.weight.ns),
-             {fits ? text.what + " " + text.detail : text.what, InkOf(text.state)},
+             {what, InkOf(text.state)},
              text.place == FrameId{} ? TextTable::Cell("in many places", Ink::kDim)
-             : own || text.call.empty()
-                 ? TextTable::Cell(text.function, Ink::kBold)
-                 : TextTable::Cell(text.call + " under " + text.function, Ink::kBold),
+                                     : TextTable::Cell(call + text.function, Ink::kBold),
              text.location});
   const std::string_view source = report.SourceLine(text.place);
   if (!source.empty() && text.state != State::kRunnable) {
@@ -76,12 +81,15 @@ void AddCallNotes(const Report& report, const ActivityText& text, TextTable& tab
 std::string ActivityPhrase(const ActivityText& text) {
   std::string phrase = text.what;
   if (!text.detail.empty()) phrase += " " + KeepEnd(text.detail, 60);
-  if (text.place != FrameId{} && text.state != State::kRunnable) {
-    phrase += " in " + text.Where();
-    if (!text.callers.empty()) phrase += " ← " + text.callers.substr(0, text.callers.find(" ← "));
-  }
   if (text.state == State::kRunnable) phrase += " (waiting for a CPU)";
-  return phrase;
+  if (text.place == FrameId{}) return phrase;
+  phrase += (IsPartial(text) ? PartIn(text) : " in") + " " + text.Where();
+  // Waits are told apart by two callers.
+  const size_t second = text.callers.find(" ← ");
+  const size_t end = second == std::string::npos || text.state != State::kBlocked
+                         ? second
+                         : text.callers.find(" ← ", second + 1);
+  return text.callers.empty() ? phrase : phrase + " ← " + text.callers.substr(0, end);
 }
 
 std::string ActivityTable(const Report& report, std::span<const Activity> activities,

@@ -171,6 +171,12 @@ std::string ComparisonText(const Comparison& comparison, const Terminal& termina
       real == 0 ? "no change" : Plural(real, "change"));
 
   std::vector<Change> shown = comparison.changes;
+  constexpr double kLeastShownShare = 0.001;
+  std::erase_if(shown, [&](const Change& change) {
+    return !change.significant &&
+           Share(change.before_ns, comparison.before_ns) < kLeastShownShare &&
+           Share(change.after_ns, comparison.after_ns) < kLeastShownShare;
+  });
   const auto rest =
       std::stable_partition(shown.begin(), shown.end(), std::mem_fn(&Change::significant));
   std::ranges::stable_sort(rest, shown.end(), std::greater(), [](const Change& change) {

@@ -120,6 +120,11 @@ std::vector<std::string> QualityNotes(const Report& report, const Coverage& cove
   for (const auto& [cause, count] : quality.losses) {
     if (count != 0) losses.push_back(fmt::format("{} ({})", FormatCount(count), cause));
   }
+  if (const auto deep = coverage.cut_samples.find(Cut::kTooDeep);
+      deep != coverage.cut_samples.end() && Share(deep->second, coverage.samples) >= 0.005) {
+    notes.push_back(Plural(deep->second, "stack") +
+                    " outgrew the copy; record with a larger --max-stack");
+  }
   if (!losses.empty()) notes.push_back(fmt::format("Events dropped: {}", fmt::join(losses, ", ")));
 
   constexpr size_t kMostNotes = 3;

@@ -125,7 +125,7 @@ absl::StatusOr<ViewOutput> SummaryView(const Report& report) {
   const std::vector<Activity> activities = AllActivities(report);
   WaitChains chains(report);
   const ActivityLayout layout{report.RowLimit(6), report.options().rows == 0 ? 0.004 : 0, 3, 0.04,
-                              2};
+                              3};
   const std::string threads = report.profile().timed ? ThreadFamiliesText(report, 4) + "\n" : "";
   return ViewOutput{fmt::format("{}\n{}{}{}\n{}", VerdictText(report, activities), threads,
                                 PlacesText(report, activities, layout, chains), IdleText(report),

@@ -8,7 +8,7 @@
 #include "cli/profile/columns.h"
 #include "cli/profile/threads.h"
 #include "cli/profile/time_slices.h"
-#include "cli/views/activity_table.h"
+#include "cli/views/activity.h"
 #include "cli/views/threads.h"
 #include "cli/views/views.h"
 
@@ -79,7 +79,7 @@ std::string StretchesText(const Report& report) {
     const size_t activity = of_site[Index(sample.site)];
     slices.Spread(sample, [&](size_t slice, int64_t ns) { times[slice][activity] += ns; });
   }
-  TextTable table({Fit::kRight, Fit::kRight, Fit::kKeepStart});
+  TextTable table({Fit::kRight, Fit::kRight, Fit::kKeepStart, Fit::kName, Fit::kLeft});
   table.Heading({"from", "", "the largest use of time"});
   for (size_t slice = 0; slice < slices.size(); ++slice) {
     const auto most = std::ranges::max_element(times[slice]);
@@ -87,7 +87,9 @@ std::string StretchesText(const Report& report) {
     const ActivityText text = DescribeActivity(report, activities[most - times[slice].begin()]);
     table.Add({"+" + FormatDuration(slices.OffsetNs(slice)),
                Percent(Share(*most, std::reduce(times[slice].begin(), times[slice].end()))),
-               {ActivityPhrase(text), InkOf(text.state)}});
+               {text.what + " " + KeepEnd(text.detail, 32), InkOf(text.state)},
+               text.place_share < 0.5 ? "" : text.function,
+               text.place_share < 0.5 ? "" : text.location});
   }
   return table.Render(report.terminal());
 }

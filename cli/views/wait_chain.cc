@@ -8,7 +8,7 @@ namespace {
 constexpr int kChainMoments = 1000;
 constexpr size_t kMaxChainDepth = 4;
 constexpr int kMaxQueueHops = 64;
-constexpr double kLeastChainShare = 0.1;
+constexpr double kLeastChainShare = 0.05;
 
 bool WokenByThread(const Site& site) {
   return site.state == State::kBlocked && site.waker_thread != ThreadId{};

@@ -17,7 +17,8 @@ JsonObject ActivityJson(const Report& report, const Activity& activity, const Ac
       .TextOrNull("reason", Name(text.reason))
       .TextOrNull("detail", tables[details.Top().key])
       .TextOrNull("call", text.call)
-      .Merge(FrameJson(tables, text.place));
+      .Merge(FrameJson(tables, text.place))
+      .Number("place_share", text.place_share);
   const WakerText waker = DescribeWaker(report, activity);
   if (text.state == State::kBlocked && waker.kind != WakerKind::kUnknown) {
     JsonObject who;

@@ -20,6 +20,15 @@ std::string WakerName(const Tables& tables, const Site& site) {
   return std::string(Name(site.waker));
 }
 
+// Without the kernel's way from the system call to the scheduler, so that the waker's code shows.
+StackId WakerStack(const Tables& tables, const Site& site) {
+  for (StackId at = site.waker_stack; tables[tables[at].frame].kind == FrameKind::kKernel;
+       at = tables[at].callers) {
+    if (tables[tables[at].frame].role == FrameRole::kSystemCall) return at;
+  }
+  return site.waker_stack;
+}
+
 // `sites` and `wakers` of Profile in page/data.js.
 class PageSites {
  public:
@@ -38,7 +47,7 @@ class PageSites {
     stacks_.Add(stack);
     states_.Add(Index(site.state));
     wakers_.Add(waker_names_(WakerName(tables, site)));
-    waker_stacks_.Add(import(site.waker_stack));
+    waker_stacks_.Add(import(WakerStack(tables, site)));
     base_ns_.Add(base_ns);
     return stacks_.size() - 1;
   }

@@ -143,6 +143,17 @@ TEST_F(ViewTest, TheChainPassesOverAQueueAndFollowsOtherWaitsEvenIfFilteredOut) 
   EXPECT_EQ(chain[2]["function"], "think");
 }
 
+TEST_F(ViewTest, AHolderThatWaitsForACpuIsPlacedToo) {
+  Save("perfd.data", R"(
+    a/1/waiter/1 4s blocked:lock=0x1 f@a.c:1 exact waker=a/1/holder/2>unlock@a.c:2
+    a/1/waiter/1 1s running f@a.c:1
+    a/1/holder/2 3s runnable commit@a.c:3 exact
+    a/1/holder/2 1s runnable parse@a.c:4 exact)");
+  EXPECT_THAT(Out({"report"}),
+              AllOf(HasSubstr("meanwhile: runnable (waiting for a CPU), 75% in commit a.c:3"),
+                    ContainsRegex("runnable, 75% in +commit +a.c:3")));
+}
+
 TEST_F(ViewTest, CallersAndCategoriesPartitionTheTime) {
   const json callers = Json({"report", "perfd.data", "--view", "callers", "commit"});
   EXPECT_EQ(Row(callers, "main shop.cc:4")["total_ns"], 700 * kMillisecond);
