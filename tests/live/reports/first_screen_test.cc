@@ -64,22 +64,11 @@ TEST_F(FirstScreen, StacksOfALiveProcess) {
 }
 
 TEST_F(FirstScreen, PostgresWaitsForItsLogAndWhoeverFlushesIt) {
-  // The server refuses root, and its user may not be able to reach the build folder.
-  const std::string script = R"(
-    set -e
-    PATH=$(echo /usr/lib/postgresql/*/bin):$PATH
-    export PGHOST=$(mktemp -d /var/tmp/perfd-postgres.XXXXXX) PGUSER=postgres
-    as="setpriv --reuid postgres --regid postgres --clear-groups env -C $PGHOST"
-    trap '$as pg_ctl -D data -m immediate stop; rm -rf "$PGHOST"' EXIT
-    chown postgres "$PGHOST"
-    $as initdb --no-sync -D data
-    $as pg_ctl -D data -l log -o "-k $PGHOST -c listen_addresses=" start
-    pgbench -i -q
-    "$1" record --standalone --max-overhead 100 --pid "$(head -n 1 "$PGHOST/data/postmaster.pid")" -d 4s &
-    pgbench -c 8 -T 5
-    wait $!)";
   PERFD_REQUIRE(access("/usr/lib/postgresql", R_OK) == 0, "needs postgresql");
-  const Outcome run = RunProgram({"sh", "-c", script, "sh", Program("perfd-ctl")}, dir_.path());
+  const Outcome run =
+      RunProgram({SourcePath("tests/stacks/servers/postgres.sh"), Program("perfd-ctl"), "record",
+                  "--standalone", "--max-overhead", "100", "-d", "3s"},
+                 dir_.path());
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(Out({"report"}),
               AllOf(ContainsRegex("blocked: (poll|lock)"), HasSubstr("LockAcquire"),

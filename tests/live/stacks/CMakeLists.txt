@@ -1,0 +1,1 @@
+perfd_test(stacks_live_test live live_support test_stacks)
