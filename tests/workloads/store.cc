@@ -21,8 +21,11 @@ std::atomic<bool> closing;
 }
 
 [[gnu::noinline]] void Put(int fd) {
-  const std::lock_guard lock(store_mutex);
-  Commit(fd);
+  {
+    const std::lock_guard lock(store_mutex);
+    Commit(fd);
+  }
+  asm volatile("");  // or the unlock is a tail call, made from no frame of Put's
 }
 
 }  // namespace
