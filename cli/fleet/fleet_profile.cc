@@ -28,6 +28,9 @@ Enum Within(Enum value, const std::string_view (&)[kSize]) {
   return Index(value) < kSize ? value : Enum{};
 }
 
+// "03-01 03:10", so that a period fits in a report's heading.
+std::string DayAndMinute(int64_t unix_ns) { return FormatTime(unix_ns).substr(5, 11); }
+
 class FleetLoader {
  public:
   FleetLoader(ClickHouse& server, Selection selection)
@@ -51,8 +54,8 @@ class FleetLoader {
       batch.notices.emplace_back("the fleet lacks some stacks or frames; see the shippers' logs");
     }
     const TimeWindow& window = selection_.window;
-    const std::string target = fmt::format("the fleet from {} to {}", FormatTime(window.begin_ns),
-                                           FormatTime(std::min(window.end_ns, UnixNs())));
+    const std::string target = fmt::format("the fleet, {} to {}", DayAndMinute(window.begin_ns),
+                                           DayAndMinute(std::min(window.end_ns, UnixNs())));
     PERFD_TRY(loader_.Add(std::move(batch), {.target = target, .continuous = true}));
     Profile profile = std::move(loader_).Finish();
     profile.timed = false;

@@ -178,14 +178,26 @@ class PyroscopeDestination : public Destination {
       if (too_old_) return absl::OkStatus();
       if (!fits) return absl::DataLossError("one stack is larger than Pyroscope takes");
       PERFD_ASSIGN(const HttpResponse response, http_.Post(request));
-      if (!response.ok()) return http_.Failure(response, "Pyroscope");
-      // A proxy or a web interface may answer any path with a page.
-      if (!response.body.starts_with('<')) return absl::OkStatus();
-      return absl::FailedPreconditionError(
-          http_.url() +
-          " answers with a web page; give the URL of Pyroscope's API, often port 4040");
+      return Verdict(response);
     };
     return series.courier.Deliver("push.pb", body, send).status();
+  }
+
+  // Another kind of server must not pass for one that takes, or refuses, every batch. A web
+  // interface may answer any path with a page, and Pyroscope words its refusals in JSON.
+  absl::Status Verdict(const HttpResponse& response) {
+    const std::string& text = response.body;
+    const bool foreign = response.ok() ? text.starts_with('<')
+                                       : response.status == 400 && !has_accepted_ &&
+                                             !text.empty() && !text.starts_with('{');
+    if (foreign) {
+      return absl::FailedPreconditionError(fmt::format(
+          "{} does not answer as Pyroscope does ({}); give the URL of its API, often port 4040",
+          http_.url(), FirstLine(text)));
+    }
+    if (!response.ok()) return http_.Failure(response, "Pyroscope");
+    has_accepted_ = true;
+    return absl::OkStatus();
   }
 
   HttpClient http_;
@@ -193,6 +205,7 @@ class PyroscopeDestination : public Destination {
   Warner warn_;
   std::set<std::string> warned_;
   int64_t period_ns_ = 0;
+  bool has_accepted_ = false;
   bool too_old_ = false;  // the summary being sent
 };
 

@@ -115,6 +115,17 @@ TEST(Summary, JoinsThreadsAndProcessesOfOneProgram) {
   EXPECT_EQ(totals[0].weight_ns, 3 * kSecond);
 }
 
+TEST(Summary, JoinsTheUnnamedJitCodeOfAllProcesses) {
+  test::TextRecording recording("a/1/x/1 1s running f\na/2/x/2 1s running f");
+  TableBuilder& builder = recording.builder;
+  uint64_t process = 0;
+  for (Sample& sample : recording.batch.samples) {
+    const Frame frame{.offset = 0x1000, .entry = ++process, .kind = FrameKind::kJit};
+    sample.site = builder.Add(Site{.stack = builder.Add(Stack{.frame = builder.Add(frame)})});
+  }
+  EXPECT_EQ(SummaryOf(recording).Unsent().size(), 1);
+}
+
 TEST(Summary, NamesTheServiceByLabelThenUnitThenProgram) {
   const auto service = [](std::string_view label, std::string_view unit) {
     test::TextRecording recording("nginx/9/nginx/9 1s running main");

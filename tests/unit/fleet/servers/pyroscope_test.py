@@ -18,6 +18,7 @@ from ctl_case import CtlCase, minutes_ago, require
 require(shutil.which("go") and shutil.which("protoc"), "needs golang-go and protobuf-compiler")
 
 HERE = Path(__file__).parent
+REFUSAL = b'{"code":"invalid_argument","message":"refused"}'
 Push = collections.namedtuple("Push", "labels tenant begin samples")
 
 
@@ -58,9 +59,11 @@ class StandIn(http.server.BaseHTTPRequestHandler):
         except Exception as fault:
             self.server.faults.append(repr(fault))
             status = 400
+        answer = self.server.text or (b"" if status == 200 else REFUSAL)
         self.send_response(status)
-        self.send_header("Content-Length", "0")
+        self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
+        self.wfile.write(answer)
 
     def accept(self, body):
         assert self.path == "/push.v1.PusherService/Push"
@@ -87,6 +90,7 @@ class Pyroscope(CtlCase):
     def setUp(self):
         self.server = http.server.HTTPServer(("127.0.0.1", 0), StandIn)
         self.server.pushes, self.server.faults, self.server.statuses = [], [], []
+        self.server.text = None
         self.enterContext(clickhouse.serving(self.server))
 
     def tearDown(self):
@@ -141,6 +145,12 @@ class Pyroscope(CtlCase):
         self.assert_fails("Pyroscope's HTTP port", *ship)
         self.assert_fails("--tenant", *ship, "--tenant", "a\r\nX-Other: b", status=2)
         self.assertEqual(self.server.pushes, [])
+
+    def test_another_kind_of_server_is_not_taken_at_its_word(self):
+        ship = self.ship("a/1/a/1 1s running main")
+        self.server.statuses = [400, 203]
+        for self.server.text in [b"Client sent an HTTP request to an HTTPS server.", b"<html>"]:
+            self.assert_fails("does not answer as Pyroscope does", *ship)
 
     def test_skips_what_is_too_old(self):
         result = self.run_ctl(*self.ship("a/1/a/1 1s running main", minutes=61))
