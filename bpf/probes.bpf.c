@@ -4,6 +4,7 @@
 #include "bpf/ledger.h"
 #include "bpf/scope.h"
 #include "bpf/script.h"
+#include "bpf/spans.h"
 #include "bpf/stack.h"
 #include "bpf/sweep.h"
 #include "bpf/target.h"
@@ -60,6 +61,7 @@ int on_timer(struct user_registers* interrupted) {
   } else if (settings.resume_hooked && switches_since(thread, task)) {
     catch_up(thread, task, now);
   }
+  if (outside_spans(task, now)) return send_unsampled(scratch, task, thread);
   describe_thread(scratch, task, thread, NULL, config.max_stack_bytes);
   describe_script(scratch, task, NULL);
   send_stack(scratch, NULL, SAMPLE_EIGHTHS);
@@ -104,6 +106,7 @@ static __always_inline void note_waking(void* ctx, struct task_struct* task) {
   // A thread that was waiting when the capture began has no stamp.
   if (!settings.wakers || (!thread->out_ns && on_cpu(task))) return;
   __u64 blocked_ns = now - wait_start(thread, task, now);
+  if (outside_spans(task, now - blocked_ns)) return;
   if (thread->claimed ||
       would_draw(&thread->blocked, blocked_ns, period_after(thread->totals.blocked_ns))) {
     send_waker(ctx, thread->serial, now);
@@ -131,6 +134,10 @@ static __noinline void send_wait(void* ctx, struct thread* thread, const struct 
   record->wait = drawn->wait;
   record->blocked_weight_ns = drawn->blocked_weight_ns;
   record->runnable_weight_ns = drawn->runnable_weight_ns;
+  if (outside_spans(task, record->wait.start_ns)) {
+    send_unsampled(scratch, task, thread);
+    return;
+  }
   if (record->runnable_weight_ns && record->wait.runnable_ns >= SHORTEST_THROTTLE_NS &&
       was_throttled(thread, task, now, record->wait.runnable_ns)) {
     record->header.flags |= PERFD_THROTTLED;

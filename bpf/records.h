@@ -39,7 +39,8 @@ struct perfd_config {
   __u32 ring_bytes;
   __u32 max_stack_bytes;
   __u32 from_exec;
-  __u32 thorough;  // sample a young thread's waits more densely
+  __u16 thorough;  // sample a young thread's waits more densely
+  __u16 only_in_spans;
   __u8 subjects[PERFD_SYSTEM_CALLS];
 };
 PERFD_ASSERT_SIZE(perfd_config, 544);
@@ -77,6 +78,8 @@ enum perfd_record_type {
   PERFD_WAITING,  // perfd_stack of a wait that goes on; the thread's tally follows
   PERFD_TALLY,    // perfd_tally
   PERFD_CODE,     // perfd_code, which has no header but its type
+  PERFD_SPAN,     // perfd_span
+  PERFD_CALLER,   // perfd_caller
 };
 
 // How every record starts.
@@ -111,8 +114,9 @@ enum perfd_flags {
   PERFD_EXITING = 1 << 7,
   PERFD_GONE = 1 << 8,  // no record of this thread follows
   PERFD_PROCESS_GONE = 1 << 9,
-  PERFD_STACK_SENT = 1 << 10,  // the open wait is that of the thread's latest PERFD_WAITING
-  PERFD_URGENT = 1 << 11,      // a stack that wakes the daemon
+  PERFD_STACK_SENT = 1 << 10,     // the open wait is that of the thread's latest PERFD_WAITING
+  PERFD_URGENT = 1 << 11,         // a stack that wakes the daemon
+  PERFD_OUTSIDE_SPANS = 1 << 15,  // a sample that was to have no stack
 };
 
 // Time off the CPU: blocked first, then runnable.

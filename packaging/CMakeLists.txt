@@ -8,6 +8,7 @@ install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man/ TYPE MAN)
 file(GLOB units CONFIGURE_DEPENDS *.service)
 install(FILES ${units} DESTINATION lib/systemd/system)
 install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME perfd.conf)
+install(DIRECTORY include/ TYPE INCLUDE)
 install(SCRIPT install-config.cmake)
 foreach(program perfd perfd-ctl)
   install(FILES completion.bash RENAME ${program}

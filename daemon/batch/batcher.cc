@@ -48,7 +48,9 @@ Batch Batcher::Prepare(Harvest harvest, const Sampling& sampling, bool last) {
     accounts_[sighting.serial].Add(sighting.sample);
   for (const Tally& tally : harvest.tallies) accounts_[tally.serial].Add(tally);
 
-  Batch batch{.notices = std::move(harvest.notices), .last = last};
+  Batch batch{
+      .spans = std::move(harvest.spans), .notices = std::move(harvest.notices), .last = last};
+  for (const Calls& calls : harvest.calls) batch.calls.push_back(calls.row);
   absl::erase_if(accounts_, [&](auto& item) {
     return item.second.Settle(sampling, last, segment_->builder, batch);
   });

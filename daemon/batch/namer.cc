@@ -92,6 +92,15 @@ void Namer::Translate(Harvest& harvest) {
     tally.open_site = sites[Index(tally.open_site)];
   }
   for (MemoryReading& reading : harvest.memory) reading.process = import(reading.process);
+  for (Span& span : harvest.spans) {
+    span.name = import(span.name);
+    span.thread = import(span.thread);
+    span.end_thread = import(span.end_thread);
+  }
+  for (Calls& calls : harvest.calls) {
+    calls.row.function = import(calls.row.function);
+    calls.row.caller = segment_.tables()[stacks[Index(calls.caller)]].frame;
+  }
 }
 
 }  // namespace perfd

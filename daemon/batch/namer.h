@@ -16,7 +16,7 @@ class Namer {
   // Both must outlive this.
   Namer(ObjectStore& objects, TableBuilder& segment) : objects_(objects), segment_(segment) {}
 
-  // Rewrites the ids in the harvest's sightings, tallies and memory readings as the segment's.
+  // Rewrites the ids in the harvest's rows as the segment's.
   void Translate(Harvest& harvest);
 
  private:

@@ -27,10 +27,20 @@ struct CaptureOptions {
   int64_t duration_ns = 0;  // 0 for no limit
   int64_t batch_interval_ns = kSecond;
 
+  // Operations, and counts of calls.
+  std::vector<std::string> span_functions;
+  std::vector<std::string> counted_functions;
+  bool marks = false;          // those of <perfd/span.h>
+  bool only_in_spans = false;  // other samples have no stack
+  bool runs = false;           // with from_exec: each pid's life is one, named as the target
+  // With from_exec: the code that the pids will run, so that it is probed before they do.
+  std::vector<std::string> expected_files;
+
   bool continuous = false;  // history: favours low cost, and outlives an empty scope
   std::string target;       // for people: Origin::target
   std::map<std::string, std::string> labels;
 
+  bool probes_functions() const { return !span_functions.empty() || !counted_functions.empty(); }
   bool operator==(const CaptureOptions&) const = default;
 };
 

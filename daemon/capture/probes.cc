@@ -107,6 +107,23 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   bpf_program__set_autoload(programs.on_finish_task_switch, !tracepoint);
   bpf_program__set_autoload(programs.on_waking, options.wakers);
   bpf_program__set_autoload(programs.on_cgroup_move, config.scope == PERFD_SCOPE_CGROUP);
+  return ConfigureUprobes(options);
+}
+
+absl::Status Probes::ConfigureUprobes(const CaptureOptions& options) {
+  const bool uprobes = ProbeKernelFeatures().uprobes;
+  if (!uprobes && (options.probes_functions() || options.only_in_spans)) {
+    return absl::FailedPreconditionError(
+        "this kernel has no uprobes; boot one built with CONFIG_UPROBE_EVENTS=y, or use --repeat");
+  }
+  skeleton_->rodata->config.only_in_spans = options.only_in_spans && !options.runs;
+  bpf_program__set_autoload(skeleton_->progs.on_function, options.probes_functions());
+  bpf_program__set_autoload(skeleton_->progs.on_mark, options.marks && uprobes);
+  if (options.marks) bpf_map__set_max_entries(skeleton_->maps.marks, PERFD_OPEN_MARKS);
+  if (!options.counted_functions.empty()) {
+    bpf_map__set_max_entries(skeleton_->maps.callers, PERFD_CALL_COUNTERS);
+    bpf_map__set_max_entries(skeleton_->maps.call_counters, PERFD_CALL_COUNTERS);
+  }
   return absl::OkStatus();
 }
 
@@ -119,6 +136,10 @@ absl::Status Probes::Start(const CaptureOptions& options) {
   }
   PERFD_ASSIGN(meters_, Map(bpf_map__fd(skeleton_->maps.meters),
                             libbpf_num_possible_cpus() * sizeof(perfd_meter), PROT_READ));
+  if (!options.counted_functions.empty()) {
+    PERFD_ASSIGN(call_counters_, Map(bpf_map__fd(skeleton_->maps.call_counters),
+                                     PERFD_CALL_COUNTERS * sizeof(perfd_call_counter), PROT_READ));
+  }
   auto& programs = skeleton_->progs;
   for (bpf_program* program :
        {programs.on_exit, programs.on_exec, programs.on_new_task, programs.on_cgroup_move}) {
@@ -208,6 +229,27 @@ void Probes::SetInterpreter(uint32_t program, const perfd_interpreter* interpret
 }
 
 void Probes::ResendCode() { __atomic_add_fetch(&skeleton_->bss->code_epoch, 1, __ATOMIC_RELAXED); }
+
+absl::StatusOr<Probes::Link> Probes::AttachUprobe(int32_t pid, int file_fd, uint64_t offset,
+                                                  uint64_t cookie) {
+  const bool mark = (cookie & (PERFD_BEGINS_MARK | PERFD_ENDS_MARK)) != 0;
+  bpf_uprobe_opts with{};
+  with.sz = sizeof(with);
+  with.bpf_cookie = cookie;
+  const std::string path = "/proc/self/fd/" + std::to_string(file_fd);
+  Link link(bpf_program__attach_uprobe_opts(
+      mark ? skeleton_->progs.on_mark : skeleton_->progs.on_function, pid, path.c_str(), offset,
+      &with));
+  if (link == nullptr) return ErrnoError("the kernel refused a uprobe");
+  return link;
+}
+
+std::span<const perfd_call_counter> Probes::CallCounters() const {
+  return {reinterpret_cast<const perfd_call_counter*>(call_counters_.get()),
+          call_counters_.get_deleter().size_bytes / sizeof(perfd_call_counter)};
+}
+
+perfd_span_totals Probes::SpanTotals() const { return skeleton_->bss->span_totals; }
 
 std::string Probes::KernelSymbol(uint64_t address) {
   bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};

@@ -3,12 +3,13 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/owner.h"
 #include "base/status.h"
-#include "bpf/records.h"
+#include "bpf/span_records.h"
 #include "daemon/capture/options.h"
 #include "daemon/capture/ring.h"
 
@@ -30,6 +31,12 @@ enum class SweepKind { kSeed, kBatch, kLast };
 // One thread may call SetHooks, SetWaitPeriod and Sweep while another calls the rest.
 class Probes {
  public:
+  struct Free {
+    void operator()(probes_bpf* skeleton) const;
+    void operator()(bpf_link* link) const;
+  };
+  using Link = std::unique_ptr<bpf_link, Free>;
+
   // Follows new threads from here on. Those that exist enter the scope with a kSeed sweep.
   static absl::StatusOr<std::unique_ptr<Probes>> Load(const CaptureOptions& options);
   ~Probes();
@@ -57,19 +64,20 @@ class Probes {
   // Has them send each script's code again, under new keys.
   void ResendCode();
 
- private:
-  struct Free {
-    void operator()(probes_bpf* skeleton) const;
-    void operator()(bpf_link* link) const;
-  };
-  using Link = std::unique_ptr<bpf_link, Free>;
+  // Any thread may call these three. A uprobe is in one process only, and must not outlive this.
+  absl::StatusOr<Link> AttachUprobe(int32_t pid, int file_fd, uint64_t offset, uint64_t cookie);
+  std::span<const perfd_call_counter> CallCounters() const;
+  perfd_span_totals SpanTotals() const;
 
+ private:
   Probes() = default;
   absl::Status Configure(const CaptureOptions& options);
+  absl::Status ConfigureUprobes(const CaptureOptions& options);
   absl::Status Start(const CaptureOptions& options);
 
   std::unique_ptr<probes_bpf, Free> skeleton_;
   UniqueMapping meters_;
+  UniqueMapping call_counters_;
   std::vector<Link> lifecycle_;
   Link sweep_, resume_, switch_, waking_;
 };

@@ -18,7 +18,8 @@ Collector::Collector(const CaptureOptions& options, const std::string& host, Obj
       interpreters_(objects, std::move(scripts.set_interpreter)),
       scripts_(std::move(scripts.resend_code)),
       stacks_(objects, scripts_, harvest_),
-      identities_(host, options.labels, harvest_) {
+      identities_(host, options.labels, harvest_),
+      operations_(options, harvest_) {
   for (const int32_t pid : options.pids) processes_.Follow(pid);
 }
 
@@ -28,7 +29,7 @@ void Collector::Apply(const ProcessEvent& event) {
 }
 
 size_t Collector::Rows() const {
-  return harvest_.sightings.size() + harvest_.tallies.size() +
+  return harvest_.sightings.size() + harvest_.tallies.size() + harvest_.spans.size() +
          harvest_.builder.tables().stacks.size();
 }
 
@@ -37,12 +38,14 @@ bool Collector::large() const { return Rows() > kLargeHarvestRows; }
 void Collector::Consume(std::span<const std::byte> bytes) {
   const uint32_t type = reinterpret_cast<const perfd_header*>(bytes.data())->type;
   if (type == PERFD_CODE) return scripts_.Define(bytes);
+  if (type == PERFD_CALLER) return OnCaller(*reinterpret_cast<const perfd_caller*>(bytes.data()));
   const size_t limit = (type == PERFD_TALLY || type == PERFD_WAITING ? 8 : 4) * kLargeHarvestRows;
   if (Rows() > limit) {
     ++harvest_.losses["slow reader"];
     return;
   }
   if (type == PERFD_TALLY) return OnTally(*reinterpret_cast<const perfd_tally*>(bytes.data()));
+  if (type == PERFD_SPAN) return OnSpan(*reinterpret_cast<const perfd_span*>(bytes.data()));
   const StackRecord record(bytes);
   if (type == PERFD_RUNNING) OnRunning(record);
   if (type == PERFD_WAIT) OnWait(record);
@@ -56,6 +59,12 @@ Image& Collector::ImageOf(const perfd_header& header) {
                        static_cast<int32_t>(header.parent_pid),
                        static_cast<int64_t>(header.time_ns), header.start_stack});
   interpreters_.Examine(header, image, harvest_.notices);
+  if (code_watcher_) {
+    const size_t files = image.space.files_added();
+    if (std::exchange(files_watched_[{header.pid, image.from_ns}], files) != files) {
+      code_watcher_(static_cast<int32_t>(header.pid), image.space);
+    }
+  }
   return image;
 }
 
@@ -180,6 +189,7 @@ void Collector::OnTally(const perfd_tally& record) {
   const perfd_header& header = record.header;
   const ThreadId thread = identities_.ThreadOf(header, ImageOf(header));
   NoteMemory(header, thread);
+  operations_.Add(record, thread);
   const auto open_wait = open_waits_.extract(header.serial);
   harvest_.tallies.push_back({.serial = ThreadSerial{header.serial},
                               .thread = thread,
@@ -193,7 +203,16 @@ void Collector::OnTally(const perfd_tally& record) {
                               .gone = (header.flags & PERFD_GONE) != 0});
 }
 
-Harvest Collector::Take(int64_t sweep_ns) {
+void Collector::OnSpan(const perfd_span& record) {
+  operations_.Add(record, identities_.ThreadOf(record.header, ImageOf(record.header)));
+}
+
+void Collector::OnCaller(const perfd_caller& record) {
+  operations_.Add(record, ImageOf(record.header));
+}
+
+Harvest Collector::Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts) {
+  operations_.Add(counts, stacks_);
   stacks_.Finish();
   Harvest taken = std::exchange(harvest_, {});
   script_threads_.clear();
@@ -204,6 +223,8 @@ Harvest Collector::Take(int64_t sweep_ns) {
 
   // Each sweep finds every living process, so one that two sweeps have missed has gone.
   processes_.Forget(std::exchange(last_sweep_ns_, sweep_ns));
+  for (const int32_t pid : operations_.AwaitedRuns()) processes_.Follow(pid);
+  if (files_watched_.size() > 2 * processes_.size()) files_watched_.clear();
   if (sweep_ns - kernel_names_since_ns_ > kKernelNamesLastNs) {
     kernel_.Forget();
     kernel_names_since_ns_ = sweep_ns;

@@ -8,6 +8,7 @@
 #include "daemon/capture/options.h"
 #include "daemon/collect/harvest.h"
 #include "daemon/collect/identities.h"
+#include "daemon/collect/operations.h"
 #include "daemon/collect/stack_builder.h"
 #include "daemon/process/process_table.h"
 #include "daemon/runtime/interpreter_finder.h"
@@ -28,6 +29,10 @@ class Collector {
   // What a running sample stands for, from now on.
   void set_timer_period_ns(int64_t period_ns) { timer_period_ns_ = period_ns; }
 
+  // Is told of each process in scope whenever it has mapped more files.
+  using CodeWatcher = std::function<void(int32_t pid, const AddressSpace&)>;
+  void set_code_watcher(CodeWatcher watcher) { code_watcher_ = std::move(watcher); }
+
   // A record's events must come before it.
   void Apply(const ProcessEvent& event);
   void Consume(std::span<const std::byte> bytes);
@@ -36,7 +41,8 @@ class Collector {
   bool large() const;
 
   // Call it after a sweep that began at `sweep_ns`, once all its records are consumed.
-  Harvest Take(int64_t sweep_ns);
+  // The counts were read before those records were.
+  Harvest Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts = {});
 
  private:
   struct Observed {
@@ -66,6 +72,8 @@ class Collector {
   void OnWaker(const StackRecord& record);
   void OnWaiting(const StackRecord& record);
   void OnTally(const perfd_tally& record);
+  void OnSpan(const perfd_span& record);
+  void OnCaller(const perfd_caller& record);
 
   Harvest harvest_;
   ProcessTable processes_;
@@ -74,6 +82,10 @@ class Collector {
   Scripts scripts_;
   StackBuilder stacks_;
   Identities identities_;
+  OperationLog operations_;
+  CodeWatcher code_watcher_;
+  // AddressSpace::files_added as the watcher last saw it, by pid and the image's start.
+  absl::flat_hash_map<std::pair<uint32_t, int64_t>, size_t> files_watched_;
   int64_t timer_period_ns_ = 0;
   int64_t last_sweep_ns_ = 0;
   int64_t kernel_names_since_ns_ = 0;

@@ -36,6 +36,12 @@ struct Tally {
   bool gone = false;  // nothing more will be heard of it
 };
 
+// The caller is a stack of one frame, so that it is named with the others.
+struct Calls {
+  CallCount row;
+  StackId caller{};
+};
+
 struct Harvest {
   // A native frame has no names yet, and its `module` is an index into `code`.
   TableBuilder builder;
@@ -44,6 +50,8 @@ struct Harvest {
   std::vector<Sighting> sightings;
   std::vector<Tally> tallies;
   std::vector<MemoryReading> memory;
+  std::vector<Span> spans;
+  std::vector<Calls> calls;
   std::map<std::string, int64_t> losses;
   std::vector<std::string> notices;
 };

@@ -6,6 +6,7 @@ namespace perfd {
 
 BuiltStack StackBuilder::Build(const StackRecord& record, const KernelStack& kernel, Image& image) {
   if (record.Has(PERFD_STACK_LOST)) return {.cut = Cut::kLost};
+  if (record.Has(PERFD_OUTSIDE_SPANS)) return {.cut = Cut::kUnsampled};
   BuiltStack built;
   if (record.Has(PERFD_32_BIT)) built.cut = Cut::kUnsupported;
   if (record.Has(PERFD_USER_STACK)) built = BuildUser(record, image);
@@ -50,6 +51,13 @@ BuiltStack StackBuilder::BuildUser(const StackRecord& record, const Image& image
   }
   if (generated) jit_.CountStack(record.head.header, whole);
   return built;
+}
+
+StackId StackBuilder::Alone(const Mapping& mapping, uint64_t address) {
+  NativeFrame frame{};
+  frame.mapping = &mapping;
+  frame.address = address;
+  return Push({}, FileFrame(frame, FrameRole::kOrdinary));
 }
 
 FrameId StackBuilder::FileFrame(const NativeFrame& frame, FrameRole role) {

@@ -27,6 +27,8 @@ class StackBuilder {
       : unwinder_(objects), scripts_(scripts), harvest_(harvest) {}
 
   BuiltStack Build(const StackRecord& record, const KernelStack& kernel, Image& image);
+  // A stack of just this address, which is in a file.
+  StackId Alone(const Mapping& mapping, uint64_t address);
   void Finish();
 
  private:

@@ -194,10 +194,15 @@ absl::StatusOr<FoundRule> ObjectStore::RuleAt(ObjectFile& file, uint64_t offset,
 
 absl::StatusOr<SymbolsRequest::Reply> ObjectStore::FindSymbols(ObjectFile& file,
                                                                const SymbolsRequest& request) {
-  PERFD_TRY(file.Failure(file.rules_failure_));
-  PERFD_ASSIGN(const HelperFile subject, file.ForHelper(impl_->rules, impl_->options.debug_dirs));
-  return impl_->rules.Ask(subject, request);
+  return AskBriefly(file, request);
 }
+
+absl::StatusOr<HelperFile> ObjectStore::ForRulesHelper(ObjectFile& file) {
+  PERFD_TRY(file.Failure(file.rules_failure_));
+  return file.ForHelper(impl_->rules, impl_->options.debug_dirs);
+}
+
+HelperProcess& ObjectStore::rules_helper() { return impl_->rules; }
 
 void ObjectStore::Trim() {
   impl_->rules.Trim();

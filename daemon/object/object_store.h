@@ -74,7 +74,12 @@ class ObjectStore {
   // `Name`. The kind is kNone where neither the tables nor the instructions give one.
   absl::StatusOr<FoundRule> RuleAt(ObjectFile& file, uint64_t offset, bool in_caller);
 
-  // Never waits for `Name` either.
+  // A request that needs no debug information. It never waits for `Name` either.
+  template <class Request>
+  absl::StatusOr<typename Request::Reply> AskBriefly(ObjectFile& file, const Request& request) {
+    PERFD_ASSIGN(const HelperFile subject, ForRulesHelper(file));
+    return rules_helper().Ask(subject, request);
+  }
   absl::StatusOr<SymbolsRequest::Reply> FindSymbols(ObjectFile& file,
                                                     const SymbolsRequest& request);
 
@@ -98,6 +103,8 @@ class ObjectStore {
   explicit ObjectStore(std::unique_ptr<Impl> impl);
   absl::StatusOr<HelperFile> ForHelper(ObjectFile& file);
   HelperProcess& names_helper();
+  absl::StatusOr<HelperFile> ForRulesHelper(ObjectFile& file);
+  HelperProcess& rules_helper();
 
   std::unique_ptr<Impl> impl_;
 };

@@ -1,10 +1,12 @@
 #include "daemon/server/request.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "base/version.h"
+#include "bpf/span_records.h"
 #include "proto/channel.h"
 #include "proto/control.pb.h"
 
@@ -12,6 +14,7 @@ namespace perfd {
 namespace {
 
 constexpr size_t kMaxLabels = 64;
+constexpr size_t kMaxCountedNames = 64;
 constexpr size_t kMaxShipperTextBytes = 2 << 10;
 constexpr int64_t kMaxDurationNs = 3650 * kDay;
 
@@ -22,6 +25,23 @@ absl::Status Require(bool condition, std::string_view rule) {
 template <class T>
 bool InBounds(T value, std::type_identity_t<T> min, std::type_identity_t<T> max) {
   return value >= min && value <= max;
+}
+
+absl::Status CheckOperations(const CaptureOptions& options) {
+  PERFD_TRY(Require(options.span_functions.size() <= PERFD_SPAN_FUNCTIONS &&
+                        options.counted_functions.size() <= kMaxCountedNames,
+                    fmt::format("a capture has at most {} span functions and {} counted ones",
+                                int{PERFD_SPAN_FUNCTIONS}, kMaxCountedNames)));
+  PERFD_TRY(Require(std::ranges::count(options.span_functions, "") == 0 &&
+                        std::ranges::count(options.counted_functions, "") == 0,
+                    "a function's name is not empty"));
+  return Require(options.from_exec || (!options.runs && options.expected_files.empty()),
+                 "only a command has runs and expected files");
+}
+
+std::vector<std::string> DistinctTexts(const google::protobuf::RepeatedPtrField<std::string>& all) {
+  const std::set<std::string> distinct(all.begin(), all.end());
+  return {distinct.begin(), distinct.end()};
 }
 
 absl::Status CheckKind(const pb::Request& request) {
@@ -81,6 +101,12 @@ absl::StatusOr<CaptureOptions> ToCaptureOptions(const pb::CaptureRequest& reques
   if (request.has_wakers()) options.wakers = request.wakers();
   if (request.has_max_stack_bytes()) options.max_stack_bytes = request.max_stack_bytes();
   if (request.has_batch_interval_ns()) options.batch_interval_ns = request.batch_interval_ns();
+  options.span_functions = DistinctTexts(request.span_functions());
+  options.counted_functions = DistinctTexts(request.counted_functions());
+  options.marks = request.marks();
+  options.only_in_spans = request.only_in_spans();
+  options.runs = request.runs();
+  options.expected_files = DistinctTexts(request.expected_files());
   options.target = request.target().empty() ? DescribeScope(options) : request.target();
   for (const std::string& text : request.labels()) {
     PERFD_ASSIGN(const auto label, ParseLabel(text));
@@ -110,6 +136,7 @@ absl::Status CheckCaptureOptions(const CaptureOptions& options) {
       Require(InBounds(options.duration_ns, 0, kMaxDurationNs), "a duration is at most ten years"));
   PERFD_TRY(Require(InBounds(options.batch_interval_ns, 50 * kMillisecond, kMinute),
                     "batches are from 50 ms to a minute long"));
+  PERFD_TRY(CheckOperations(options));
   return Require(options.labels.size() <= kMaxLabels,
                  fmt::format("a capture has at most {} labels", kMaxLabels));
 }

@@ -1,1 +1,1 @@
-perfd_library(daemon_session daemon_batch)
+perfd_library(daemon_session daemon_batch daemon_spans)

@@ -88,11 +88,16 @@ void Drainer::SetTimerPeriod(int64_t period_ns) {
   collector_.set_timer_period_ns(period_ns);
 }
 
-Harvest Drainer::Take(int64_t sweep_ns) {
+Harvest Drainer::Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts) {
   const std::lock_guard lock(mutex_);
   DrainLocked(true);  // only the sweep can sleep while it writes, and that is over
   large_ = false;
-  return collector_.Take(sweep_ns);
+  return collector_.Take(sweep_ns, counts);
+}
+
+void Drainer::WatchCode(Collector::CodeWatcher watcher) {
+  const std::lock_guard lock(mutex_);
+  collector_.set_code_watcher(std::move(watcher));
 }
 
 absl::Status Drainer::RefreshCpus() {

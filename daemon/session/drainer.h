@@ -28,8 +28,9 @@ class Drainer {
   void Drain();
   void SetTimerPeriod(int64_t period_ns);
   // After a sweep that began at `sweep_ns`.
-  Harvest Take(int64_t sweep_ns);
+  Harvest Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts);
 
+  void WatchCode(Collector::CodeWatcher watcher);
   absl::Status RefreshCpus();
   bool harvest_is_large() const { return large_; }
 

@@ -11,6 +11,7 @@
 #include "daemon/session/governor.h"
 #include "daemon/session/publisher.h"
 #include "daemon/session/targets.h"
+#include "daemon/spans/tracer.h"
 
 namespace perfd {
 namespace {
@@ -41,6 +42,7 @@ struct Session::Impl {
       : options(std::move(options)), objects(objects) {}
 
   absl::Status Begin(BatchSink sink);
+  void StartTracer();
   absl::Status Seed();
   absl::Status Run();
   absl::Status CloseBatch(SweepKind kind);
@@ -57,6 +59,7 @@ struct Session::Impl {
   ThreadCost own_cost{cost, objects};
   Targets targets;
   std::unique_ptr<Probes> probes;
+  std::unique_ptr<Tracer> tracer;  // null if no uprobes are wanted
   std::unique_ptr<Drainer> drainer;
   std::unique_ptr<Governor> governor;
   std::unique_ptr<Publisher> publisher;
@@ -84,12 +87,28 @@ absl::Status Session::Impl::Begin(BatchSink sink) {
   objects.Vdso();  // starts the helper, which must not hold up the first draining
   PERFD_ASSIGN(probes, Probes::Load(options));
   PERFD_ASSIGN(drainer, Drainer::Start(options, origin.host, period_ns, *probes, objects, cost));
+  StartTracer();
   governor = std::make_unique<Governor>(options, period_ns, *probes, *drainer, cost);
   PERFD_TRY(governor->ApplyHooks());
   publisher = std::make_unique<Publisher>(objects, origin, std::move(sink), cost);
   own_cost.Forgive();  // loading probes is over before anything is captured
   begin_ns = batch_begin_ns = MonotonicNs();
-  return Seed();
+  PERFD_TRY(Seed());
+  if (!tracer || options.from_exec || !options.probes_functions()) return absl::OkStatus();
+  drainer->Drain();
+  tracer->Settle();
+  return options.pids.empty() ? absl::OkStatus() : tracer->CheckAllFound();
+}
+
+void Session::Impl::StartTracer() {
+  if (!options.probes_functions() && !(options.marks && ProbeKernelFeatures().uprobes)) return;
+  tracer = std::make_unique<Tracer>(options, *probes, objects);
+  drainer->WatchCode(std::bind_front(&Tracer::Examine, tracer.get()));
+  if (!options.from_exec) return;
+  for (const int32_t pid : options.pids) {
+    for (const std::string& path : options.expected_files) tracer->Expect(pid, path);
+  }
+  tracer->Settle();
 }
 
 absl::StatusOr<int64_t> Session::Impl::Sweep(SweepKind kind, int64_t time_ns) {
@@ -114,7 +133,12 @@ absl::Status Session::Impl::CloseBatch(SweepKind kind) {
   if (!last && governor->awaits_sweep()) PERFD_TRY(governor->ApplyHooks());
   Consignment consignment{
       .begin_ns = std::exchange(batch_begin_ns, now_ns), .end_ns = now_ns, .last = last};
-  own_cost.ChargeWithHelpers([&] { consignment.harvest = drainer->Take(now_ns); });
+  const auto counts = tracer ? tracer->TakeCounts() : std::vector<CountedCalls>();
+  own_cost.ChargeWithHelpers([&] { consignment.harvest = drainer->Take(now_ns, counts); });
+  if (tracer) {
+    if (last && options.probes_functions()) tracer->Settle();  // for what it has to say
+    std::ranges::move(tracer->TakeNotices(last), std::back_inserter(notices));
+  }
 
   const Governor::Window window = governor->EndWindow();
   consignment.sampling = window.sampling;
@@ -135,6 +159,7 @@ absl::Status Session::Impl::CloseBatch(SweepKind kind) {
   if (last) {  // the target should not pay for probes while its last batch is named
     governor.reset();
     drainer.reset();
+    tracer.reset();
     probes.reset();
   }
   publisher->Publish(std::move(consignment));

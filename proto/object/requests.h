@@ -14,7 +14,15 @@
 
 namespace perfd {
 
-enum class RequestKind : uint8_t { kDescribe, kRules, kInferRule, kSymbols, kNames };
+enum class RequestKind : uint8_t {
+  kDescribe,
+  kRules,
+  kInferRule,
+  kSymbols,
+  kNames,
+  kFunctions,
+  kMarks
+};
 
 // One function at an address.
 struct SourceFrame {

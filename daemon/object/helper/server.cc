@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "daemon/object/helper/binary.h"
+#include "daemon/object/helper/probe_sites.h"
 #include "daemon/object/helper/rules.h"
 #include "daemon/object/helper/sandbox.h"
 #include "proto/object/channel.h"
@@ -57,6 +58,12 @@ ObjectNames Answer(Binary& binary, const NamesRequest& request) {
   return binary.Name(request.offsets);
 }
 
+FunctionsRequest::Reply Answer(Binary& binary, const FunctionsRequest& request) {
+  return FindFunctions(binary, request.names);
+}
+
+MarksRequest::Reply Answer(Binary& binary, const MarksRequest&) { return FindMarks(binary.elf()); }
+
 template <class Request>
 absl::StatusOr<std::string> AnswerBytes(Binary& binary, std::string_view bytes) {
   PERFD_ASSIGN(const Request request, wire::Decode<Request>(bytes));
@@ -75,6 +82,10 @@ absl::StatusOr<std::string> Dispatch(Binary& binary, RequestKind kind, std::stri
       return AnswerBytes<SymbolsRequest>(binary, bytes);
     case RequestKind::kNames:
       return AnswerBytes<NamesRequest>(binary, bytes);
+    case RequestKind::kFunctions:
+      return AnswerBytes<FunctionsRequest>(binary, bytes);
+    case RequestKind::kMarks:
+      return AnswerBytes<MarksRequest>(binary, bytes);
   }
   return absl::UnimplementedError("perfd-object is of another version; restart perfd");
 }

@@ -1,0 +1,1 @@
+perfd_library(daemon_spans daemon_capture daemon_process)

@@ -1,0 +1,248 @@
+#include "daemon/spans/tracer.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "daemon/object/object_file.h"
+#include "daemon/process/rooted.h"
+
+namespace perfd {
+namespace {
+
+constexpr size_t kMostLinks = 1024;
+constexpr size_t kMostJobs = 100'000;
+constexpr size_t kMostNotices = 32;
+
+std::string InodeOf(int fd) {
+  struct stat status {};
+  return fstat(fd, &status) == 0 ? fmt::format("{}:{}", status.st_dev, status.st_ino) : "";
+}
+
+std::string ContentsOf(const ObjectFile& file) {
+  return file.build_id().empty() ? InodeOf(file.fd()) : file.build_id();
+}
+
+bool HasExited(const UniqueFd& pidfd) {
+  pollfd exited{pidfd.get(), POLLIN};
+  return !pidfd || poll(&exited, 1, 0) > 0;
+}
+
+UniqueFd Duplicate(const UniqueFd& fd) { return UniqueFd(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
+
+bool Means(const ProbePlan& plan, uint64_t meaning) {
+  return std::ranges::any_of(plan, [&](const auto& probe) { return probe.second & meaning; });
+}
+
+}  // namespace
+
+Tracer::Tracer(const CaptureOptions& options, Probes& probes, ObjectStore& objects)
+    : probes_(probes),
+      objects_(objects),
+      planner_(options, objects),
+      all_found_(planner_.CheckAllFound()),
+      thread_(&Tracer::Run, this) {}
+
+Tracer::~Tracer() {
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+  lock.unlock();
+  thread_.join();
+}
+
+void Tracer::Expect(int32_t pid, const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  jobs_.push_back({pid, {.code = std::make_shared<Code>(Code{.path = path})}});
+  changed_.notify_all();
+}
+
+void Tracer::Examine(int32_t pid, const AddressSpace& space) {
+  if (std::unique_lock lock(mutex_); jobs_.size() < kMostJobs) {
+    for (const auto& [end, mapping] : space.current()) {
+      if (mapping.code->file != nullptr && mapping.code->path.starts_with('/')) {
+        jobs_.push_back({pid, mapping});
+      }
+    }
+    changed_.notify_all();
+    return;
+  }
+  Notice("processes start faster than they can be probed, so some have no operations or counts");
+}
+
+void Tracer::Settle() {
+  std::unique_lock lock(mutex_);
+  for (const size_t target = jobs_done_ + jobs_.size(); jobs_done_ < target;) changed_.wait(lock);
+  settled_ = true;
+}
+
+absl::Status Tracer::CheckAllFound() {
+  const std::lock_guard lock(mutex_);
+  return all_found_;
+}
+
+void Tracer::Run() {
+  pthread_setname_np(pthread_self(), "trace");
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    if (jobs_.empty()) {
+      const bool idle = retired_.empty();
+      if (idle && changed_.wait_for(lock, std::chrono::seconds(1)) != std::cv_status::timeout) {
+        continue;
+      }
+      lock.unlock();
+      ReleaseExited();
+      lock.lock();
+      continue;
+    }
+    const Job job = jobs_.front();
+    const bool late = settled_;
+    lock.unlock();
+    Probe(job, late);
+    for (std::string& notice : planner_.TakeNotices()) Notice(std::move(notice));
+    lock.lock();
+    all_found_ = planner_.CheckAllFound();
+    counted_functions_ = planner_.counted_functions();
+    jobs_.pop_front();
+    ++jobs_done_;
+    changed_.notify_all();
+  }
+}
+
+void Tracer::Probe(const Job& job, bool late) {
+  const Code& code = *job.mapping.code;
+  std::shared_ptr<ObjectFile> file = code.file;
+  UniqueFd opened;
+  if (file == nullptr) {
+    const UniqueFd root = OpenRoot(job.pid);
+    opened = OpenRegularUnder(root, code.path);
+    if (opened) file = objects_.Add({}, Duplicate(opened), code.path, root.get());
+    if (file == nullptr) return;
+  }
+  const ProbePlan& plan = planner_.PlanFor(*file);
+  if (plan.empty()) return;
+
+  const std::string contents = ContentsOf(*file);
+  if (!late) probed_in_time_.emplace(job.pid, contents);
+  if (Means(plan, PERFD_COUNTS) && !probed_in_time_.contains({job.pid, contents})) {
+    Notice(fmt::format(
+        "calls in {} may be undercounted: a child process or a library that is loaded later gets "
+        "its probes some tens of milliseconds after it starts",
+        code.path));
+  }
+  Traced& traced = traced_[job.pid];
+  if (HasExited(traced.pidfd)) {
+    std::ranges::move(traced.links, std::back_inserter(retired_));
+    traced = {UniqueFd(syscall(SYS_pidfd_open, job.pid, 0))};
+  }
+  if (HasExited(traced.pidfd) || !traced.files.insert(contents).second) return;
+  if (!opened) opened = OpenMapped(job);
+  const absl::Status attached =
+      opened ? Attach(job.pid, traced, opened, plan) : absl::NotFoundError("the file is gone");
+  if (!attached.ok() && !HasExited(traced.pidfd)) {
+    Notice(fmt::format("cannot probe {}: {}", code.path, Message(attached)));
+  }
+}
+
+// A uprobe belongs to an inode, and the store may know the same contents by another. A wrong file
+// would get breakpoints in the middle of its instructions.
+UniqueFd Tracer::OpenMapped(const Job& job) {
+  const Code& code = *job.mapping.code;
+  const auto is_the_file = [&](const UniqueFd& fd) {
+    if (!fd) return false;
+    if (InodeOf(fd.get()) == InodeOf(code.file->fd())) return true;
+    const FileIdentity identity{.build_id = code.file->build_id()};
+    return !identity.build_id.empty() && objects_.Add(identity, Duplicate(fd), code.path, -1);
+  };
+  const std::string link =
+      fmt::format("/proc/{}/map_files/{:x}-{:x}", job.pid, job.mapping.start, job.mapping.end);
+  UniqueFd mapped = ReopenRegular(UniqueFd(open(link.c_str(), O_PATH | O_CLOEXEC)));
+  if (is_the_file(mapped)) return mapped;
+  UniqueFd named = OpenRegularUnder(OpenRoot(job.pid), code.path);
+  return is_the_file(named) ? std::move(named) : UniqueFd();
+}
+
+absl::Status Tracer::Attach(int32_t pid, Traced& traced, const UniqueFd& file,
+                            const ProbePlan& plan) {
+  if (links_ + plan.size() > kMostLinks) {
+    return absl::ResourceExhaustedError(fmt::format(
+        "a recording has at most {} uprobes; name fewer functions, or record fewer processes",
+        kMostLinks));
+  }
+  // Beginnings go last, so that no operation begins whose end has no probe yet.
+  constexpr uint64_t kBeginnings = (PERFD_LOOPS - 1) | PERFD_BEGINS_MARK;
+  constexpr uint64_t kMarks = PERFD_BEGINS_MARK | PERFD_ENDS_MARK;
+  for (const bool beginnings : {false, true}) {
+    for (const auto& [offset, cookie] : plan) {
+      if (((cookie & kBeginnings) != 0) != beginnings) continue;
+      for (const uint64_t part : {cookie & kMarks, cookie & ~kMarks}) {
+        if (part == 0) continue;
+        PERFD_ASSIGN(Probes::Link link, probes_.AttachUprobe(pid, file.get(), offset, part));
+        traced.links.push_back(std::move(link));
+        ++links_;
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Removes one uprobe at a time, since that is slow and new processes come first.
+void Tracer::ReleaseExited() {
+  for (auto it = traced_.begin(); it != traced_.end();) {
+    if (!HasExited(it->second.pidfd)) {
+      ++it;
+      continue;
+    }
+    std::ranges::move(it->second.links, std::back_inserter(retired_));
+    it = traced_.erase(it);
+  }
+  if (retired_.empty()) return;
+  retired_.pop_back();
+  --links_;
+}
+
+void Tracer::Notice(std::string text) {
+  const std::lock_guard lock(mutex_);
+  if (noticed_.size() < kMostNotices && noticed_.insert(text).second) {
+    notices_.push_back(std::move(text));
+  }
+}
+
+std::vector<CountedCalls> Tracer::TakeCounts() {
+  const std::span<const perfd_call_counter> counters = probes_.CallCounters();
+  const std::lock_guard lock(mutex_);
+  counts_taken_.resize(counters.size());
+  std::vector<CountedCalls> counts;
+  for (size_t i = 0; i < counters.size(); ++i) {
+    const uint64_t count = __atomic_load_n(&counters[i].count, __ATOMIC_ACQUIRE);
+    if (count == counts_taken_[i] || counters[i].function >= counted_functions_.size()) continue;
+    counts.push_back({i, counted_functions_[counters[i].function],
+                      static_cast<int64_t>(count - std::exchange(counts_taken_[i], count))});
+  }
+  return counts;
+}
+
+std::vector<std::string> Tracer::TakeNotices(bool last) {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> notices = std::exchange(notices_, {});
+  if (!last) return notices;
+  if (!all_found_.ok()) notices.emplace_back(Message(all_found_));
+  const perfd_span_totals totals = probes_.SpanTotals();
+  const auto tell = [&](int64_t count, std::string_view what) {
+    if (count > 0) notices.push_back(fmt::format("{}: {}", what, FormatCount(count)));
+  };
+  tell(static_cast<int64_t>(totals.abandoned),
+       "operations left out because their end was not seen (a longjmp, or a mark begun twice)");
+  tell(totals.open_marks, "marked operations left out because they had not ended");
+  tell(static_cast<int64_t>(totals.cut_short),
+       "operations that end early, at a tail call that cannot be followed");
+  return notices;
+}
+
+}  // namespace perfd
