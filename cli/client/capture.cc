@@ -18,8 +18,9 @@ constexpr int64_t kEchoNs = kSecond;
 
 class CaptureLoop {
  public:
-  CaptureLoop(Call call, HeldCommand* command, Interrupts& interrupts, const CaptureSink& sink)
-      : call_(std::move(call)), command_(command), interrupts_(interrupts), sink_(sink) {}
+  CaptureLoop(Call call, std::span<HeldCommand* const> commands, Interrupts& interrupts,
+              const CaptureSink& sink)
+      : call_(std::move(call)), unreleased_(commands), interrupts_(interrupts), sink_(sink) {}
 
   absl::Status Run() {
     while (!ended_) {
@@ -29,7 +30,10 @@ class CaptureLoop {
                                       {started_ && !stopping_ ? sink_.input : -1, POLLIN}}};
       poll(ready.data(), ready.size(), started_ && sink_.tick ? kTickMs : -1);
       if (const auto signal = interrupts_.Take()) PERFD_TRY(OnInterrupt(*signal));
-      if (ready[2].revents != 0 && command_ != nullptr) command_->Wait();  // notes the time
+      if (ready[2].revents != 0 && command_ != nullptr) {
+        command_->Wait();  // notes the time
+        if (!stopping_ && !ended_ && !ReleaseNext()) Stop();
+      }
       if (ready[0].revents != 0) PERFD_TRY(OnResponse());
       if (started_ && !ended_ && sink_.tick && !sink_.tick()) Stop();
     }
@@ -37,6 +41,14 @@ class CaptureLoop {
   }
 
  private:
+  // False if there is a next command, and it cannot run.
+  bool ReleaseNext() {
+    if (unreleased_.empty()) return true;
+    command_ = unreleased_.front();
+    unreleased_ = unreleased_.subspan(1);
+    return command_->Release();
+  }
+
   void Stop() {
     if (!std::exchange(stopping_, true)) call_.Stop();
   }
@@ -56,12 +68,13 @@ class CaptureLoop {
     ended_ = !more;
     if (response.has_data()) return sink_.bytes(response.data().stream());
     if (!response.has_started() || std::exchange(started_, true)) return absl::OkStatus();
-    ended_ = command_ != nullptr && !command_->Release();
+    ended_ = !ReleaseNext();
     return !ended_ && sink_.started ? sink_.started() : absl::OkStatus();
   }
 
   const Call call_;
-  HeldCommand* const command_;
+  std::span<HeldCommand* const> unreleased_;
+  HeldCommand* command_ = nullptr;  // the latest to be released
   Interrupts& interrupts_;
   const CaptureSink& sink_;
   bool started_ = false;
@@ -71,11 +84,12 @@ class CaptureLoop {
 };
 
 absl::Status RunCapture(const Daemon& daemon, const pb::CaptureRequest& capture,
-                        HeldCommand* command, Interrupts& interrupts, const CaptureSink& sink) {
+                        std::span<HeldCommand* const> commands, Interrupts& interrupts,
+                        const CaptureSink& sink) {
   pb::Request request;
   *request.mutable_capture() = capture;
   PERFD_ASSIGN(Call call, daemon.Send(std::move(request)));
-  return CaptureLoop(std::move(call), command, interrupts, sink).Run();
+  return CaptureLoop(std::move(call), commands, interrupts, sink).Run();
 }
 
 std::string CommandLine(const std::vector<std::string>& arguments) {
@@ -100,15 +114,21 @@ StreamSink DecodeBatches(BatchVisitor visit) {
 
 absl::Status Capture(const Daemon& daemon, const pb::CaptureRequest& request,
                      Interrupts& interrupts, const CaptureSink& sink) {
-  return RunCapture(daemon, request, nullptr, interrupts, sink);
+  return RunCapture(daemon, request, {}, interrupts, sink);
 }
 
 absl::Status CaptureCommand(const Daemon& daemon, pb::CaptureRequest request, HeldCommand& command,
                             Interrupts& interrupts, const CaptureSink& sink) {
-  request.add_pids(command.pid());
+  return CaptureCommands(daemon, std::move(request), {&command}, interrupts, sink);
+}
+
+absl::Status CaptureCommands(const Daemon& daemon, pb::CaptureRequest request,
+                             const std::vector<HeldCommand*>& commands, Interrupts& interrupts,
+                             const CaptureSink& sink) {
+  for (const HeldCommand* command : commands) request.add_pids(command->pid());
   request.set_from_exec(true);
-  request.set_target(CommandLine(command.arguments()));
-  return RunCapture(daemon, request, &command, interrupts, sink);
+  request.set_target(CommandLine(commands.front()->arguments()));
+  return RunCapture(daemon, request, commands, interrupts, sink);
 }
 
 }  // namespace perfd

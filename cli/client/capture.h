@@ -45,4 +45,9 @@ absl::Status Capture(const Daemon& daemon, const pb::CaptureRequest& request,
 absl::Status CaptureCommand(const Daemon& daemon, pb::CaptureRequest request, HeldCommand& command,
                             Interrupts& interrupts, const CaptureSink& sink);
 
+// The same for several, of which each is released when the one before it has exited.
+absl::Status CaptureCommands(const Daemon& daemon, pb::CaptureRequest request,
+                             const std::vector<HeldCommand*>& commands, Interrupts& interrupts,
+                             const CaptureSink& sink);
+
 }  // namespace perfd

@@ -54,4 +54,21 @@ void DeclareSamplingFlags(Flags& flags, pb::CaptureRequest* request) {
   flags.Each("--label", "KEY=VALUE", add_label, "A label for every sample; may be repeated");
 }
 
+void DeclareOperationFlags(Flags& flags, pb::CaptureRequest* request) {
+  const auto name_into = [](auto* names) {
+    return [names](const std::string& name) {
+      *names->Add() = name;
+      return name.empty() ? absl::InvalidArgumentError("needs a function's name")
+                          : absl::OkStatus();
+    };
+  };
+  flags.Each("--span-function", "NAME", name_into(request->mutable_span_functions()),
+             "Each call of this function is an operation; may be repeated");
+  flags.Each("--count-calls", "NAME", name_into(request->mutable_counted_functions()),
+             "Count this function's calls, by caller; may be repeated");
+  flags.Switch(
+      "--only-in-spans", [=](bool only) { request->set_only_in_spans(only); },
+      "Take stacks only while an operation is under way");
+}
+
 }  // namespace perfd

@@ -17,4 +17,7 @@ int CountScopes(const pb::CaptureRequest& request);
 // -F, --fork-depth, --max-overhead and the like.
 void DeclareSamplingFlags(Flags& flags, pb::CaptureRequest* request);
 
+// --span-function, --count-calls and --only-in-spans.
+void DeclareOperationFlags(Flags& flags, pb::CaptureRequest* request);
+
 }  // namespace perfd

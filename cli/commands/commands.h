@@ -15,6 +15,7 @@ std::unique_ptr<Command> MakeRecord();
 std::unique_ptr<Command> MakeReport();
 std::unique_ptr<Command> MakeStacks();
 std::unique_ptr<Command> MakeDiff();
+std::unique_ptr<Command> MakeDiagnose();
 std::unique_ptr<Command> MakeStat();
 std::unique_ptr<Command> MakeScale();
 std::unique_ptr<Command> MakeStatus();
@@ -31,6 +32,7 @@ inline const std::vector<CommandEntry> kCommands = {
     {"report", "Show where the time went", MakeReport},
     {"stacks", "Show whole stacks from random instants", MakeStacks},
     {"diff", "Compare two profiles", MakeDiff},
+    {"diagnose", "Find the function and the resource that make some operations slow", MakeDiagnose},
     {"stat", "Measure what a job uses, and suggest what to ask a scheduler for", MakeStat},
     {"scale", "Find how many cores or nodes a job can use", MakeScale},
     {"status", "Show the daemon's captures, costs, history and problems", MakeStatus},

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/client/capture.h"
+#include "cli/client/command_code.h"
 #include "cli/client/progress.h"
 #include "cli/client/recording_file.h"
 #include "cli/commands/capture_flags.h"
@@ -19,6 +20,8 @@ namespace {
 
 // As env and timeout do, so that it is not taken for the command's own status.
 constexpr int kExitRecorderFailed = 125;
+// Runs share a capture, which takes long to start. Each is a process that waits for its turn.
+constexpr int64_t kRunsInOneCapture = 50;
 
 // Writes a stream to its file, and keeps the user informed.
 class Recorder {
@@ -91,6 +94,10 @@ class RecordCommand : public Command {
         "Save the daemon's history from this time (10m, 03:10, a date), instead of capturing");
     flags.One("--until", "TIME", TimeInto(slice_.until), "Up to this time (default: now)");
     DeclareSamplingFlags(flags, &request_);
+    DeclareOperationFlags(flags, &request_);
+    flags.Integer("--repeat", "N", &repeat_, 1, INT32_MAX,
+                  "Run the command this many times; each run is an operation");
+    flags.Switch("--no-marks", &no_marks_, "Ignore the program's marks of <perfd/span.h>");
     flags.Texts("--debug-dir", "DIR", &debug_dirs_,
                 "Look for debug files here too, with a private daemon; may be repeated");
     flags.Switch("-q,--quiet", &quiet_, "Print only warnings and errors");
@@ -107,6 +114,7 @@ class RecordCommand : public Command {
   absl::StatusOr<int> Run(const Invocation& invocation) override {
     if (slice_.since.has_value()) return SaveHistory(invocation);
     PERFD_TRY(CheckUsage(invocation));
+    request_.set_marks(!no_marks_);
     Interrupts interrupts;
     PERFD_ASSIGN(const auto file, RecordingFile::Create(output_));
     PERFD_ASSIGN(const auto daemon,
@@ -130,6 +138,9 @@ class RecordCommand : public Command {
       return absl::InvalidArgumentError(
           "say what to record, with exactly one of --pid, --cgroup, --all and `-- COMMAND`");
     }
+    if (repeat_ > 0 && (invocation.program.empty() || request_.duration_ns() > 0)) {
+      return absl::InvalidArgumentError("--repeat needs `-- COMMAND`, and goes without -d");
+    }
     if (output_ == "-" && !invocation.program.empty()) {
       return absl::InvalidArgumentError("the command keeps standard output; give -o a file");
     }
@@ -143,7 +154,8 @@ class RecordCommand : public Command {
     request_.clear_pids();
     request_.clear_cgroup();
     request_.clear_all();
-    if (!AsksForHistory(slice_) || !invocation.program.empty() || request_.ByteSizeLong() > 0) {
+    if (!AsksForHistory(slice_) || !invocation.program.empty() || request_.ByteSizeLong() > 0 ||
+        repeat_ > 0) {
       return absl::InvalidArgumentError(
           "--since takes an age or a time, and goes only with --until, --pid, --cgroup and -o");
     }
@@ -157,33 +169,66 @@ class RecordCommand : public Command {
     return 0;
   }
 
+  // The status is that of the last run that failed.
   absl::StatusOr<int> RecordProgram(const Daemon& daemon, const std::vector<std::string>& program,
-                                    Interrupts& interrupts, Recorder& recorder) const {
-    PERFD_ASSIGN(const auto command, HeldCommand::Fork(program, interrupts));
+                                    Interrupts& interrupts, Recorder& recorder) {
+    request_.set_runs(repeat_ > 0);
+    const bool names_functions =
+        request_.span_functions_size() + request_.counted_functions_size() > 0;
+    for (const std::string& path : CodeOfCommand(program, names_functions, interrupts)) {
+      request_.add_expected_files(path);
+    }
+    int status = 0;
+    int64_t left = std::max<int64_t>(repeat_, 1);
+    do {
+      PERFD_ASSIGN(
+          const CommandExit exit,
+          RecordRuns(daemon, program, std::min(left, kRunsInOneCapture), interrupts, recorder));
+      if (!exit.exec_error.ok()) {
+        std::fprintf(stderr, "perfd-ctl: %s\n", Printable(Message(exit.exec_error)).c_str());
+        return exit.status;
+      }
+      if (exit.status != 0) status = exit.status;
+      left -= kRunsInOneCapture;
+    } while (left > 0 && !interrupts.seen());
+    recorder.Summarize(output_);
+    return status;
+  }
+
+  absl::StatusOr<CommandExit> RecordRuns(const Daemon& daemon,
+                                         const std::vector<std::string>& program, int64_t count,
+                                         Interrupts& interrupts, Recorder& recorder) const {
+    std::vector<std::unique_ptr<HeldCommand>> owned(count);
+    std::vector<HeldCommand*> runs;
+    for (std::unique_ptr<HeldCommand>& run : owned) {
+      PERFD_ASSIGN(run, HeldCommand::Fork(program, interrupts));
+      runs.push_back(run.get());
+    }
     const absl::Status captured =
-        CaptureCommand(daemon, request_, *command, interrupts, recorder.Sink(""));
-    if (!command->released()) {
+        CaptureCommands(daemon, request_, runs, interrupts, recorder.Sink(""));
+    std::erase_if(runs, [](const HeldCommand* run) { return !run->released(); });
+    if (runs.empty()) {
       return captured.ok() ? absl::InternalError("the daemon never began to sample") : captured;
     }
-    pollfd exited = {command->exit_fd(), POLLIN};
+    pollfd exited = {runs.back()->exit_fd(), POLLIN};
     if (exited.fd >= 0 && poll(&exited, 1, 200) == 0 && !interrupts.seen()) {
       recorder.Say(std::string(captured.ok() ? "the recording is complete" : "recording failed") +
                    "; waiting for the command to exit");
     }
-    const CommandExit& exit = command->Wait();
-    PERFD_TRY(captured);
-    if (exit.exec_error.ok()) {
-      recorder.Summarize(output_);
-    } else {
-      std::fprintf(stderr, "perfd-ctl: %s\n", Printable(Message(exit.exec_error)).c_str());
+    CommandExit outcome;
+    for (HeldCommand* run : runs) {
+      if (run->Wait().status != 0) outcome = run->Wait();
     }
-    return exit.status;
+    PERFD_TRY(captured);
+    return outcome;
   }
 
   pb::CaptureRequest request_;
   Filters slice_;  // of history
   std::string output_ = "perfd.data";
   std::vector<std::string> debug_dirs_;
+  int64_t repeat_ = 0;
+  bool no_marks_ = false;
   bool quiet_ = false;
 };
 

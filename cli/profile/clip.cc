@@ -5,13 +5,12 @@
 #include <map>
 #include <numeric>
 
-#include "cli/profile/threads.h"
+#include "cli/profile/operations.h"
 
 namespace perfd {
 namespace {
 
 using Windows = std::vector<TimeWindow>;
-using ProcessKey = std::pair<StringId, int32_t>;  // host and pid
 
 // Leaves the weight at or below 0 if the sample is outside.
 Sample Clipped(Sample sample, TimeWindow window) {
@@ -50,31 +49,11 @@ void Unite(Windows& windows) {
 }
 
 // By thread identity.
-std::vector<Windows> SpanWindows(const Profile& profile, ThreadIdentities& identities) {
-  const Tables& tables = profile.tables();
-  std::vector<Windows> windows(tables.threads.size());
-  std::map<ProcessKey, Windows> runs;
+std::vector<Windows> SpanWindows(const Profile& profile, OperationIndex& index) {
+  std::vector<Windows> windows(profile.tables().threads.size());
   for (const Span& span : profile.spans) {
-    const TimeWindow window{span.begin_ns, span.end_ns};
-    const Process& process = tables[tables[span.thread].process];
-    if (span.whole_process_tree) runs[{process.host, process.pid}].push_back(window);
-    windows[identities(span.thread)].push_back(window);
-    if (span.end_thread != span.thread) windows[identities(span.end_thread)].push_back(window);
-  }
-  std::map<ProcessKey, int32_t> parents;
-  for (const Process& process : tables.processes) {
-    parents.try_emplace({process.host, process.pid}, process.parent_pid);
-  }
-  constexpr int kMaxAncestors = 256;  // reused pids can form a cycle
-  for (size_t row = 1; !runs.empty() && row < tables.threads.size(); ++row) {
-    const Process& process = tables[tables.threads[row].process];
-    ProcessKey key{process.host, process.pid};
-    for (int i = 0; i < kMaxAncestors && key.second != 0 && !runs.contains(key); ++i) {
-      key.second = parents[key];
-    }
-    if (const auto run = runs.find(key); run != runs.end()) {
-      Windows& own = windows[identities(static_cast<ThreadId>(row))];
-      own.insert(own.end(), run->second.begin(), run->second.end());
+    for (const size_t thread : index.ThreadsOf(span)) {
+      windows[thread].push_back({span.begin_ns, span.end_ns});
     }
   }
   for (Windows& own : windows) Unite(own);
@@ -99,14 +78,14 @@ void ClipToWindow(Profile& profile, TimeWindow window) {
 }
 
 void ClipToSpans(Profile& profile) {
-  ThreadIdentities identities(profile.tables());
-  const std::vector<Windows> windows = SpanWindows(profile, identities);
+  OperationIndex index(profile);
+  const std::vector<Windows> windows = SpanWindows(profile, index);
   std::vector<Sample> pieces;
   for (const Sample& sample : profile.samples) {
-    const Windows& own = windows[identities(sample.thread)];
+    const Windows& own = windows[index.IdentityOf(sample.thread)];
     auto window = std::ranges::upper_bound(own, sample.time_ns, {}, &TimeWindow::end_ns);
     for (; window != own.end() && window->begin_ns < sample.time_ns + sample.weight_ns; ++window) {
-      if (const Sample piece = Clipped(sample, *window); piece.weight_ns > 0) {
+      if (const Sample piece = PartWithin(profile.tables(), sample, *window); piece.weight_ns > 0) {
         pieces.push_back(piece);
       }
     }

@@ -30,6 +30,7 @@ absl::StatusOr<ViewOutput> WaitsView(const Report& report);
 absl::StatusOr<ViewOutput> ThreadsView(const Report& report);
 absl::StatusOr<ViewOutput> TimelineView(const Report& report);
 absl::StatusOr<ViewOutput> MemoryView(const Report& report);
+absl::StatusOr<ViewOutput> SpansView(const Report& report);
 absl::StatusOr<ViewOutput> SourceView(const Report& report);
 absl::StatusOr<ViewOutput> CategoriesView(const Report& report);
 
@@ -51,6 +52,7 @@ inline constexpr View kViews[] = {
     {"threads", ThreadsView},
     {"timeline", TimelineView},
     {"memory", MemoryView},
+    {"spans", SpansView},
     {"source", SourceView},
     {"categories", CategoriesView},
 };

@@ -1,0 +1,49 @@
+#include "cli/diagnose/diagnose.h"
+
+#include "base/file.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/source.h"
+#include "cli/profile/own_code.h"
+#include "cli/views/diagnosis.h"
+
+namespace perfd {
+namespace {
+
+class DiagnoseCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Number("-k", "K", &k_, 0, 100,
+                 "An operation is slow above the median plus K standard deviations (default: 1)");
+    flags.Switch("--json", &options_.json, "Print the findings as JSON");
+    DeclareCodeOptions(flags, options_.code);
+    source_.Declare(flags);
+  }
+
+  absl::StatusOr<int> Run(const Invocation& invocation) override {
+    options_.terminal = Terminal::OfStdout();
+    PERFD_ASSIGN(Profile profile, source_.Load(invocation));
+    for (const std::string& notice : profile.notices) Warn(notice);
+    if (profile.spans.empty()) {
+      return absl::FailedPreconditionError(
+          "there are no operations to diagnose; record with --span-function, --repeat or marks in "
+          "the program");
+    }
+    const Report report(std::move(profile), options_);
+    const std::vector<Diagnosis> diagnoses =
+        Diagnose(report.profile(), FindOwnCode(report.tables(), options_.code.own_paths), k_);
+    PERFD_TRY(WriteAll(STDOUT_FILENO, options_.json ? DiagnosisJson(report, diagnoses)
+                                                    : DiagnosisText(report, diagnoses)));
+    return 0;
+  }
+
+ private:
+  ProfileSource source_;
+  ReportOptions options_;
+  double k_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeDiagnose() { return std::make_unique<DiagnoseCommand>(); }
+
+}  // namespace perfd

@@ -1,0 +1,1 @@
+perfd_library(cli_diagnose cli_profile)

@@ -1,0 +1,260 @@
+#include "cli/diagnose/diagnose.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+#include "cli/diagnose/suspects.h"
+#include "cli/profile/clip.h"
+
+namespace perfd {
+namespace {
+
+// Some operations are above the threshold in any run, and a tree can always tell which. These keep
+// ordinary jitter from being called a cause.
+constexpr double kLeastSlowdown = 1.2;          // of the operation
+constexpr double kLeastFunctionSlowdown = 1.5;  // of the function
+constexpr double kLeastPartOfDelay = 0.25;      // the function's excess, of the operation's
+constexpr double kLeastCost = 0.02;             // of all the operations' time
+constexpr double kLeastRunQueueCost = 0.1;      // every machine preempts a few operations
+constexpr double kMostChance = 0.002;
+constexpr double kLeastAccuracy = 0.65;
+
+constexpr double kLeastPartOfResource = 0.2;  // of the function's excess
+constexpr size_t kNameColumnsInRule = 60;
+
+Rows RowsWhere(size_t count, const std::function<bool(size_t)>& wanted) {
+  Rows rows;
+  for (size_t row = 0; row < count; ++row) {
+    if (wanted(row)) rows.push_back(row);
+  }
+  return rows;
+}
+
+std::vector<bool> LabelSlow(const Column& times, double threshold_ns) {
+  std::vector<bool> slow;
+  slow.reserve(times.size());
+  for (const int64_t ns : times) slow.push_back(ns > threshold_ns);
+  return slow;
+}
+
+int64_t MedianOf(const Column& times, const Rows& rows) {
+  Column chosen;
+  chosen.reserve(rows.size());
+  for (const size_t row : rows) chosen.push_back(times[row]);
+  return Quantile(std::move(chosen), 0.5);
+}
+
+double MeanOf(const Column& times, const Rows& rows) {
+  double sum = 0;
+  for (const size_t row : rows) sum += times[row];
+  return sum / std::max<size_t>(rows.size(), 1);
+}
+
+// Upper bounds only say that an earlier rule did not hold, so they are left out.
+std::string RuleText(const Rule& rule, const std::function<std::string(size_t)>& name_of) {
+  std::map<size_t, int64_t> thresholds_ns;
+  for (const Condition& condition : rule.conditions) {
+    if (condition.above) thresholds_ns[condition.feature] = condition.threshold_ns;
+  }
+  std::vector<std::string> parts;
+  parts.reserve(thresholds_ns.size());
+  for (const auto& [feature, ns] : thresholds_ns) {
+    parts.push_back(fmt::format("{} > {}", name_of(feature), FormatDuration(ns)));
+  }
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+bool Requires(const Rule& rule, size_t feature) {
+  return std::ranges::any_of(rule.conditions, [&](const Condition& condition) {
+    return condition.above && condition.feature == feature;
+  });
+}
+
+class Diagnoser {
+ public:
+  Diagnoser(const std::vector<Span>& spans, const CallPaths& paths, Evidence& evidence, double k)
+      : paths_(paths), k_(k), all_(RowsWhere(spans.size(), [](size_t) { return true; })) {
+    for (const Span& span : spans) {
+      latencies_.push_back(LatencyNs(span));
+      operations_.push_back(evidence.Of(span));
+    }
+    threshold_ns_ = SlowThresholdNs(latencies_, k);
+    slow_ = LabelSlow(latencies_, threshold_ns_);
+    fast_ = RowsWhere(all_.size(), [&](size_t row) { return !slow_[row]; });
+  }
+
+  Diagnosis Run() const {
+    const Rows slow = RowsWhere(all_.size(), [&](size_t row) { return slow_[row]; });
+    Diagnosis diagnosis{.operations = std::ssize(all_),
+                        .slow = std::ssize(slow),
+                        .threshold_ns = static_cast<int64_t>(threshold_ns_),
+                        .latency = Compare(latencies_, slow)};
+    diagnosis.verdict = Examine(diagnosis);
+    return diagnosis;
+  }
+
+ private:
+  Contrast Compare(const Column& times, const Rows& slow) const {
+    return {MedianOf(times, slow), MedianOf(times, fast_)};
+  }
+
+  Verdict Examine(Diagnosis& diagnosis) const {
+    if (diagnosis.operations < kFewestOperations) return Verdict::kTooFew;
+    if (diagnosis.latency.slow_ns < kLeastSlowdown * diagnosis.latency.fast_ns) {
+      return Verdict::kUniform;
+    }
+    if (diagnosis.slow < kFewestSlowOperations) return Verdict::kTooFewSlow;
+    diagnosis.score = CrossValidate(slow_, [&](const Rows& rows) {
+      return Learn(FindSuspects(operations_, paths_, slow_, rows), rows);
+    });
+    if (diagnosis.score.Chance() > kMostChance || diagnosis.score.Accuracy() < kLeastAccuracy) {
+      return Verdict::kChance;
+    }
+    const std::vector<uint32_t> suspects = FindSuspects(operations_, paths_, slow_, all_);
+    const Model model = Learn(suspects, all_);
+    for (size_t feature = 0; feature < suspects.size(); ++feature) {
+      std::optional<Finding> finding = Accuse(suspects, model, feature);
+      if (finding && IsMaterial(*finding)) diagnosis.findings.push_back(*std::move(finding));
+    }
+    std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::cost_ns);
+    return diagnosis.findings.empty() ? Verdict::kSlight : Verdict::kExplained;
+  }
+
+  Model Learn(const std::vector<uint32_t>& suspects, const Rows& rows) const {
+    Model model;
+    for (const uint32_t key : suspects) model.features.push_back(TimeIn(operations_, paths_, key));
+    model.rules = LearnTree(model.features, slow_, rows);
+    return model;
+  }
+
+  // Nothing unless the function is critical: a rule needs it to be slow.
+  std::optional<Finding> Accuse(const std::vector<uint32_t>& suspects, const Model& model,
+                                size_t feature) const {
+    std::vector<Rule> rules;
+    for (Rule rule : model.rules) {
+      std::erase_if(rule.conditions, [](const Condition& condition) { return !condition.above; });
+      if (Requires(rule, feature)) rules.push_back(std::move(rule));
+    }
+    if (rules.empty()) return std::nullopt;
+    const auto explained_by = [&](const Rule& rule) {
+      return RowsWhere(all_.size(),
+                       [&](size_t row) { return slow_[row] && rule.Holds(model.features, row); });
+    };
+    const Rule widest =
+        std::ranges::max(rules, {}, [&](const Rule& rule) { return explained_by(rule).size(); });
+    const Rows explained = explained_by(widest);
+    const std::vector<std::string>& names = paths_.functions().names;
+    const uint32_t function = suspects[feature];
+    Finding finding{
+        .function = names[function],
+        .rule = RuleText(
+            widest, [&](size_t i) { return ShortName(names[suspects[i]], kNameColumnsInRule); }),
+        .explained = std::ssize(explained),
+        .latency = Compare(latencies_, explained),
+        .in_function = Compare(model.features[feature], explained)};
+    FindResource(function, model.features[feature], explained, finding);
+    FindExamples(function, explained, finding);
+    return finding;
+  }
+
+  // The second tree. Its features are the resources that the function's excess went on, the largest
+  // first.
+  void FindResource(uint32_t function, const Column& times, const Rows& explained,
+                    Finding& finding) const {
+    struct Use {
+      Resource resource;
+      Column times;
+      double excess_ns;
+    };
+    std::vector<Use> uses;
+    for (size_t number = 0; number < kResources; ++number) {
+      const auto resource = static_cast<Resource>(number);
+      Column used = TimeIn(operations_, paths_, function, resource);
+      const double excess_ns = MeanOf(used, explained) - MeanOf(used, fast_);
+      uses.push_back({resource, std::move(used), excess_ns});
+    }
+    std::ranges::stable_sort(uses, std::greater(), &Use::excess_ns);
+    const double least_ns =
+        kLeastPartOfResource * (MeanOf(times, explained) - MeanOf(times, fast_));
+    std::vector<Column> features;
+    for (const Use& use : uses) {
+      if (features.empty() || use.excess_ns >= least_ns) features.push_back(use.times);
+    }
+
+    const std::vector<bool> slow = LabelSlow(times, SlowThresholdNs(times, k_));
+    const auto learn = [&](const Rows& rows) {
+      return Model{features, LearnTree(features, slow, rows)};
+    };
+    const std::vector<Rule> rules = LearnTree(features, slow, all_);
+    const bool split = !rules.empty() && !rules.front().conditions.empty();
+    const Use& blamed = uses[split ? rules.front().conditions.front().feature : 0];
+    finding.resource = blamed.resource;
+    finding.on_resource = Compare(blamed.times, explained);
+    finding.resource_accuracy = CrossValidate(slow, learn).Accuracy();
+    for (const Rule& rule : rules) {
+      finding.resource_rule +=
+          (finding.resource_rule.empty() ? "" : " or ") +
+          RuleText(rule, [&](size_t i) { return std::string(Name(uses[i].resource)); });
+    }
+  }
+
+  SiteId HeaviestSite(const Rows& rows, const std::function<bool(const Spent&)>& wanted) const {
+    std::map<SiteId, int64_t> by_site = {{SiteId{}, 0}};
+    for (const size_t row : rows) {
+      for (const Spent& spent : operations_[row]) {
+        if (spent.path != 0 && wanted(spent)) by_site[spent.site] += spent.ns;
+      }
+    }
+    return std::ranges::max_element(by_site, {}, [](auto& entry) { return entry.second; })->first;
+  }
+
+  void FindExamples(uint32_t function, const Rows& explained, Finding& finding) const {
+    finding.slow_example = HeaviestSite(explained, [&](const Spent& spent) {
+      return spent.resource == finding.resource && paths_.Contains(spent.path, function);
+    });
+    finding.fast_example = HeaviestSite(fast_, [&](const Spent& spent) {
+      return finding.in_function.fast_ns == 0 || paths_.Contains(spent.path, function);
+    });
+  }
+
+  bool IsMaterial(const Finding& finding) const {
+    const double all_ns = std::accumulate(latencies_.begin(), latencies_.end(), 0.0);
+    const Contrast& time = finding.in_function;
+    return time.slow_ns >= kLeastFunctionSlowdown * time.fast_ns &&
+           time.excess_ns() >= kLeastPartOfDelay * finding.latency.excess_ns() &&
+           finding.cost_ns() >=
+               all_ns * (finding.resource == Resource::kRunQueue ? kLeastRunQueueCost : kLeastCost);
+  }
+
+  const CallPaths& paths_;
+  const double k_;
+  const Rows all_;
+  Column latencies_;
+  std::vector<Operation> operations_;
+  double threshold_ns_ = 0;
+  std::vector<bool> slow_;
+  Rows fast_;
+};
+
+}  // namespace
+
+std::vector<Diagnosis> Diagnose(const Profile& profile, const std::vector<bool>& own_frames,
+                                double k) {
+  const CallPaths paths(profile.tables(), own_frames);
+  Evidence evidence(profile, paths);
+  std::vector<Diagnosis> diagnoses;
+  for (const auto& [name, spans] : SpansByName(profile.spans)) {
+    diagnoses.push_back(Diagnoser(spans, paths, evidence, k).Run());
+    diagnoses.back().name = profile.tables()[name];
+  }
+  std::ranges::stable_sort(diagnoses, std::greater(), [](const Diagnosis& diagnosis) {
+    return std::pair(diagnosis.findings.empty() ? 0 : diagnosis.findings.front().cost_ns(),
+                     diagnosis.operations);
+  });
+  return diagnoses;
+}
+
+}  // namespace perfd
