@@ -1,0 +1,1 @@
+perfd_test(diagnose_test unit cli_views)
