@@ -14,12 +14,18 @@ namespace {
 constexpr std::string_view kRunnableRow = "[waiting for a CPU]";
 // Runs differ by more than their sampling does, so a change must also be of some size.
 constexpr double kLeastOfRow = 0.1;
+constexpr double kLeastOfPacedRow = 1.0 / 3;
 constexpr double kLeastOfWhole = 0.01;
 // The chance of any false alarm from sampling, over all rows together.
 constexpr double kFalseAlarmRate = 0.01;
 
+struct RowTime {
+  Weight weight;
+  int64_t paced_ns = 0;  // the part that IsPacedByTheMachine
+};
+
 struct Side {
-  std::map<std::string, Weight> rows;
+  std::map<std::string, RowTime> rows;
   Weight whole;
   int64_t runnable_ns = 0;
 };
@@ -47,6 +53,42 @@ void AddSpreadOfWaits(const Report& report, std::vector<Weight>& sites) {
   }
 }
 
+// Devices and the kernel serve everyone, so their speed drifts from run to run.
+bool IsPacedByTheMachine(const Tables& tables, const Site& site) {
+  if (site.state == State::kBlocked)
+    return site.reason == Reason::kDisk || site.reason == Reason::kMemory;
+  return tables[tables[site.stack].frame].kind == FrameKind::kKernel;
+}
+
+// The deepest line of the user's, or else the way into the kernel: within it, where time falls
+// depends on whose interrupts arrive.
+StackId ChargedStack(const Report& report, StackId stack) {
+  const Tables& tables = report.tables();
+  if (const StackId place = report.PlaceOf(stack); report.IsOwn(tables[place].frame)) return place;
+  for (StackId at = stack; at != StackId{}; at = tables[at].callers) {
+    const Frame& frame = tables[tables[at].frame];
+    if (frame.kind != FrameKind::kKernel || frame.role == FrameRole::kSystemCall) return at;
+  }
+  return stack;
+}
+
+// By key.
+std::vector<Weight> WeighRows(const Report& report, const FrameKeys& keys,
+                              const std::vector<Weight>& sites, bool inclusive) {
+  const Tables& tables = report.tables();
+  const std::vector<Weight> stacks = WeighStacks(tables, sites);
+  std::vector<Weight> rows(keys.names.size());
+  if (inclusive) {
+    std::ranges::transform(CostByKey(tables, keys, stacks), rows.begin(), &Cost::total);
+    return rows;
+  }
+  for (size_t id = 1; id < stacks.size(); ++id) {
+    if (stacks[id].ns == 0) continue;
+    rows[keys[tables[ChargedStack(report, static_cast<StackId>(id))].frame]] += stacks[id];
+  }
+  return rows;
+}
+
 Side Measure(const Report& report, const ComparisonOptions& options) {
   const Tables& tables = report.tables();
   std::vector<Weight> sites = report.sites();
@@ -66,18 +108,17 @@ Side Measure(const Report& report, const ComparisonOptions& options) {
   }
   side.whole = Sum(sites);
 
-  std::vector<Weight> stacks = WeighStacks(tables, sites);
-  for (size_t id = 1; !options.inclusive && id < stacks.size(); ++id) {
-    const StackId place = report.PlaceOf(static_cast<StackId>(id));
-    if (Index(place) != id && report.IsOwn(tables[place].frame)) {
-      stacks[Index(place)] += std::exchange(stacks[id], {});
-    }
-  }
   const FrameKeys& keys = options.by_line ? report.lines() : report.functions();
-  const std::vector<Cost> costs = CostByKey(tables, keys, stacks);
-  for (size_t key = 0; key < costs.size(); ++key) {
-    const Weight& weight = options.inclusive ? costs[key].total : costs[key].self;
-    if (weight.ns != 0) side.rows[keys.names[key]] += weight;
+  const std::vector<Weight> all = WeighRows(report, keys, sites, options.inclusive);
+  for (size_t id = 0; id < sites.size(); ++id) {
+    if (!IsPacedByTheMachine(tables, tables.sites[id])) sites[id] = {};
+  }
+  const std::vector<Weight> paced = WeighRows(report, keys, sites, options.inclusive);
+  for (size_t key = 0; key < all.size(); ++key) {
+    if (all[key].ns == 0) continue;
+    RowTime& row = side.rows[keys.names[key]];
+    row.weight += all[key];
+    row.paced_ns += paced[key].ns;
   }
   return side;
 }
@@ -96,8 +137,12 @@ int64_t GrowthNs(int64_t was_ns, int64_t is_ns, int64_t before_ns, int64_t after
   return std::llround(is_ns * std::min(scale, 1.0)) - was_ns;
 }
 
-Change CompareRow(const Weight& was, const Weight& is, const Side& before, const Side& after,
-                  bool absolute, double deviations) {
+Change CompareRow(const RowTime& was_row, const RowTime& is_row, const Side& before,
+                  const Side& after, bool absolute, double deviations) {
+  const Weight& was = was_row.weight;
+  const Weight& is = is_row.weight;
+  const double least_of_row = std::lerp(kLeastOfRow, kLeastOfPacedRow,
+                                        Share(was_row.paced_ns + is_row.paced_ns, was.ns + is.ns));
   double change_ns = is.ns - was.ns;
   double variance = was.variance + is.variance;
   const double whole_ns = absolute ? before.whole.ns : std::min(before.whole.ns, after.whole.ns);
@@ -118,7 +163,7 @@ Change CompareRow(const Weight& was, const Weight& is, const Side& before, const
     change_ns = std::clamp(by_share_ns, std::min(change_ns, 0.0), std::max(change_ns, 0.0));
   }
   const double noise_ns =
-      std::max({deviations * std::sqrt(variance), kLeastOfRow * row_ns, kLeastOfWhole * whole_ns});
+      std::max({deviations * std::sqrt(variance), least_of_row * row_ns, kLeastOfWhole * whole_ns});
   return {.before_ns = was.ns,
           .after_ns = is.ns,
           .change_ns = std::llround(change_ns),
@@ -139,9 +184,9 @@ Comparison Compare(const Report& before_report, const Report& after_report,
                    const ComparisonOptions& options) {
   const Side before = Measure(before_report, options);
   const Side after = Measure(after_report, options);
-  std::map<std::string_view, std::pair<Weight, Weight>> rows;
-  for (const auto& [name, weight] : before.rows) rows[name].first = weight;
-  for (const auto& [name, weight] : after.rows) rows[name].second = weight;
+  std::map<std::string_view, std::pair<RowTime, RowTime>> rows;
+  for (const auto& [name, row] : before.rows) rows[name].first = row;
+  for (const auto& [name, row] : after.rows) rows[name].second = row;
 
   Comparison comparison{before.whole.ns, after.whole.ns};
   const double deviations = CriticalDeviations(rows.size());

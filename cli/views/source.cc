@@ -149,10 +149,9 @@ std::string AnnotatedFiles(const Report& report, const std::vector<FileCosts>& f
             ? AnnotatedFile(report, costs, *file)
             : report.terminal().Paragraph(path + " is not here; --source-path says where to look");
   }
-  text += "\n" + report.terminal().Paragraph(
-                     "Marked lines are 3 (one mark) or 6 (two) median absolute deviations above "
-                     "their file's median",
-                     Ink::kDim);
+  text +=
+      "\n" + report.terminal().Paragraph(
+                 "! is 3 median absolute deviations above the median line, and !! is 6", Ink::kDim);
   if (shown == files.size()) return text;
   return text + fmt::format("\n{}; --rows shows them\n", Plural(files.size() - shown, "more file"));
 }

@@ -174,7 +174,7 @@ TEST_F(ViewTest, SourceMarksTheLinesFarFromTheMedian) {
   EXPECT_THAT(Out({"report", "--view", "source"}), HasSubstr("/build/a.c is not here"));
   const std::string shown = Out({"report", "--view", "source", "--source-path", "/build=."});
   EXPECT_THAT(shown, ContainsRegex("500 ms +!! +4  hot"));
-  EXPECT_EQ(std::ranges::count(shown, '!'), 2);
+  EXPECT_EQ(std::ranges::count(shown.substr(0, shown.find("! is 3")), '!'), 2);
 }
 
 TEST_F(ViewTest, StatesOverheadSheddingAdviceAndCallCounts) {
@@ -281,6 +281,21 @@ TEST_F(ViewTest, DiffMarksOnlyTheFunctionThatChangedAndGates) {
   EXPECT_THAT(Out({"diff", "a", "longer", "--fail-above", "0"}),
               HasSubstr("no change beyond noise"));
   EXPECT_THAT(Out({"diff", "a", "longer", "--absolute"}), HasSubstr("2 changes"));
+}
+
+TEST_F(ViewTest, DiffAllowsForTheDriftOfDisksAndInterrupts) {
+  const auto run = [](int disk_ms, int interrupt_ms) {
+    return fmt::format(R"(
+      a/1/a/1 1ms running main;work x5000
+      a/1/a/1 1ms running main;work;kernel!handle_softirqs x{}
+      a/1/a/1 1ms blocked:disk main;syscall:fsync exact x{})",
+                       interrupt_ms, disk_ms);
+  };
+  Save("a", run(1000, 20));
+  Save("drifted", run(1300, 200));
+  Save("doubled", run(2000, 20));
+  EXPECT_THAT(Out({"diff", "a", "drifted"}), HasSubstr("no change beyond noise"));
+  EXPECT_THAT(Out({"diff", "a", "doubled"}), ContainsRegex("more[^\n]*syscall:fsync"));
 }
 
 TEST(Comparison, SamplesOfOneProgramRarelyRaiseAnAlarm) {
