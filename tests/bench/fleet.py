@@ -92,15 +92,20 @@ class Fleet:
     def queries(self) -> list[Row]:
         """On the parts as ingest left them."""
 
-        def seconds(*words: str) -> list[float]:
+        def timed(name: str, *words: str, at_most: float | None = None) -> list[Row]:
             command: Command = [CTL, *words, "--fleet", self.server.url, "--since", "2h", "--json"]
-            return [measure(command).wall_s for _ in range(ROUNDS)]
+            before_s = cpu_s(self.server)
+            wall_s = [measure(command).wall_s for _ in range(ROUNDS)]
+            return [
+                Row(f"fleet of {HOSTS}: {name}", wall_s, "s", at_most),
+                Row("The same, on the server", [(cpu_s(self.server) - before_s) / ROUNDS], "CPU s"),
+            ]
 
-        name, service = f"fleet of {HOSTS}:", ["--service", "service-1"]
+        service = ["--service", "service-1"]
         return [
-            Row(f"{name} one service's hour", seconds("report", *service), "s", at_most=2),
-            Row(f"{name} its outliers", seconds("fleet", "outliers", *service), "s"),
-            Row(f"{name} every host's hour on CPU", seconds("report", "--on-cpu"), "s"),
+            *timed("one service's hour", "report", *service, at_most=2),
+            *timed("its outliers", "fleet", "outliers", *service),
+            *timed("every host's hour on CPU", "report", "--on-cpu"),
         ]
 
     def disk(self) -> list[Row]:
