@@ -32,6 +32,7 @@ target_compile_options(perfd_settings INTERFACE
 if(PERFD_SANITIZE)
   target_compile_options(perfd_settings INTERFACE
     -fsanitize=${PERFD_SANITIZE} -fno-sanitize-recover=all)
+  target_compile_definitions(perfd_settings INTERFACE PERFD_SANITIZED)
   target_link_options(perfd_settings INTERFACE -fsanitize=${PERFD_SANITIZE})
 endif()
 

@@ -18,7 +18,7 @@ namespace {
 
 constexpr uid_t kNobody = 65534;
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef PERFD_SANITIZED
 constexpr bool kHasShadowMemory = true;
 #else
 constexpr bool kHasShadowMemory = false;
