@@ -16,9 +16,11 @@ namespace {
 // ordinary jitter from being called a cause.
 constexpr double kLeastSlowdown = 1.2;          // of the operation
 constexpr double kLeastFunctionSlowdown = 1.5;  // of the function
+constexpr double kLeastCpuSlowdown = 1.75;      // a shared core's own speed varies
 constexpr double kLeastPartOfDelay = 0.25;      // the function's excess, of the operation's
 constexpr double kLeastCost = 0.02;             // of all the operations' time
-constexpr double kLeastRunQueueCost = 0.1;      // every machine preempts a few operations
+// Every machine preempts a few operations. It must be this share of them, or of their time.
+constexpr double kLeastPreempted = 0.1;
 constexpr double kMostChance = 0.002;
 constexpr double kLeastAccuracy = 0.65;
 
@@ -75,8 +77,12 @@ bool Requires(const Rule& rule, size_t feature) {
 
 class Diagnoser {
  public:
-  Diagnoser(const std::vector<Span>& spans, const CallPaths& paths, Evidence& evidence, double k)
-      : paths_(paths), k_(k), all_(RowsWhere(spans.size(), [](size_t) { return true; })) {
+  Diagnoser(const std::vector<Span>& spans, const CallPaths& paths, Evidence& evidence, double k,
+            int64_t period_ns)
+      : paths_(paths),
+        k_(k),
+        period_ns_(period_ns),
+        all_(RowsWhere(spans.size(), [](size_t) { return true; })) {
     for (const Span& span : spans) {
       latencies_.push_back(LatencyNs(span));
       operations_.push_back(evidence.Of(span));
@@ -223,14 +229,23 @@ class Diagnoser {
   bool IsMaterial(const Finding& finding) const {
     const double all_ns = std::accumulate(latencies_.begin(), latencies_.end(), 0.0);
     const Contrast& time = finding.in_function;
-    return time.slow_ns >= kLeastFunctionSlowdown * time.fast_ns &&
-           time.excess_ns() >= kLeastPartOfDelay * finding.latency.excess_ns() &&
-           finding.cost_ns() >=
-               all_ns * (finding.resource == Resource::kRunQueue ? kLeastRunQueueCost : kLeastCost);
+    const double cost = finding.cost_ns() / all_ns;
+    if (finding.resource == Resource::kRunQueue &&
+        std::max(cost, 1.0 * finding.explained / all_.size()) < kLeastPreempted) {
+      return false;
+    }
+    const double slowdown =
+        finding.resource == Resource::kCpu ? kLeastCpuSlowdown : kLeastFunctionSlowdown;
+    // One sample more or less is all that a delay within one period shows.
+    const int64_t delay_ns = finding.latency.excess_ns();
+    return delay_ns >= period_ns_ && cost >= kLeastCost &&
+           time.fast_ns + std::min(time.excess_ns(), delay_ns) >= slowdown * time.fast_ns &&
+           time.excess_ns() >= kLeastPartOfDelay * delay_ns;
   }
 
   const CallPaths& paths_;
   const double k_;
+  const int64_t period_ns_;
   const Rows all_;
   Column latencies_;
   std::vector<Operation> operations_;
@@ -247,7 +262,8 @@ std::vector<Diagnosis> Diagnose(const Profile& profile, const std::vector<bool>&
   Evidence evidence(profile, paths);
   std::vector<Diagnosis> diagnoses;
   for (const auto& [name, spans] : SpansByName(profile.spans)) {
-    diagnoses.push_back(Diagnoser(spans, paths, evidence, k).Run());
+    diagnoses.push_back(
+        Diagnoser(spans, paths, evidence, k, profile.quality.shortest_period_ns).Run());
     diagnoses.back().name = profile.tables()[name];
   }
   std::ranges::stable_sort(diagnoses, std::greater(), [](const Diagnosis& diagnosis) {

@@ -107,14 +107,15 @@ class Lineup {
     return std::ranges::max(function.paths, {}, [&](uint32_t at) { return total_[at].excess_ns; });
   }
 
-  // It is slow for some callers, and busy but no slower for others. So those callers say more.
+  // It is slow for some callers, and busy but little slower for others. So those callers say more.
   bool IsHelper(const Function& function) const {
     MeanTime guilty;
     for (const uint32_t path : function.paths) {
-      if (Matters(total_[path])) guilty.Add(total_[path]);
+      const MeanTime& time = total_[path];
+      if (Matters(time) && time.excess_ns > time.fast_ns / 2) guilty.Add(time);
     }
     const double innocent_ns = function.time.fast_ns - guilty.fast_ns;
-    return guilty.excess_ns >= kMost * function.time.excess_ns &&
+    return guilty.excess_ns >= function.time.excess_ns / 2 &&
            innocent_ns >= (1 - kMost) * function.time.fast_ns &&
            innocent_ns >= kLeastShare * total_[0].fast_ns && innocent_ns > 0;
   }

@@ -30,6 +30,10 @@ KernelFeatures LookAtKernel() {
   KernelFeatures features{.release = system.release, .uprobes = HasPerfSource("uprobe")};
   const Owned<btf, btf__free> types(btf__parse_raw("/sys/kernel/btf/vmlinux"));
   features.btf = types != nullptr;
+  // The links are older than this function, but at first they saw only one thread of a process.
+  features.uprobe_sets =
+      features.btf &&
+      btf__find_by_name_kind(types.get(), "uprobe_unregister_sync", BTF_KIND_FUNC) > 0;
   if (features.btf &&
       btf__find_by_name_kind(types.get(), "btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) > 0) {
     features.resume_hook = kResumeTracepoint;

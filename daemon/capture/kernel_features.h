@@ -11,6 +11,7 @@ struct KernelFeatures {
   // kResumeTracepoint, or else the function to put a kprobe on; empty if there is neither.
   std::string resume_hook;
   bool uprobes = false;
+  bool uprobe_sets = false;  // many on one link, for all the threads of one process
 };
 inline constexpr char kResumeTracepoint[] = "sched_exit_tp";
 

@@ -119,6 +119,8 @@ absl::Status Probes::ConfigureUprobes(const CaptureOptions& options) {
   skeleton_->rodata->config.only_in_spans = options.only_in_spans && !options.runs;
   bpf_program__set_autoload(skeleton_->progs.on_function, options.probes_functions());
   bpf_program__set_autoload(skeleton_->progs.on_mark, options.marks && uprobes);
+  Uprobes::Prepare(skeleton_->progs.on_function);
+  Uprobes::Prepare(skeleton_->progs.on_mark);
   if (options.marks) bpf_map__set_max_entries(skeleton_->maps.marks, PERFD_OPEN_MARKS);
   if (!options.counted_functions.empty()) {
     bpf_map__set_max_entries(skeleton_->maps.callers, PERFD_CALL_COUNTERS);
@@ -230,18 +232,10 @@ void Probes::SetInterpreter(uint32_t program, const perfd_interpreter* interpret
 
 void Probes::ResendCode() { __atomic_add_fetch(&skeleton_->bss->code_epoch, 1, __ATOMIC_RELAXED); }
 
-absl::StatusOr<Probes::Link> Probes::AttachUprobe(int32_t pid, int file_fd, uint64_t offset,
-                                                  uint64_t cookie) {
-  const bool mark = (cookie & (PERFD_BEGINS_MARK | PERFD_ENDS_MARK)) != 0;
-  bpf_uprobe_opts with{};
-  with.sz = sizeof(with);
-  with.bpf_cookie = cookie;
-  const std::string path = "/proc/self/fd/" + std::to_string(file_fd);
-  Link link(bpf_program__attach_uprobe_opts(
-      mark ? skeleton_->progs.on_mark : skeleton_->progs.on_function, pid, path.c_str(), offset,
-      &with));
-  if (link == nullptr) return ErrnoError("the kernel refused a uprobe");
-  return link;
+absl::StatusOr<Uprobes> Probes::Attach(int32_t pid, int file_fd, bool marks,
+                                       const Uprobes::Places& places) {
+  return Uprobes::Attach(marks ? skeleton_->progs.on_mark : skeleton_->progs.on_function, pid,
+                         file_fd, places);
 }
 
 std::span<const perfd_call_counter> Probes::CallCounters() const {

@@ -12,6 +12,7 @@
 #include "bpf/span_records.h"
 #include "daemon/capture/options.h"
 #include "daemon/capture/ring.h"
+#include "daemon/capture/uprobes.h"
 
 struct bpf_link;
 struct probes_bpf;
@@ -31,12 +32,6 @@ enum class SweepKind { kSeed, kBatch, kLast };
 // One thread may call SetHooks, SetWaitPeriod and Sweep while another calls the rest.
 class Probes {
  public:
-  struct Free {
-    void operator()(probes_bpf* skeleton) const;
-    void operator()(bpf_link* link) const;
-  };
-  using Link = std::unique_ptr<bpf_link, Free>;
-
   // Follows new threads from here on. Those that exist enter the scope with a kSeed sweep.
   static absl::StatusOr<std::unique_ptr<Probes>> Load(const CaptureOptions& options);
   ~Probes();
@@ -64,12 +59,19 @@ class Probes {
   // Has them send each script's code again, under new keys.
   void ResendCode();
 
-  // Any thread may call these three. A uprobe is in one process only, and must not outlive this.
-  absl::StatusOr<Link> AttachUprobe(int32_t pid, int file_fd, uint64_t offset, uint64_t cookie);
+  // Any thread may call these three. The places are all marks, or all in functions.
+  absl::StatusOr<Uprobes> Attach(int32_t pid, int file_fd, bool marks,
+                                 const Uprobes::Places& places);
   std::span<const perfd_call_counter> CallCounters() const;
   perfd_span_totals SpanTotals() const;
 
  private:
+  struct Free {
+    void operator()(probes_bpf* skeleton) const;
+    void operator()(bpf_link* link) const;
+  };
+  using Link = std::unique_ptr<bpf_link, Free>;
+
   Probes() = default;
   absl::Status Configure(const CaptureOptions& options);
   absl::Status ConfigureUprobes(const CaptureOptions& options);

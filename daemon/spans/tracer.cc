@@ -17,6 +17,7 @@ namespace perfd {
 namespace {
 
 constexpr size_t kMostLinks = 1024;
+constexpr size_t kRemovers = 32;
 constexpr size_t kMostJobs = 100'000;
 constexpr size_t kMostNotices = 32;
 
@@ -40,6 +41,16 @@ bool Means(const ProbePlan& plan, uint64_t meaning) {
   return std::ranges::any_of(plan, [&](const auto& probe) { return probe.second & meaning; });
 }
 
+// Removing a link waits for the kernel's grace periods, which sets of uprobes can share.
+void RemoveTogether(std::span<Uprobes> links) {
+  std::vector<std::jthread> removers;
+  for (size_t first = 0; first < std::min(links.size(), kRemovers); ++first) {
+    removers.emplace_back([=] {
+      for (size_t i = first; i < links.size(); i += kRemovers) links[i] = {};
+    });
+  }
+}
+
 }  // namespace
 
 Tracer::Tracer(const CaptureOptions& options, Probes& probes, ObjectStore& objects)
@@ -55,6 +66,8 @@ Tracer::~Tracer() {
   changed_.notify_all();
   lock.unlock();
   thread_.join();
+  for (auto& [pid, traced] : traced_) std::ranges::move(traced.links, std::back_inserter(retired_));
+  RemoveTogether(retired_);
 }
 
 void Tracer::Expect(int32_t pid, const std::string& path) {
@@ -171,28 +184,31 @@ UniqueFd Tracer::OpenMapped(const Job& job) {
 absl::Status Tracer::Attach(int32_t pid, Traced& traced, const UniqueFd& file,
                             const ProbePlan& plan) {
   if (links_ + plan.size() > kMostLinks) {
-    return absl::ResourceExhaustedError(fmt::format(
-        "a recording has at most {} uprobes; name fewer functions, or record fewer processes",
-        kMostLinks));
+    return absl::ResourceExhaustedError(
+        "there are too many uprobes; name fewer functions, or record fewer processes");
   }
   // Beginnings go last, so that no operation begins whose end has no probe yet.
   constexpr uint64_t kBeginnings = (PERFD_LOOPS - 1) | PERFD_BEGINS_MARK;
   constexpr uint64_t kMarks = PERFD_BEGINS_MARK | PERFD_ENDS_MARK;
-  for (const bool beginnings : {false, true}) {
-    for (const auto& [offset, cookie] : plan) {
-      if (((cookie & kBeginnings) != 0) != beginnings) continue;
-      for (const uint64_t part : {cookie & kMarks, cookie & ~kMarks}) {
-        if (part == 0) continue;
-        PERFD_ASSIGN(Probes::Link link, probes_.AttachUprobe(pid, file.get(), offset, part));
-        traced.links.push_back(std::move(link));
-        ++links_;
+  for (const bool marks : {false, true}) {
+    Uprobes::Places places;
+    for (const bool beginnings : {false, true}) {
+      for (const auto& [offset, meanings] : plan) {
+        const uint64_t cookie = meanings & (marks ? kMarks : ~kMarks);
+        if (cookie == 0 || ((cookie & kBeginnings) != 0) != beginnings) continue;
+        places.offsets.push_back(offset);
+        places.cookies.push_back(cookie);
       }
     }
+    if (places.offsets.empty()) continue;
+    PERFD_ASSIGN(Uprobes uprobes, probes_.Attach(pid, file.get(), marks, places));
+    links_ += uprobes.links();
+    traced.links.push_back(std::move(uprobes));
   }
   return absl::OkStatus();
 }
 
-// Removes one uprobe at a time, since that is slow and new processes come first.
+// Removes one file's uprobes at a time, since that is slow and new processes come first.
 void Tracer::ReleaseExited() {
   for (auto it = traced_.begin(); it != traced_.end();) {
     if (!HasExited(it->second.pidfd)) {
@@ -203,8 +219,8 @@ void Tracer::ReleaseExited() {
     it = traced_.erase(it);
   }
   if (retired_.empty()) return;
+  links_ -= retired_.back().links();
   retired_.pop_back();
-  --links_;
 }
 
 void Tracer::Notice(std::string text) {

@@ -43,7 +43,7 @@ class Tracer {
   struct Traced {
     UniqueFd pidfd;
     std::set<std::string> files;
-    std::vector<Probes::Link> links;
+    std::vector<Uprobes> links;
   };
 
   void Run();
@@ -59,7 +59,7 @@ class Tracer {
   // Only the thread uses these.
   ProbePlanner planner_;
   std::map<int32_t, Traced> traced_;
-  std::vector<Probes::Link> retired_;
+  std::vector<Uprobes> retired_;
   size_t links_ = 0;
   std::set<std::pair<int32_t, std::string>> probed_in_time_;
 

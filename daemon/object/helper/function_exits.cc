@@ -9,7 +9,7 @@
 namespace perfd {
 namespace {
 
-// Each probe takes the kernel tens of milliseconds to remove.
+// These probes also trap the other callers of that code, and older kernels are slow to remove each.
 constexpr size_t kMostFollowedExits = 32;
 constexpr size_t kMostCallSites = 32;
 constexpr uint64_t kDirectCallBytes = 5;

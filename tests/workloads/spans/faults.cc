@@ -97,7 +97,9 @@ DISTINCT void Deduplicate(bool struck) {
   const size_t count = struck ? keys.size() : 500;
   const volatile uint32_t* key = keys.data();
   for (size_t i = 0; i < count; ++i) {
-    for (size_t j = 0; j < i; ++j) Check(key[i] == key[j]);
+    for (size_t j = 0; j < i; ++j) {
+      if (key[i] != key[j]) return;
+    }
   }
 }
 
