@@ -14,6 +14,8 @@ from ctl_case import CtlCase, minutes_ago, require
 
 require(clickhouse.SERVER.exists(), "needs the package clickhouse-server")
 
+GZIP_START = b"\x1f\x8b\x08"
+
 
 class WebSite(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
@@ -119,13 +121,16 @@ class Failures(CtlCase):
 
     def test_a_rejected_batch_is_set_aside_and_the_next_goes_on(self):
         relay = self.relay()
-        spoiled = []
+        sent = bytearray()
 
         def spoil_one(piece):
-            if spoiled or b"perfd.samples%20" not in piece:
+            """The first body of samples, which may come after its headers, is no longer gzip."""
+            before = len(sent)
+            sent.extend(piece)
+            request = sent.find(b"perfd.samples%20")
+            if request < 0 or sent.find(GZIP_START, request) < before:
                 return piece
-            spoiled.append(piece)
-            return piece.replace(b"Encoding: gzip", b"Encodinx: gzip")
+            return piece.replace(GZIP_START, b"bad")
 
         relay.on_request = spoil_one
         result = self.run_ctl(*self.ship(relay.url))
