@@ -113,11 +113,10 @@ Cut FrameState::StepByFramePointer() {
   return Step(UnwindRule{.cfa_offset = 16, .cfa_register = kRbp, .saved = {0, 2}});
 }
 
-Cut FrameState::StepOutOfVfork() {
-  static const GeneralRule kRule{
-      .cfa = {.how = ValueRule::How::kRegister, .source = kRsp},
-      .registers = {{.target = kRip, .how = ValueRule::How::kRegister, .source = kRdx}}};
-  return Step(kRule);
+Cut FrameState::StepOutOfVfork(uint8_t return_register) {
+  if (!std::exchange(interrupted_, false)) return Cut::kBadFrame;
+  registers_[kRip] = registers_[return_register];
+  return Cut::kNone;
 }
 
 Cut FrameState::StepAcrossStacks(const UnwindRule& rule, bool in_caller) {

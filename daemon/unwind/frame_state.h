@@ -49,7 +49,7 @@ class FrameState {
   Cut StepByFramePointer();
   // From Go's system stack to the goroutine's, whose frame is `rule`.
   Cut StepAcrossStacks(const UnwindRule& rule, bool in_caller);
-  Cut StepOutOfVfork();
+  Cut StepOutOfVfork(uint8_t return_register);
 
   // A DWARF expression's value. `initial` is on its stack at the start.
   std::optional<uint64_t> Evaluate(std::string_view expression,

@@ -116,7 +116,7 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
       cut = walk.state.Step(*found.general);
       break;
     case RuleKind::kInVfork:
-      cut = walk.state.StepOutOfVfork();
+      cut = walk.state.StepOutOfVfork(rule.cfa_register);
       break;
     case RuleKind::kSignal:
       cut = walk.state.StepOverSignal();

@@ -15,6 +15,7 @@ inline constexpr size_t kRax = 0;
 inline constexpr size_t kRdx = 1;
 inline constexpr size_t kRbp = 6;
 inline constexpr size_t kRsp = 7;
+inline constexpr size_t kR12 = 12;
 inline constexpr size_t kRip = 16;
 inline constexpr size_t kRegisterCount = 17;
 inline constexpr std::array<uint8_t, 6> kCalleeSaved = {3, kRbp, 12, 13, 14, 15};
@@ -27,7 +28,7 @@ struct UnwindRule {
     kPlain,
     kInferred,     // plain, but read from the instructions and not from a table
     kAfterClone,   // inferred, except that in the new thread, where rax is 0, it is a root
-    kInVfork,      // musl's, which keeps its return address in rdx
+    kInVfork,      // musl's or Go's, which keeps its return address in `cfa_register`
     kGeneral,      // `cfa_offset` is the index of a GeneralRule
     kRoot,         // nothing called this
     kPlantedRoot,  // a root that is returned to without having called, like makecontext's

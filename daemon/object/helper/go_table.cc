@@ -29,6 +29,9 @@ UnwindRule::Kind KindOfGoFunction(std::string_view name, uint8_t flags) {
 
 // A function with a frame keeps its caller's rbp just below the return address.
 UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes) {
+  // rawVforkSyscall pops its return address, since the child will overwrite the stack.
+  if (depth_bytes == -8 && kind == UnwindRule::Kind::kPlain)
+    return {0, UnwindRule::Kind::kInVfork, kR12};
   if (depth_bytes <= 0) return {8, kind};
   if (kind == UnwindRule::Kind::kStackSwitch) return {16, kind, kRbp, {0, 2}};
   return {static_cast<int32_t>(depth_bytes + 8), kind, kRsp, {0, 2}};

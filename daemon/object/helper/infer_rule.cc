@@ -143,7 +143,8 @@ bool IsThreadStart(const ElfFile& file, uint64_t address) {
 UnwindRule InferRule(Binary& binary, uint64_t address, bool after_call) {
   const ElfFile& file = binary.elf();
   if (IsInSignalReturn(file, address)) return {.kind = InferredKind::kSignal};
-  if (BytesBefore(file, address, kVfork.size()) == kVfork) return {.kind = InferredKind::kInVfork};
+  if (BytesBefore(file, address, kVfork.size()) == kVfork)
+    return {.kind = InferredKind::kInVfork, .cfa_register = kRdx};
   if (std::optional<UnwindRule> rule = RuleFromReturn(file, address, after_call)) {
     if (!after_call && IsJustAfterClone(file, address)) rule->kind = InferredKind::kAfterClone;
     return *rule;

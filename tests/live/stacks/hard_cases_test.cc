@@ -139,6 +139,17 @@ TEST_F(HardCase, StrippedCgoLeadsFromCAndTheVdsoBackToTheGoroutine) {
   EXPECT_GE(recording.WholeFraction(), 0.9);
 }
 
+TEST_F(HardCase, GoKeepsItsCallersInVfork) {
+  Sh("CGO_ENABLED=0 go build -o spawn $F/spawn.go");
+  const Recording recording = RecordShell("./spawn");
+  const auto waits = recording.Samples(
+      [](auto& s) { return s.site.reason == Reason::kChild && s.In("rawVforkSyscall"); });
+  ASSERT_FALSE(waits.empty());
+  for (const SampleView& wait : waits) {
+    ASSERT_THAT(StackText(wait), ContainsRegex("^runtime.goexit > .*main.main > .*forkExec"));
+  }
+}
+
 TEST_F(HardCase, AThousandLibrariesAreLoaded) {
   Sh("gcc -O2 -shared -fPIC $F/neighbours.c -o one.so;"
      "perl -MFile::Copy -e 'copy \"one.so\", \"library$_.so\" for 0 .. 999'");

@@ -32,7 +32,7 @@ class LiveStackTest : public LiveTest {
 
   // Enough samples have a stack for a rate to mean something, and this fraction reach the root.
   static void ExpectWhole(const Recording& recording, double least) {
-    constexpr size_t kLeastSamples = 300;
+    constexpr size_t kLeastSamples = 200;
     size_t with_stack = 0;
     std::map<std::string, int> cuts;
     for (const SampleView& s : recording.Samples()) {

@@ -31,7 +31,7 @@ class RealProgram : public LiveStackTest {
 
 TEST_F(RealProgram, Sqlite) {
   const Recording recording = RecordShell(R"(sqlite3 db "
-    create table t as select value id, hex(randomblob(20)) name from generate_series(1, 600000);
+    create table t as select value id, hex(randomblob(20)) name from generate_series(1, 900000);
     create index by_name on t(name);
     select count(distinct substr(name, 1, 5)) from t;")");
   ExpectWhole(recording, kWholeTarget);
