@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/profile/threads.h"
 
 namespace perfd {
 namespace {
@@ -21,13 +22,15 @@ constexpr double kFalseAlarmRate = 0.01;
 
 struct RowTime {
   Weight weight;
-  int64_t paced_ns = 0;  // the part that IsPacedByTheMachine
+  int64_t paced_ns = 0;      // the part that IsPacedByTheMachine
+  int64_t dependent_ns = 0;  // the part that AwaitsOthers
 };
 
 struct Side {
   std::map<std::string, RowTime> rows;
   Weight whole;
   int64_t runnable_ns = 0;
+  double cpu_share = 1;  // of the time that threads wanted a CPU, the part that they had one
 };
 
 // A measured wait has no sampling error, but another run's would differ as this run's do from each
@@ -58,6 +61,18 @@ bool IsPacedByTheMachine(const Tables& tables, const Site& site) {
   if (site.state == State::kBlocked)
     return site.reason == Reason::kDisk || site.reason == Reason::kMemory;
   return tables[tables[site.stack].frame].kind == FrameKind::kKernel;
+}
+
+// Such a wait includes the other side's wait for a CPU.
+bool AwaitsOthers(const Tables& tables, const Site& site) {
+  return site.state == State::kBlocked && site.reason != Reason::kSleep &&
+         site.waker != WakerKind::kTimer && !IsPacedByTheMachine(tables, site);
+}
+
+double CpuShare(const Profile& profile) {
+  Ledger sum;
+  for (const Ledger& ledger : profile.ledgers) Accumulate(sum, ledger);
+  return sum.running_ns == 0 ? 1 : Share(sum.running_ns, sum.running_ns + sum.runnable_ns);
 }
 
 // The deepest line of the user's, or else the way into the kernel: within it, where time falls
@@ -107,18 +122,25 @@ Side Measure(const Report& report, const ComparisonOptions& options) {
     sites = std::move(own_doing);
   }
   side.whole = Sum(sites);
+  side.cpu_share = CpuShare(report.profile());
 
   const FrameKeys& keys = options.by_line ? report.lines() : report.functions();
   const std::vector<Weight> all = WeighRows(report, keys, sites, options.inclusive);
-  for (size_t id = 0; id < sites.size(); ++id) {
-    if (!IsPacedByTheMachine(tables, tables.sites[id])) sites[id] = {};
-  }
-  const std::vector<Weight> paced = WeighRows(report, keys, sites, options.inclusive);
+  const auto rows_where = [&](auto wanted) {
+    std::vector<Weight> some = sites;
+    for (size_t id = 0; id < some.size(); ++id) {
+      if (!wanted(tables, tables.sites[id])) some[id] = {};
+    }
+    return WeighRows(report, keys, some, options.inclusive);
+  };
+  const std::vector<Weight> paced = rows_where(IsPacedByTheMachine);
+  const std::vector<Weight> dependent = rows_where(AwaitsOthers);
   for (size_t key = 0; key < all.size(); ++key) {
     if (all[key].ns == 0) continue;
     RowTime& row = side.rows[keys.names[key]];
     row.weight += all[key];
     row.paced_ns += paced[key].ns;
+    row.dependent_ns += dependent[key].ns;
   }
   return side;
 }
@@ -137,12 +159,22 @@ int64_t GrowthNs(int64_t was_ns, int64_t is_ns, int64_t before_ns, int64_t after
   return std::llround(is_ns * std::min(scale, 1.0)) - was_ns;
 }
 
+// The fraction of a row by which two runs of one program may differ.
+double LeastOfRow(const RowTime& was, const RowTime& is, const Side& before, const Side& after) {
+  const auto [busier, quieter] = std::minmax(before.cpu_share, after.cpu_share);
+  const double load_change = 1 - busier / quieter;
+  const int64_t ns = was.weight.ns + is.weight.ns;
+  const double paced = Share(was.paced_ns + is.paced_ns, ns);
+  const double dependent = Share(was.dependent_ns + is.dependent_ns, ns);
+  return paced * std::max(kLeastOfPacedRow, load_change) +
+         dependent * std::max(kLeastOfRow, load_change) + (1 - paced - dependent) * kLeastOfRow;
+}
+
 Change CompareRow(const RowTime& was_row, const RowTime& is_row, const Side& before,
                   const Side& after, bool absolute, double deviations) {
   const Weight& was = was_row.weight;
   const Weight& is = is_row.weight;
-  const double least_of_row = std::lerp(kLeastOfRow, kLeastOfPacedRow,
-                                        Share(was_row.paced_ns + is_row.paced_ns, was.ns + is.ns));
+  const double least_of_row = LeastOfRow(was_row, is_row, before, after);
   double change_ns = is.ns - was.ns;
   double variance = was.variance + is.variance;
   const double whole_ns = absolute ? before.whole.ns : std::min(before.whole.ns, after.whole.ns);

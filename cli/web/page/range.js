@@ -6,6 +6,7 @@ import {duration, instant} from './format.js';
 /** @typedef {import('./lanes.js').Span} Span */
 
 const TICK_SPACING = 110;
+const TICK_WIDTH = 45;
 const SHORTEST_DRAG = 3;
 const KEY_STEPS = 20;
 const SHORTEST_RANGE_NS = 1000;
@@ -106,9 +107,11 @@ export class RangePicker {
 
   draw() {
     const [beginNs, endNs] = this.span;
-    const stepNs = roundStep((endNs - beginNs) * TICK_SPACING / Math.max(1, this.axis.clientWidth));
+    const pixelNs = (endNs - beginNs) / Math.max(1, this.axis.clientWidth);
+    const stepNs = roundStep(TICK_SPACING * pixelNs);
+    const lastNs = endNs - TICK_WIDTH * pixelNs;
     const ticks = [];
-    for (let step = Math.ceil(beginNs / stepNs); step * stepNs < endNs; step++) {
+    for (let step = Math.ceil(beginNs / stepNs); step * stepNs < lastNs; step++) {
       const tick = make('span', '', instant(step * stepNs, stepNs));
       tick.style.left = this.position(step * stepNs);
       ticks.push(tick);

@@ -298,6 +298,21 @@ TEST_F(ViewTest, DiffAllowsForTheDriftOfDisksAndInterrupts) {
   EXPECT_THAT(Out({"diff", "a", "doubled"}), ContainsRegex("more[^\n]*syscall:fsync"));
 }
 
+TEST_F(ViewTest, DiffAllowsAWaitToGrowWithTheMachinesLoad) {
+  const auto run = [](int waiting_ms, int runnable_ms) {
+    return fmt::format(R"(
+      a/1/waiter/1 1ms blocked:lock main;wait exact x{}
+      a/1/holder/2 1ms running main;work x2000
+      a/1/holder/2 1ms runnable main;work exact x{})",
+                       waiting_ms, runnable_ms);
+  };
+  Save("a", run(2000, 1));
+  Save("busier", run(4000, 2000));
+  Save("contended", run(4000, 1));
+  EXPECT_THAT(Out({"diff", "a", "busier"}), HasSubstr("no change beyond noise"));
+  EXPECT_THAT(Out({"diff", "a", "contended"}), ContainsRegex("more[^\n]*wait"));
+}
+
 TEST(Comparison, SamplesOfOneProgramRarelyRaiseAnAlarm) {
   std::mt19937 random(11);
   const auto run = [&] {
