@@ -17,6 +17,7 @@
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 #define USER_CS_64 0x33
+#define LONGEST_INSTRUCTION 15
 
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
@@ -82,6 +83,7 @@ struct sched_info { unsigned long long run_delay; };
 struct task_io_accounting { __u64 read_bytes, write_bytes; };
 struct thread_struct { unsigned long fsbase; };
 struct signal_struct { atomic_t live; };
+struct uprobe_task { unsigned long vaddr, xol_vaddr; };
 struct task_struct {
   unsigned int __state, flags;
   int on_cpu, exit_state;
@@ -99,6 +101,7 @@ struct task_struct {
   struct signal_struct* signal;
   struct task_io_accounting ioac;
   struct css_set* cgroups;
+  struct uprobe_task* utask;
   struct thread_struct thread;
 };
 struct bpf_iter__task { struct task_struct* task; };
@@ -109,6 +112,15 @@ struct bpf_iter__task { struct task_struct* task; };
 // The field is an int on 6.1 and a byte on 7.3, which a plain read cannot span.
 static __always_inline bool on_cpu(struct task_struct* task) {
   return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+// A probed instruction is run from a copy, in a page that has no names or unwind rules.
+static __always_inline __u64 original_address(struct task_struct* task, __u64 ip) {
+  if (!bpf_core_field_exists(task->utask)) return ip;
+  struct uprobe_task* stepping = BPF_CORE_READ(task, utask);
+  if (!stepping) return ip;
+  __u64 into_copy = ip - BPF_CORE_READ(stepping, xol_vaddr);
+  return into_copy <= LONGEST_INSTRUCTION ? BPF_CORE_READ(stepping, vaddr) + into_copy : ip;
 }
 
 // File, anonymous and shared pages, less what each CPU has yet to add.

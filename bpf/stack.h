@@ -34,6 +34,7 @@ static __noinline void read_registers(struct scratch* scratch, struct task_struc
     return;
   }
   if (!user->ip) return;  // a kernel worker within a user process
+  user->ip = original_address(task, user->ip);
   record->system_call = user->orig_ax;
   if (!record->header.start_stack) return;  // inside exec
   record->header.flags |= PERFD_USER_STACK;

@@ -19,8 +19,10 @@ constexpr double kLeastFunctionSlowdown = 1.5;  // of the function
 constexpr double kLeastCpuSlowdown = 1.75;      // a shared core's own speed varies
 constexpr double kLeastPartOfDelay = 0.25;      // the function's excess, of the operation's
 constexpr double kLeastCost = 0.02;             // of all the operations' time
-// Every machine preempts a few operations. It must be this share of them, or of their time.
-constexpr double kLeastPreempted = 0.1;
+// Every machine preempts a few operations, or holds them up briefly. Such a cause must touch this
+// share of them, or of their time.
+constexpr double kLeastShareOfHiccups = 0.1;
+constexpr int64_t kLongestHiccupNs = 5 * kMillisecond;
 constexpr double kMostChance = 0.002;
 constexpr double kLeastAccuracy = 0.65;
 
@@ -109,10 +111,13 @@ class Diagnoser {
 
   Verdict Examine(Diagnosis& diagnosis) const {
     if (diagnosis.operations < kFewestOperations) return Verdict::kTooFew;
-    if (diagnosis.latency.slow_ns < kLeastSlowdown * diagnosis.latency.fast_ns) {
-      return Verdict::kUniform;
+    const int64_t slow_ns =
+        diagnosis.slow > 0 ? diagnosis.latency.slow_ns : std::ranges::max(latencies_);
+    if (slow_ns <= kLeastSlowdown * diagnosis.latency.fast_ns) return Verdict::kUniform;
+    if (diagnosis.slow < kFewestSlowOperations) {
+      diagnosis.better_k = KWithoutOutliers();
+      return Verdict::kTooFewSlow;
     }
-    if (diagnosis.slow < kFewestSlowOperations) return Verdict::kTooFewSlow;
     diagnosis.score = CrossValidate(slow_, [&](const Rows& rows) {
       return Learn(FindSuspects(operations_, paths_, slow_, rows), rows);
     });
@@ -127,6 +132,20 @@ class Diagnoser {
     }
     std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::cost_ns);
     return diagnosis.findings.empty() ? Verdict::kSlight : Verdict::kExplained;
+  }
+
+  // A few very long operations, such as a warm-up, raise the threshold over all the others. 0 if
+  // too few would be slow even without them.
+  double KWithoutOutliers() const {
+    Column rest;
+    for (const size_t row : fast_) rest.push_back(latencies_[row]);
+    const double wanted_ns = SlowThresholdNs(rest);
+    const double median_ns = SlowThresholdNs(latencies_, 0);
+    const auto is_slow = [&](int64_t ns) {
+      return ns > std::max(wanted_ns, kLeastSlowdown * median_ns);
+    };
+    if (std::ranges::count_if(rest, is_slow) < kFewestSlowOperations) return 0;
+    return std::max(wanted_ns - median_ns, 0.0) / (SlowThresholdNs(latencies_) - median_ns);
   }
 
   Model Learn(const std::vector<uint32_t>& suspects, const Rows& rows) const {
@@ -185,6 +204,14 @@ class Diagnoser {
     std::ranges::stable_sort(uses, std::greater(), &Use::excess_ns);
     const double least_ns =
         kLeastPartOfResource * (MeanOf(times, explained) - MeanOf(times, fast_));
+    // On a busy machine, more work or more waking brings more queueing, as an effect.
+    const auto has_grown = [&](const Use& use) {
+      return use.resource != Resource::kRunQueue && use.excess_ns >= least_ns &&
+             use.excess_ns >= std::max<double>(MeanOf(use.times, fast_), period_ns_);
+    };
+    if (std::ranges::any_of(uses, has_grown)) {
+      std::erase_if(uses, [](const Use& use) { return use.resource == Resource::kRunQueue; });
+    }
     std::vector<Column> features;
     for (const Use& use : uses) {
       if (features.empty() || use.excess_ns >= least_ns) features.push_back(use.times);
@@ -230,14 +257,14 @@ class Diagnoser {
     const double all_ns = std::accumulate(latencies_.begin(), latencies_.end(), 0.0);
     const Contrast& time = finding.in_function;
     const double cost = finding.cost_ns() / all_ns;
-    if (finding.resource == Resource::kRunQueue &&
-        std::max(cost, 1.0 * finding.explained / all_.size()) < kLeastPreempted) {
+    const int64_t delay_ns = finding.latency.excess_ns();
+    if ((finding.resource == Resource::kRunQueue || delay_ns < kLongestHiccupNs) &&
+        std::max(cost, 1.0 * finding.explained / all_.size()) < kLeastShareOfHiccups) {
       return false;
     }
     const double slowdown =
         finding.resource == Resource::kCpu ? kLeastCpuSlowdown : kLeastFunctionSlowdown;
     // One sample more or less is all that a delay within one period shows.
-    const int64_t delay_ns = finding.latency.excess_ns();
     return delay_ns >= period_ns_ && cost >= kLeastCost &&
            time.fast_ns + std::min(time.excess_ns(), delay_ns) >= slowdown * time.fast_ns &&
            time.excess_ns() >= kLeastPartOfDelay * delay_ns;

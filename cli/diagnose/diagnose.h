@@ -50,7 +50,8 @@ struct Diagnosis {
   int64_t threshold_ns = 0;
   Contrast latency;  // of all the slow ones
   Verdict verdict{};
-  Score score;                    // of the first tree, on held-out operations
+  double better_k = 0;  // with kTooFewSlow: puts the threshold where it would be without those
+  Score score;          // of the first tree, on held-out operations
   std::vector<Finding> findings;  // the costliest first; none unless kExplained
 };
 

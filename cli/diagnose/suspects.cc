@@ -9,7 +9,15 @@ namespace {
 
 constexpr double kLeastShare = 0.08;  // of the excess, for a function to matter
 constexpr double kMost = 0.7;
+constexpr double kMostWeight =
+    2;  // of one operation, in typical slow ones: a warm-up must not drown them
 constexpr double kTogether = 0.4;  // the correlation of two parts that are slow for one reason
+
+int64_t TotalNs(const Operation& operation) {
+  int64_t total_ns = 0;
+  for (const Spent& spent : operation) total_ns += spent.ns;
+  return total_ns;
+}
 
 // Means over the operations.
 struct MeanTime {
@@ -49,8 +57,15 @@ class Lineup {
          const std::vector<bool>& slow, const Rows& rows)
       : operations_(operations), paths_(paths), nodes_(paths.nodes()), rows_(rows) {
     const double slow_count = std::ranges::count_if(rows, [&](size_t row) { return slow[row]; });
+    Column slow_ns;
     for (const size_t row : rows) {
-      const double weight = slow[row] ? 1 / slow_count : -1 / (rows.size() - slow_count);
+      if (slow[row]) slow_ns.push_back(TotalNs(operations[row]));
+    }
+    const double most_ns = kMostWeight * Quantile(std::move(slow_ns), 0.5);
+    for (const size_t row : rows) {
+      double weight = slow[row] ? 1 / slow_count : -1 / (rows.size() - slow_count);
+      const int64_t total_ns = TotalNs(operations[row]);
+      if (slow[row] && total_ns > most_ns) weight *= most_ns / total_ns;
       for (const Spent& spent : operations[row]) {
         self_[spent.path].Add({slow[row] ? 0 : -weight * spent.ns, weight * spent.ns});
         if (spent.resource == Resource::kCpu || spent.resource == Resource::kRunQueue) {

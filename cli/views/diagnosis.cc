@@ -40,10 +40,12 @@ std::string VerdictText(const Diagnosis& diagnosis) {
       return fmt::format("No cause is named: there are too few operations. Record at least {}.",
                          kFewestOperations);
     case Verdict::kTooFewSlow:
-      return fmt::format(
-          "No cause is named: too few operations are slow. Record until {} are, "
-          "lower -k, or see them with `perfd-ctl report --slow`.",
-          kFewestSlowOperations);
+      return "No cause is named: too few operations are slow. " +
+             (diagnosis.better_k > 0
+                  ? fmt::format("Try -k {:.2g}, which takes in the moderately slow ones.",
+                                diagnosis.better_k)
+                  : fmt::format("Record until {} are, or see them with `perfd-ctl report --slow`.",
+                                kFewestSlowOperations));
     case Verdict::kUniform:
       return "No cause is named: the operations all take about as long. `perfd-ctl report --span "
              "NAME` shows where that time goes.";
@@ -82,6 +84,7 @@ std::string ExampleText(const Report& report, std::string_view kind, SiteId exam
   TextTable table({Fit::kName, Fit::kLeft, Fit::kKeepStart});
   for (size_t shown = 0; stack != StackId{}; stack = tables[stack].callers, ++shown) {
     const FrameId id = tables[stack].frame;
+    if (shown > 0 && tables[tables[id].function].starts_with("__libc_start")) break;
     if (shown == kExampleFrames) {
       table.Add({{"     …", Ink::kDim}});
       break;
@@ -91,7 +94,6 @@ std::string ExampleText(const Report& report, std::string_view kind, SiteId exam
     table.Add({{"     " + FunctionLabel(tables, tables[id]), ink},
                {location.empty() ? ModuleLabel(tables, tables[id]) : location, ink},
                {report.SourceLine(id), Ink::kDim}});
-    if (tables[tables[id].function] == "main") break;
   }
   return report.terminal().Paragraph(fmt::format("A {} one, {}", kind, state), InkOf(site.state), 3,
                                      2) +

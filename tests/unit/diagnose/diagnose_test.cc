@@ -103,6 +103,15 @@ TEST(Diagnose, NamesTheResourceThatVariesAndNotTheLargest) {
   EXPECT_THAT(service.Causes(), ElementsAre("query runqueue"));
 }
 
+TEST(Diagnose, BlamesMoreWorkAndNotTheQueueingThatItBrings) {
+  const Service service(200, [](Service& s) {
+    const int work = s.OneIn(5) ? 20 : 2;
+    s.Step(work, "running", "scan");
+    s.Step(2 * work, "runnable", "scan");
+  });
+  EXPECT_THAT(service.Causes(), ElementsAre("scan cpu"));
+}
+
 TEST(Diagnose, CountsPageFaultsAsMemory) {
   const Service service(100, [](Service& s) {
     s.Step(3, "running", "grow");
@@ -178,6 +187,19 @@ TEST(Diagnose, NamesNoCauseWithoutEvidence) {
   });
   EXPECT_EQ(preempted.Diagnosed().verdict, Verdict::kSlight);
   EXPECT_THAT(preempted.Causes(), IsEmpty());
+}
+
+TEST(Diagnose, SuggestsAThresholdThatAWarmUpDoesNotRaise) {
+  bool first = true;
+  const Service service(100, [&](Service& s) {
+    s.Step(std::exchange(first, false) ? 5000 : 0, "running", "warm");
+    SometimesSyncs(s);
+  });
+  const Diagnosis hidden = service.Diagnosed();
+  EXPECT_EQ(hidden.verdict, Verdict::kTooFewSlow);
+  const Diagnosis revealed = service.Diagnosed(hidden.better_k);
+  ASSERT_EQ(revealed.findings.size(), 1);
+  EXPECT_EQ(revealed.findings[0].function, "commit");
 }
 
 TEST(Diagnose, SpeaksPlainlyAndKeepsNamesAsText) {
