@@ -6,9 +6,9 @@ _perfd_section() {
   sed -n "/^$1:/,/^\$/s/^  \([^ ]\+\).*/\1/p" | tr ',' '\n'
 }
 
-# The choices that the help lists for an option, as in "--view NAME   What to show: a, b, c".
+# The choices that the help lists for an option, as in "--view VIEW   What to show: a, b NAME, c".
 _perfd_choices() {
-  sed -n "s/^  \([^ ]*,\)\?$1 NAME .*: \([a-z-]\+\(, [a-z-]\+\)\+\)\$/\2/p" | tr -d ','
+  sed -n "s/ NAME,/,/g; s/^  \([^ ]*,\)\?$1 [A-Z]\+ .*: \([a-z-]\+\(, [a-z-]\+\)\+\)\$/\2/p" | tr -d ','
 }
 
 _perfd() {

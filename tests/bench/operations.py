@@ -34,7 +34,7 @@ def run(work: Path) -> list[Row]:
     steps = round(TRIAL_STEPS * 1e6 / operation_ns(work, TRIAL_STEPS))
     trial = partial(operation_ns, work, steps)
     alone, *recorded = interleave(ROUNDS, trial, *(partial(trial, *way) for way in WAYS.values()))
-    return [
+    rows = [
         Row(
             f"{name}: added to an operation of 1 ms",
             [100 * (ratio - 1) for ratio in ratios(times, alone)],
@@ -43,3 +43,7 @@ def run(work: Path) -> list[Row]:
         )
         for name, times in zip(WAYS, recorded, strict=True)
     ]
+    for name in ["--span-function", "Marks"]:
+        empty_us = [operation_ns(work, 1, *WAYS[name]) / 1000 for _ in range(5)]
+        rows.append(Row(f"{name}: an empty operation", empty_us, "µs"))
+    return rows

@@ -34,6 +34,7 @@ TEST_F(InstallTest, TheInstalledProgramsRecordAndAnEditedConfigurationStays) {
       "bin/perfd-ctl record --standalone -- sleep 0.1 && bin/perfd-ctl export --format folded";
   EXPECT_THAT(RunProgram({"sh", "-c", script}, dir_.path()).out, HasSubstr("__libc_start_main"));
   ASSERT_THAT(ReadFile(dir_ / "etc/perfd/perfd.toml").value(), HasSubstr("continuous = true"));
+  EXPECT_TRUE(ReadFile(dir_ / "include/perfd/span.h").ok());
   ASSERT_TRUE(WriteFile(dir_ / "etc/perfd/perfd.toml", "edited").ok());
   Install();
   EXPECT_EQ(ReadFile(dir_ / "etc/perfd/perfd.toml").value(), "edited");
@@ -45,6 +46,7 @@ TEST_F(InstallTest, BashCompletesCommandsOptionsAndChoices) {
   EXPECT_EQ(Complete({"record", "--fork"}), "--fork-depth");
   EXPECT_EQ(Complete({"status", "--fork"}), "");
   EXPECT_EQ(Complete({"export", "--format", "spee"}), "speedscope");
+  EXPECT_EQ(Complete({"report", "--view", "sp"}), "spans");
   EXPECT_THAT(Complete({"record", "--pid", Sleeper()}), HasSubstr(Sleeper()));
   EXPECT_THAT(Complete({"record", "--", "slee"}), HasSubstr("sleep"));
 }

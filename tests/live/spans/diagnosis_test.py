@@ -1,4 +1,4 @@
-"""A few of the planted faults of tests/bench/diagnosis.py: those that a busy machine cannot mask."""
+"""Those of the planted faults of tests/bench/diagnosis.py that a busy machine cannot mask."""
 
 import json
 import os
