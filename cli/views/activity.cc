@@ -60,9 +60,9 @@ std::string CommonCallers(const Report& report, WeightedStacks places) {
   std::vector<std::string> names;
   while (names.size() < kMostCallers) {
     Tally<uint32_t> callers;
-    for (auto& [stack, ns] : places) {
-      stack = NamedCaller(tables, stack);
-      callers.Add(report.functions()[tables[stack].frame], ns);
+    for (auto& place : places) {
+      place.first = NamedCaller(tables, place.first);
+      callers.Add(report.functions()[tables[place.first].frame], place.second);
     }
     std::string name = Agreed(report, callers);
     if (name.empty() || name.starts_with("__libc_start") || name == "start_thread") break;

@@ -85,7 +85,8 @@ class PageTest(CtlCase):
         self.open("shop")
         self.press("/", "order.*PARSE")
         self.assertEqual(self.texts("#matched"), ["4 s · 20.0%"])
-        self.assertEqual(set(self.texts("#flame .match")), {PARSE})
+        # A narrow box drops its outer scopes.
+        self.assertEqual(set(self.texts("#flame .match")) - {"Order::parse"}, {PARSE})
 
     def test_inverting_gathers_a_function_from_all_its_callers(self):
         self.open("shop")
