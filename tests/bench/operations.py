@@ -11,6 +11,7 @@ TRIAL_STEPS = 1_000_000
 WAYS = {
     "Sampling alone": ("0", ["--no-marks"]),
     "--span-function": ("0", ["--no-marks", "--span-function", "Compute"]),
+    "--span-function at -F 499": ("0", ["--no-marks", "--span-function", "Compute", "-F", "499"]),
     "Marks": ("1", []),
 }
 

@@ -18,26 +18,28 @@ std::string_view LastIdentifier(std::string_view name) {
   return name.substr(name.rend() - before);
 }
 
-bool IsCalled(std::string_view demangled, std::string_view name) {
-  int depth = 0;  // within parameters and template arguments
-  for (size_t at = 0; at < demangled.size(); ++at) {
-    const bool starts = at == 0 || (depth == 0 && demangled.substr(0, at).ends_with("::"));
-    if (starts && demangled.substr(at).starts_with(name)) {
-      const std::string_view rest = demangled.substr(at + name.size());
-      // Not a lambda or a local class within it.
-      const bool nested = rest.find(")::") != rest.npos || rest.find(") const::") != rest.npos;
-      const size_t parameters = rest.find('(');
-      const bool whole = parameters == 0 || rest.starts_with("[abi:") ||
-                         (rest.starts_with('<') && parameters != rest.npos &&
-                          rest[parameters - 1] == '>' && rest.find(">::") > parameters);
-      if (rest.empty() || (whole && (!nested || rest.find("namespace)::") != rest.npos))) {
-        return true;
-      }
-    }
-    depth += (demangled[at] == '(' || demangled[at] == '<') -
-             (demangled[at] == ')' || demangled[at] == '>');
+// Whether `visit` accepts a position that is outside all parameters and template arguments.
+bool AnyAtTopLevel(std::string_view text, const std::function<bool(size_t)>& visit) {
+  int depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (depth <= 0 && visit(at)) return true;
+    depth += (text[at] == '(' || text[at] == '<') - (text[at] == ')' || text[at] == '>');
   }
   return false;
+}
+
+// What follows the name may be its arguments and qualifiers, but not a member or lambda within it.
+bool EndsName(std::string_view rest) {
+  if (rest.empty()) return true;
+  const auto opens_scope = [&](size_t at) { return rest.substr(at).starts_with("::"); };
+  return std::string_view("(<[ ").find(rest[0]) != rest.npos && !AnyAtTopLevel(rest, opens_scope);
+}
+
+bool IsCalled(std::string_view demangled, std::string_view name) {
+  return AnyAtTopLevel(demangled, [&](size_t at) {
+    return (at == 0 || demangled.substr(0, at).ends_with("::")) &&
+           demangled.substr(at).starts_with(name) && EndsName(demangled.substr(at + name.size()));
+  });
 }
 
 // The addresses of the symbols of one name.

@@ -115,6 +115,32 @@ class Operations(CtlCase):
         self.assertIn("calls=30000 ", self.ctl("export", "--format", "callgrind"))
         self.assertIn("30,000 calls", self.ctl("export", "--format", "dot"))
 
+    def test_a_name_matches_whole_functions_only(self):
+        (self.work / "named.cc").write_text(
+            """namespace { struct Key {}; void put(Key) { [] {}(); } }
+            namespace db { struct Store { void put(int) const {} void put(char) {} }; }
+            template <class T> void put(T, T) {}
+            template <class T> struct get { static void put_all(T) {} };
+            void output() {} void get_more(get<int>) {}
+            int main() {
+              put(Key{}); db::Store().put(1); db::Store().put('c'); put(1, 2);
+              get<int>::put_all(1); output(); get_more({});
+            }"""
+        )
+        subprocess.check_call(["g++", "named.cc", "-o", "named"], cwd=self.work)
+
+        def counted(name):
+            self.record("--count-calls", name, "--", "./named")
+            return {call["function"] for call in self.report()["calls"]}
+
+        methods = {"db::Store::put(int) const", "db::Store::put(char)"}
+        others = {"(anonymous namespace)::put((anonymous namespace)::Key)", "put<int>(int, int)"}
+        self.assertEqual(counted("put"), methods | others)
+        self.assertEqual(counted("Store::put"), methods)
+        self.assertEqual(counted("Store::put(char)"), {"db::Store::put(char)"})
+        self.assertEqual(counted("_Z6outputv"), {"output()"})
+        self.assertEqual(counted("get"), set())
+
     def test_only_operations_have_stacks(self):
         flags = ["--span-function", "Inside", "--only-in-spans"]
         self.record(*flags, "--", OPERATIONS, "sparse", "10")

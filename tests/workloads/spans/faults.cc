@@ -171,13 +171,13 @@ DISTINCT void Filter(bool struck) {
 }
 
 std::mutex cache_mutex;
-auto* const kEvictor = new Neighbour([](Neighbour& self) {
-  const std::lock_guard lock(cache_mutex);
-  self.Begun();
-  usleep(kDelayUs);
-});
 DISTINCT void UpdateCache(bool struck) {
-  if (struck) kEvictor->AskAndSeeBegun();
+  static auto* evictor = new Neighbour([](Neighbour& self) {
+    const std::lock_guard lock(cache_mutex);
+    self.Begun();
+    usleep(kDelayUs);
+  });
+  if (struck) evictor->AskAndSeeBegun();
   const std::lock_guard lock(cache_mutex);
   Crunch(100'000);
 }
