@@ -67,7 +67,15 @@ def service(stages: str, marks: bool = False) -> Case:
 
     def record(work: Path) -> None:
         flags = [] if marks else ["--no-marks", "--span-function", "Serve"]
-        command = [*RECORD, *flags, "--", WORKLOADS / "faults", str(REQUESTS), "0", *stages.split()]
+        command: Command = [
+            *RECORD,
+            *flags,
+            "--",
+            WORKLOADS / "faults",
+            str(REQUESTS),
+            "0",
+            *stages.split(),
+        ]
         if "FetchSession" not in stages:
             measure(command, work)
             return
@@ -80,7 +88,7 @@ def service(stages: str, marks: bool = False) -> Case:
 def runs(stages: str) -> Case:
     """Each run of a shell and its child is an operation."""
     script = f'"$0" 1 0 {stages}; true'
-    command = ["chrt", "--fifo", "1", "sh", "-c", script, WORKLOADS / "faults"]
+    command: Command = ["chrt", "--fifo", "1", "sh", "-c", script, WORKLOADS / "faults"]
     flags = ["--no-marks", "--repeat", "80"]
     return Case(
         f"{stages} (--repeat)",

@@ -8,7 +8,7 @@ from harness import WORKLOADS, Row, interleave, ratios, recording, running
 
 ROUNDS = 15
 TRIAL_STEPS = 1_000_000
-WAYS = {
+WAYS: dict[str, tuple[str, list[str]]] = {
     "Sampling alone": ("0", ["--no-marks"]),
     "--span-function": ("0", ["--no-marks", "--span-function", "Compute"]),
     "--span-function at -F 499": ("0", ["--no-marks", "--span-function", "Compute", "-F", "499"]),

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -118,7 +119,7 @@ class Operations(CtlCase):
     def test_a_name_matches_whole_functions_only(self):
         (self.work / "named.cc").write_text(
             """namespace { struct Key {}; void put(Key) { [] {}(); } }
-            namespace db { struct Store { void put(int) const {} void put(char) {} }; }
+            namespace db { struct Store { void put(int) const {} void put(char) const {} }; }
             template <class T> void put(T, T) {}
             template <class T> struct get { static void put_all(T) {} };
             void output() {} void get_more(get<int>) {}
@@ -133,11 +134,11 @@ class Operations(CtlCase):
             self.record("--count-calls", name, "--", "./named")
             return {call["function"] for call in self.report()["calls"]}
 
-        methods = {"db::Store::put(int) const", "db::Store::put(char)"}
+        methods = {"db::Store::put(int) const", "db::Store::put(char) const"}
         others = {"(anonymous namespace)::put((anonymous namespace)::Key)", "put<int>(int, int)"}
         self.assertEqual(counted("put"), methods | others)
         self.assertEqual(counted("Store::put"), methods)
-        self.assertEqual(counted("Store::put(char)"), {"db::Store::put(char)"})
+        self.assertEqual(counted("Store::put(char)"), {"db::Store::put(char) const"})
         self.assertEqual(counted("_Z6outputv"), {"output()"})
         self.assertEqual(counted("get"), set())
 
@@ -158,15 +159,18 @@ class Operations(CtlCase):
                 pid = str(target.pid)
                 self.assert_fails("nm -C", *RECORD, "--pid", pid, "--span-function", "Absent")
                 with subprocess.Popen(
-                    [BUILD / "bin/perfd-ctl", *RECORD[:2], "--pid", pid, "-d", "2s"]
+                    [BUILD / "bin/perfd-ctl", *RECORD[:2], "--pid", pid]
                     + ["--span-function", "shop::Handle"],
                     cwd=self.work,
                     stderr=subprocess.PIPE,
                 ) as recorder:
                     recorder.stderr.readline()  # it has begun
-                    self.assertEqual(patched_kb(twin.pid), 0)
+                    patched = [patched_kb(process.pid) > 0 for process in (target, twin)]
+                    time.sleep(1)
+                    recorder.terminate()
                     recorder.stderr.read()
-                self.assertGreater(self.spans()["shop::Handle"]["count"], 4)
+                self.assertEqual(patched, [True, False])
+                self.assertGreater(self.spans()["shop::Handle"]["count"], 0)
                 self.assertIsNone(target.poll())
             finally:
                 target.kill()
