@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/source.h"
-#include "cli/views/comparison.h"
+#include "cli/views/comparison_output.h"
 
 namespace perfd {
 namespace {

@@ -12,14 +12,6 @@ namespace {
 
 using Windows = std::vector<TimeWindow>;
 
-// Leaves the weight at or below 0 if the sample is outside.
-Sample Clipped(Sample sample, TimeWindow window) {
-  const int64_t end_ns = std::min(sample.time_ns + sample.weight_ns, window.end_ns);
-  sample.time_ns = std::max(sample.time_ns, window.begin_ns);
-  sample.weight_ns = end_ns - sample.time_ns;
-  return sample;
-}
-
 void ClipMemory(std::vector<MemoryReading>& readings, TimeWindow window) {
   std::map<ProcessId, int64_t> at_start;
   for (const MemoryReading& reading : readings) {

@@ -19,14 +19,16 @@ std::map<StringId, std::vector<Span>> SpansByName(const std::vector<Span>& spans
   return by_name;
 }
 
-Sample PartWithin(const Tables& tables, Sample sample, TimeWindow window) {
-  if (!tables[sample.site].exact) {
-    if (sample.time_ns < window.begin_ns || sample.time_ns >= window.end_ns) sample.weight_ns = 0;
-    return sample;
-  }
+Sample Clipped(Sample sample, TimeWindow window) {
   const int64_t end_ns = std::min(sample.time_ns + sample.weight_ns, window.end_ns);
   sample.time_ns = std::max(sample.time_ns, window.begin_ns);
   sample.weight_ns = end_ns - sample.time_ns;
+  return sample;
+}
+
+Sample PartWithin(const Tables& tables, Sample sample, TimeWindow window) {
+  if (tables[sample.site].exact) return Clipped(sample, window);
+  if (sample.time_ns < window.begin_ns || sample.time_ns >= window.end_ns) sample.weight_ns = 0;
   return sample;
 }
 

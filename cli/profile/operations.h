@@ -18,6 +18,9 @@ int64_t Quantile(std::vector<int64_t> values, double fraction);
 
 std::map<StringId, std::vector<Span>> SpansByName(const std::vector<Span>& spans);
 
+// Leaves the weight at or below 0 if the sample is outside.
+Sample Clipped(Sample sample, TimeWindow window);
+
 // A measured wait is cut to the window. An estimate stands for an instant, so it is wholly inside
 // or outside. The weight is at or below 0 if nothing is inside.
 Sample PartWithin(const Tables& tables, Sample sample, TimeWindow window);

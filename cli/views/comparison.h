@@ -8,10 +8,12 @@
 
 namespace perfd {
 
+inline constexpr std::string_view kRunnableRow = "[waiting for a CPU]";
+
 struct ComparisonOptions {
   bool by_line = false;
-  bool inclusive =
-      false;              // a row has all beneath it, and not only the time that it is the place of
+  // A row has all beneath it, and not only the time that it is the place of.
+  bool inclusive = false;
   bool absolute = false;  // the runs did the same work, so times compare as they are
 };
 
@@ -35,8 +37,5 @@ struct Comparison {
 };
 
 Comparison Compare(const Report& before, const Report& after, const ComparisonOptions& options);
-
-std::string ComparisonText(const Comparison& comparison, const Terminal& terminal, size_t rows);
-std::string ComparisonJson(const Comparison& comparison);
 
 }  // namespace perfd
