@@ -30,7 +30,8 @@ std::string_view NameStem(std::string_view name) {
 
 // The stems of the packages that might hold the file.
 std::vector<std::string_view> LikelyStems(std::string_view path) {
-  std::vector<std::string_view> stems = {NameStem(BaseName(path)), "c", "cor"};  // libc6, coreutils
+  // libc6, coreutils, zlib1g and libssl3 hold common files that are not named after them.
+  std::vector<std::string_view> stems = {NameStem(BaseName(path)), "c", "cor", "zli", "ssl"};
   const std::vector<std::string_view> parts = Split(path, '/');
   if (parts.size() > 3 && parts[2] != "x86_64-linux-gnu") stems.push_back(NameStem(parts[2]));
   if (path.starts_with("/usr/lib/gcc/")) stems.insert(stems.end(), {"g++", "cpp"});

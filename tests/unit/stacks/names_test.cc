@@ -226,6 +226,9 @@ TEST(Advice, NamesTheDebianPackage) {
               HasSubstr("install g++-12-dbgsym"));
   EXPECT_THAT(advice("/usr/bin/python3.11"), HasSubstr("install python3.11-dbg"));
   EXPECT_THAT(advice("/usr/bin/sleep"), HasSubstr("install coreutils-dbgsym"));
+  EXPECT_THAT(advice("/usr/lib/x86_64-linux-gnu/libz.so.1"), HasSubstr("install zlib1g-dbgsym"));
+  EXPECT_THAT(advice("/usr/lib/x86_64-linux-gnu/libcrypto.so.3"),
+              HasSubstr("install libssl3-dbgsym"));
   EXPECT_THAT(advice("/srv/shop"), AllOf(HasSubstr("-g"), HasSubstr("--debug-dir")));
 }
 
