@@ -167,8 +167,9 @@ absl::StatusOr<bool> Flags::Parse(std::vector<std::string> arguments) {
 
 absl::Status Flags::ParseToml(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const std::string plain = absl::StrReplaceAll(std::string(text), {{"\r\n", "\n"}, {"\r", "\n"}});
   // CLI11 2.1 reads an array over several lines only if something follows its bracket.
-  std::istringstream lines(absl::StrReplaceAll(std::string(text), {{"[\n", "["}, {"[\r\n", "["}}));
+  std::istringstream lines(absl::StrReplaceAll(plain, {{"[\n", "["}}));
   for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(lines)) {
     if (item.name == "++" || item.name == "--") continue;  // a table's start and end
     const std::string key = item.parents.empty() ? item.name : item.parents[0];

@@ -149,6 +149,10 @@ TEST(SettingsTest, ThePackagedFileIsContinuousAndShowsTheTrueDefaults) {
   EXPECT_EQ(shown.labels.size(), 2);
 }
 
+TEST(SettingsTest, ACarriageReturnEndsAComment) {
+  EXPECT_EQ(WithConfig("# A comment\rmax-captures = 5\r").value().value().max_captures, 5);
+}
+
 TEST(SettingsTest, FlagsOverrideAFileWithABomAndCrlf) {
   const Settings settings =
       WithConfig(
