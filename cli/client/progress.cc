@@ -34,7 +34,7 @@ void Progress::Add(const Batch& batch) {
 }
 
 std::string Progress::Summary() const {
-  std::string text = FormatCount(samples_) + " samples";
+  std::string text = FormatCount(samples_) + (samples_ == 1 ? " sample" : " samples");
   if (lost_events_ > 0) text += fmt::format(" · {} lost", FormatCount(lost_events_));
   if (capacity_ns_ > 0) text += fmt::format(" · overhead {:.1f}%", 100.0 * cost_ns_ / capacity_ns_);
   return text;

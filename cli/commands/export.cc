@@ -54,12 +54,12 @@ class ExportCommand : public Command {
       return absl::InvalidArgumentError("--base is for --format html; see also `perfd-ctl diff`");
     }
     options_.by_module = by_ == "module";
-    PERFD_ASSIGN(Profile profile, source_.Load(invocation));
+    PERFD_ASSIGN(Profile profile, Load(invocation));
     if (format->ranks_functions && !keep_kernel_) EndWaitsAtKernelEntry(profile);
     Profile base;
     if (!base_.empty()) {
       source_.files = {base_};
-      PERFD_ASSIGN(base, source_.Load(invocation));
+      PERFD_ASSIGN(base, Load(invocation));
       options_.base = &base;
     }
     PERFD_TRY(WriteOutput(
@@ -68,6 +68,14 @@ class ExportCommand : public Command {
   }
 
  private:
+  // No format holds all that a recording does, so one must never replace its source.
+  absl::StatusOr<Profile> Load(const Invocation& invocation) const {
+    if (source_.Reads(output_)) {
+      return absl::InvalidArgumentError(output_ + " is being read; choose another file with -o");
+    }
+    return source_.Load(invocation);
+  }
+
   ProfileSource source_;
   std::string format_;
   std::string output_;

@@ -16,8 +16,8 @@ class FleetCommand : public Command {
   void Declare(Flags& flags) override {
     flags.Choice("ACTION", {"init", "hosts", "outliers"}, &action_,
                  "Create the schema; list hosts and services; or find hosts unlike their peers");
-    flags.Texts("URL", "URL", &urls_, "The ClickHouse server; for init, each of a cluster's");
-    flags.Texts("--fleet,--clickhouse", "URL", &urls_, "The same as URL");
+    flags.Texts("SERVER", "URL", &urls_, "The ClickHouse server; for init, each of a cluster's");
+    flags.Texts("--fleet,--clickhouse", "URL", &urls_, "The same as SERVER");
     flags.Text("--cluster", "NAME", &cluster_, "init: shard the tables over this cluster");
     flags.Duration("--retain", &retain_ns_, "init: how many days to keep (default: 30d)");
     flags.Switch("--json", &json_, "Print JSON");

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <deque>
 
+#include <absl/strings/match.h>
+
 #include "cli/commands/commands.h"
 
 namespace perfd {
@@ -31,6 +33,10 @@ int Main(std::vector<std::string> arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
   if (dashes != arguments.end()) invocation.program.assign(dashes + 1, arguments.end());
   arguments.erase(dashes, arguments.end());
+  if (!arguments.empty() && arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
 
   Flags flags("perfd-ctl", "Finds out where a program's wall-clock time went.");
   DeclareCommon(flags, invocation);
@@ -50,7 +56,13 @@ int Main(std::vector<std::string> arguments) {
   const auto misuse = [&](const absl::Status& status) {
     return Fail(WithRemedy(status, help), kExitUsage);
   };
-  if (!proceed.ok()) return misuse(proceed.status());
+  if (!proceed.ok()) {
+    const bool lacks_dashes = chosen != candidates.end() && chosen->command->TakesProgram() &&
+                              invocation.program.empty() &&
+                              absl::StrContains(proceed.status().message(), "not expected");
+    return misuse(lacks_dashes ? WithRemedy(proceed.status(), "a command to run goes after `--`")
+                               : proceed.status());
+  }
   if (!*proceed) return 0;
   if (chosen == candidates.end()) return misuse(absl::InvalidArgumentError("no command given"));
   if (!invocation.program.empty() && !chosen->command->TakesProgram()) {

@@ -8,7 +8,7 @@ namespace {
 class MergeCommand : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Texts("FILE", "FILE", &source_.files, "Recordings, pprof or folded files");
+    flags.Texts("SOURCE", "FILE", &source_.files, "Recordings, pprof or folded files");
     flags.Text("-o,--output", "FILE", &output_, "The recording to write");
     source_.DeclareOptions(flags);
   }

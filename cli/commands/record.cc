@@ -1,9 +1,8 @@
 #include <poll.h>
 
-#include <cstdio>
 #include <set>
 
-#include "base/text.h"
+#include "base/file.h"
 #include "base/units.h"
 #include "cli/client/capture.h"
 #include "cli/client/command_code.h"
@@ -18,8 +17,6 @@
 namespace perfd {
 namespace {
 
-// As env and timeout do, so that it is not taken for the command's own status.
-constexpr int kExitRecorderFailed = 125;
 // Runs share a capture, which takes long to start. Each is a process that waits for its turn.
 constexpr int64_t kRunsInOneCapture = 50;
 
@@ -29,9 +26,9 @@ class Recorder {
   Recorder(RecordingFile& file, bool quiet, bool beside_command)
       : file_(file), quiet_(quiet), progress_(beside_command) {}
 
-  void Say(const std::string& message) {
+  void Tell(const std::string& message) {
     progress_.Erase();
-    if (!quiet_) std::fprintf(stderr, "perfd-ctl: %s\n", Printable(message).c_str());
+    if (!quiet_) Say(message);
   }
 
   CaptureSink Sink(const std::string& greeting) {
@@ -44,7 +41,7 @@ class Recorder {
     const auto start = [this, greeting] {
       started_ns_ = MonotonicNs();
       PERFD_TRY(file_.Publish());
-      if (!greeting.empty()) Say(greeting);
+      if (!greeting.empty()) Tell(greeting);
       return absl::OkStatus();
     };
     const auto draw = [this] {
@@ -55,8 +52,8 @@ class Recorder {
   }
 
   void Summarize(const std::string& path) {
-    Say("wrote " + path + " (" + FormatSize(file_.size_bytes()) + ") · " +
-        FormatDuration(progress_.covered_ns()) + " · " + progress_.Summary());
+    Tell("wrote " + path + " (" + FormatSize(file_.size_bytes()) + ") · " +
+         FormatDuration(progress_.covered_ns()) + " · " + progress_.Summary());
   }
 
  private:
@@ -86,7 +83,7 @@ class RecordCommand : public Command {
       request_.set_duration_ns(duration_ns);
       return duration_ns > 0 ? absl::OkStatus() : absl::InvalidArgumentError("must be more than 0");
     };
-    flags.One("-d,--duration", "DURATION", set_duration, "Stop after this long");
+    flags.One("-d,--duration", "DURATION", set_duration, "Stop after this long (500ms, 10s, 5m)");
     flags.Text("-o,--output", "FILE", &output_,
                "Where to write (default: perfd.data); an earlier file becomes FILE.old");
     flags.One(
@@ -108,7 +105,7 @@ class RecordCommand : public Command {
 
   bool TakesProgram() const override { return true; }
   int FailureStatus(const Invocation& invocation) const override {
-    return invocation.program.empty() ? kExitFailure : kExitRecorderFailed;
+    return invocation.program.empty() ? kExitFailure : kExitProfilerFailed;
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
@@ -144,6 +141,9 @@ class RecordCommand : public Command {
     if (output_ == "-" && !invocation.program.empty()) {
       return absl::InvalidArgumentError("the command keeps standard output; give -o a file");
     }
+    for (const std::string& directory : debug_dirs_) {
+      PERFD_TRY(WithContext(Open(directory, O_PATH | O_DIRECTORY).status(), "--debug-dir"));
+    }
     return absl::OkStatus();
   }
 
@@ -164,8 +164,8 @@ class RecordCommand : public Command {
     PERFD_ASSIGN(const auto file, RecordingFile::Create(output_));
     PERFD_TRY(WriteRecording(profile, [&](std::string_view bytes) { return file->Append(bytes); }));
     Recorder(*file, quiet_, false)
-        .Say("wrote " + output_ + " (" + FormatSize(file->size_bytes()) + ") · " +
-             FormatTime(profile.begin_ns) + " to " + FormatTime(profile.end_ns));
+        .Tell("wrote " + output_ + " (" + FormatSize(file->size_bytes()) + ") · " +
+              FormatTime(profile.begin_ns) + " to " + FormatTime(profile.end_ns));
     return 0;
   }
 
@@ -185,7 +185,7 @@ class RecordCommand : public Command {
           const CommandExit exit,
           RecordRuns(daemon, program, std::min(left, kRunsInOneCapture), interrupts, recorder));
       if (!exit.exec_error.ok()) {
-        std::fprintf(stderr, "perfd-ctl: %s\n", Printable(Message(exit.exec_error)).c_str());
+        Say(Message(exit.exec_error));
         return exit.status;
       }
       if (exit.status != 0) status = exit.status;
@@ -212,8 +212,8 @@ class RecordCommand : public Command {
     }
     pollfd exited = {runs.back()->exit_fd(), POLLIN};
     if (exited.fd >= 0 && poll(&exited, 1, 200) == 0 && !interrupts.seen()) {
-      recorder.Say(std::string(captured.ok() ? "the recording is complete" : "recording failed") +
-                   "; waiting for the command to exit");
+      recorder.Tell(std::string(captured.ok() ? "the recording is complete" : "recording failed") +
+                    "; waiting for the command to exit");
     }
     CommandExit outcome;
     for (HeldCommand* run : runs) {

@@ -19,7 +19,7 @@ class ScaleCommand : public Command {
         PERFD_TRY(add_count(std::string(count)));
       return absl::OkStatus();
     };
-    flags.Texts("FILE", "FILE", &files_, "Recordings labelled cores=N or nodes=N");
+    flags.Texts("RECORDING", "FILE", &files_, "Recordings labelled cores=N or nodes=N");
     flags.Each("--cores", "N,N...", add_counts, "Run the command on each of these counts of cores");
     flags.Integer("-r,--repeat", "N", &plan_.repeats, 1, 1000,
                   "Run each count N times, and take the median");

@@ -1,5 +1,8 @@
 #include "cli/commands/source.h"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "cli/commands/fleet_source.h"
 #include "cli/commands/history_source.h"
 #include "cli/formats/readers.h"
@@ -31,11 +34,22 @@ void ProfileSource::DeclareOptions(Flags& flags) {
 absl::StatusOr<Profile> ProfileSource::Load(const Invocation& invocation) const {
   if (!fleet_url_.empty()) return LoadFleet(fleet_url_, fleet_options_, files, filters);
   if (files.empty() && AsksForHistory(filters)) return LoadHistory(invocation, filters);
-  PERFD_ASSIGN(Profile profile,
-               LoadFiles(files.empty() ? std::vector<std::string>{kDefaultSource} : files,
-                         {std::max<int64_t>(count_ns_, 1), Warn}));
+  PERFD_ASSIGN(Profile profile, LoadFiles(Paths(), {std::max<int64_t>(count_ns_, 1), Warn}));
   PERFD_TRY(Filter(profile));
   return profile;
+}
+
+std::vector<std::string> ProfileSource::Paths() const {
+  if (!fleet_url_.empty()) return {};
+  if (files.empty() && !AsksForHistory(filters)) return {kDefaultSource};
+  return files;
+}
+
+bool ProfileSource::Reads(const std::string& path) const {
+  return std::ranges::any_of(Paths(), [&](const std::string& file) {
+    std::error_code missing;
+    return std::filesystem::equivalent(file, path, missing);
+  });
 }
 
 absl::Status ProfileSource::Filter(Profile& profile) const {

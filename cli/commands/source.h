@@ -21,6 +21,8 @@ class ProfileSource {
 
   // Reads the source and filters it. Warnings go to stderr.
   absl::StatusOr<Profile> Load(const Invocation& invocation) const;
+  // Whether `path` is one of the files that Load reads, under any name.
+  bool Reads(const std::string& path) const;
   // Filters a profile that came from elsewhere.
   absl::Status Filter(Profile& profile) const;
 
@@ -28,6 +30,9 @@ class ProfileSource {
   Filters filters;
 
  private:
+  // Empty if the source is the history or the fleet.
+  std::vector<std::string> Paths() const;
+
   int64_t count_ns_ = kMicrosecond;
   std::string fleet_url_;
   FleetOptions fleet_options_;

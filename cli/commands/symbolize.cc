@@ -29,8 +29,9 @@ int ReportOutcomes(const ModuleOutcomes& outcomes) {
 class SymbolizeCommand : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("FILE", "FILE", &input_, "The recording (default: perfd.data)");
-    flags.Text("-o,--output", "FILE", &output_, "The recording to write (default: replace FILE)");
+    flags.Text("RECORDING", "FILE", &input_, "The recording (default: perfd.data)");
+    flags.Text("-o,--output", "FILE", &output_,
+               "The recording to write (default: replace RECORDING)");
     flags.Texts("--debug-dir", "DIR", &debug_dirs_, "Look for programs and debug files here too");
     flags.Footer("What is not on this machine is fetched from the servers in $DEBUGINFOD_URLS.");
   }

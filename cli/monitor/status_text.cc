@@ -51,11 +51,11 @@ void AddHistory(std::string& out, const pb::HistoryStatus& history) {
           history.segments() == 0
               ? "empty so far"
               : FormatTime(history.begin_ns()) + " to " + FormatTime(history.end_ns()));
-  AddLine(
-      out, "",
-      fmt::format("{} of {} · {} segments in {} · kept for {}", FormatSize(history.size_bytes()),
-                  FormatSize(history.max_disk_bytes()), history.segments(), history.directory(),
-                  FormatDuration(history.retain_ns())));
+  AddLine(out, "",
+          fmt::format("{} of {} · {} segment{} in {} · kept for {}",
+                      FormatSize(history.size_bytes()), FormatSize(history.max_disk_bytes()),
+                      history.segments(), history.segments() == 1 ? "" : "s", history.directory(),
+                      FormatDuration(history.retain_ns())));
 }
 
 void AddCache(std::string& out, const pb::CacheStatus& cache) {

@@ -240,6 +240,9 @@ TEST_F(ViewTest, BadUsageIsOneLineAndStatus2) {
   ExpectRefusal({"report", "--category", "io"}, 2, "NAME=REGEX");
   ExpectRefusal({"diff", "perfd.data"}, 2, "BEFORE and AFTER");
   ExpectRefusal({"export"}, 2, "--format");
+  ExpectRefusal({"export", "--format", "folded", "-o", "./perfd.data"}, 2, "is being read");
+  ExpectRefusal({"stat", "true"}, 2, "goes after `--`");
+  EXPECT_EQ(Out({"help", "report"}), Out({"report", "--help"}));
   ExpectRefusal({"report", "--view", "callers", "absent"}, 1, "no function matches");
   ExpectRefusal({"report", "--slow"}, 1, "--span-function");
 }
