@@ -264,8 +264,9 @@ class Diagnoser {
     }
     const double slowdown =
         finding.resource == Resource::kCpu ? kLeastCpuSlowdown : kLeastFunctionSlowdown;
-    // One sample more or less is all that a delay within one period shows.
-    return delay_ns >= period_ns_ && cost >= kLeastCost &&
+    // One sample more or less is no evidence. A wait of a period is measured, and not sampled.
+    const double periods = finding.resource == Resource::kCpu ? 1.5 : 1;
+    return std::min(time.excess_ns(), delay_ns) >= periods * period_ns_ && cost >= kLeastCost &&
            time.fast_ns + std::min(time.excess_ns(), delay_ns) >= slowdown * time.fast_ns &&
            time.excess_ns() >= kLeastPartOfDelay * delay_ns;
   }
