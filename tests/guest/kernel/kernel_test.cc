@@ -48,7 +48,7 @@ TEST_F(Kernel, TimeAddsUpWithStacksReasonsAndWakers) {
     if (name.starts_with("elapsed:")) elapsed_ns += value;
   }
   ASSERT_GT(elapsed_ns, 0) << recording.outcome.err;
-  EXPECT_NEAR(recording.WeightNs([](auto& s) { return s.In("Mix"); }), elapsed_ns,
+  EXPECT_NEAR(recording.WeightNs([](auto& s) { return s.In("Mix("); }), elapsed_ns,
               0.03 * elapsed_ns);
   EXPECT_EQ(recording.WeightNs(), recording.LedgerOf().elapsed_ns());
   EXPECT_GE(recording.WholeFraction(), 0.99);
