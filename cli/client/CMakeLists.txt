@@ -1,1 +1,1 @@
-perfd_library(cli_client perfd_proto)
+perfd_library(cli_client cli_profile)

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/profile/overhead.h"
 
 namespace perfd {
 namespace {
@@ -36,7 +37,7 @@ void Progress::Add(const Batch& batch) {
 std::string Progress::Summary() const {
   std::string text = FormatCount(samples_) + (samples_ == 1 ? " sample" : " samples");
   if (lost_events_ > 0) text += fmt::format(" · {} lost", FormatCount(lost_events_));
-  if (capacity_ns_ > 0) text += fmt::format(" · overhead {:.1f}%", 100.0 * cost_ns_ / capacity_ns_);
+  if (capacity_ns_ > 0) text += " · " + OverheadLabel(cost_ns_, capacity_ns_);
   return text;
 }
 

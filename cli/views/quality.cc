@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/profile/overhead.h"
 
 namespace perfd {
 namespace {
@@ -96,10 +97,8 @@ std::string QualityLine(const Report& report, const Coverage& coverage) {
   if (Share(coverage.unsampled_ns, all_ns) >= 0.005) {
     parts.push_back(Percent(Share(coverage.unsampled_ns, all_ns)) + " unsampled");
   }
-  if (quality.capacity_ns != 0) {
-    const double overhead = Share(quality.cost_ns, quality.capacity_ns);
-    parts.push_back(fmt::format("overhead {:.{}f}%", 100 * overhead, overhead < 0.001 ? 2 : 1));
-  }
+  if (quality.capacity_ns != 0)
+    parts.push_back(OverheadLabel(quality.cost_ns, quality.capacity_ns));
   return fmt::format("{}", fmt::join(parts, " · "));
 }
 

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/profile/aggregate.h"
 #include "cli/profile/labels.h"
+#include "cli/profile/overhead.h"
 #include "cli/profile/stack_edits.h"
 #include "cli/web/code_tables.h"
 #include "cli/web/column.h"
@@ -96,7 +97,7 @@ JsonObject Facts(const Profile& profile) {
   }
   add(FormatCount(std::ssize(profile.samples)) + (profile.timed ? " samples" : " totals"));
   if (const Quality& quality = profile.quality; quality.capacity_ns > 0) {
-    add(fmt::format("overhead {:.1f}%", 100 * Share(quality.cost_ns, quality.capacity_ns)));
+    add(OverheadLabel(quality.cost_ns, quality.capacity_ns));
   }
   std::vector<std::string> notices;
   notices.reserve(profile.notices.size());

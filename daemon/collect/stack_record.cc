@@ -26,7 +26,6 @@ StackRecord::StackRecord(std::span<const std::byte> bytes)
 
   std::ranges::copy(head.registers, user.registers.begin());
   user.time_ns = static_cast<int64_t>(head.header.time_ns);
-  user.in_system_call = head.system_call >= 0;
   user.stack = take_range(head.stack);
   user.interrupted_stack = take_range(head.interrupted_stack);
   user.interrupted_stack.stack_pointer = head.goroutine_sp;

@@ -25,8 +25,7 @@ struct StackCopy {
 
 struct UserContext {
   Registers registers{};
-  int64_t time_ns = 0;          // monotonic
-  bool in_system_call = false;  // so rip is just past a `syscall` instruction
+  int64_t time_ns = 0;  // monotonic
   // From 128 bytes below rsp (the red zone, where an epilogue's rules still point) to the top of
   // the stack or, where that is not known, to the first unreadable page or a limit.
   StackCopy stack;

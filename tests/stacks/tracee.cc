@@ -123,7 +123,6 @@ Snapshot Tracee::Take(size_t limit_bytes) {
   Snapshot snapshot;
   snapshot.context = {.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
                                     r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
-                      .in_system_call = in_system_call,
                       .stack = Copy(r.rsp - kRedZoneBytes, limit_bytes, snapshot.stack)};
   return snapshot;
 }

@@ -42,7 +42,10 @@ class PackageTest : public GuestTest {
 
 TEST_F(PackageTest, InstallsAndStarts) {
   // Reading the host's lists of files, and indexing its man pages, would take minutes.
-  Shell("cd /var/lib/dpkg; rm triggers/File; mount -t tmpfs none info; echo 1 >info/format");
+  Shell(
+      "cp /var/lib/dpkg/status .; mount -t tmpfs none /var/lib/dpkg; cd /var/lib/dpkg;"
+      "mv /tmp/status .; mkdir info updates; echo 1 >info/format");
+  GTEST_FLAG_SET(fail_fast, true);  // later steps would only time out
   Shell("dpkg -i " + Deb("first.deb"));
   EXPECT_EQ(Shell("systemctl is-active perfd; systemctl is-enabled perfd"), "active\nenabled\n");
   EXPECT_THAT(Shell("perfd-ctl status"), HasSubstr("all processes · continuous"));

@@ -184,7 +184,8 @@ TEST_F(ViewTest, StatesOverheadSheddingAdviceAndCallCounts) {
       rows.Add(Module{rows.Add("/lib/libx.so"), {}, Naming::kNothing, rows.Add("install x-dbg")});
   const SiteId site = rows.Add(Site{rows.Add(Stack{{}, rows.Add(Frame{.module = module})})});
   recording.batch.samples.push_back({kRecordingStartNs, kSecond, ThreadId{1}, site});
-  recording.batch.health = {8 * kMillisecond, 4, 1000, Shedding::kNoWakers, {{"ring full", 5}}};
+  recording.batch.health = {
+      8 * kMillisecond, 4 * kMillisecond, kSecond, Shedding::kNoWakers, {{"ring full", 5}}};
   recording.batch.calls = {{rows.Add("parse"), FrameId{1}, 1000},
                            {rows.Add("parse"), FrameId{1}, 234},
                            {rows.Add("never_sampled"), FrameId{1}, 7}};
