@@ -1,1 +1,2 @@
-perfd_test(stream_test unit)
+perfd_test(stream_test unit cli_profile absl::strings)
+add_dependencies(stream_test perfd-ctl)
