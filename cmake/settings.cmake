@@ -29,6 +29,9 @@ target_include_directories(perfd_settings SYSTEM INTERFACE ${CMAKE_BINARY_DIR}/g
 # initialisers leave fields at their defaults on purpose.
 target_compile_options(perfd_settings INTERFACE
   -Wall -Wextra -Werror -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(CMAKE_UNITY_BUILD) # g++ then takes each source for a header that other units might include
+  target_compile_options(perfd_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 if(PERFD_SANITIZE)
   target_compile_options(perfd_settings INTERFACE
     -fsanitize=${PERFD_SANITIZE} -fno-sanitize-recover=all)

@@ -1,5 +1,6 @@
 """CPU added to each context switch of a pinned pipe ping-pong, and delay added to a resume."""
 
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,8 +10,9 @@ from pathlib import Path
 from harness import CTL, WORKLOADS, Command, Row, continuous, cpu_s, interleave, measure
 from harness import ratios, recording, running
 
-ROUNDS = 11
-VOLLEYS = 60_000
+ROUNDS = 21
+MATCHES = 15
+VOLLEYS = 4_000
 FIXED_RATE = ("--max-overhead", "100")  # a budget would shed the very hooks being measured
 
 # Attaches to a pid, and gives its own.
@@ -40,15 +42,15 @@ def added_ns(profiler: Profiler) -> float:
             print(file=players.stdin, flush=True)
             return float(players.stdout.readline().split()[1])
 
-        def best() -> float:
-            return min(match() for _ in range(3))
+        def typical() -> float:
+            return statistics.median(match() for _ in range(MATCHES))
 
-        before = best()
+        before = typical()
         with profiler(players.pid) as pid:
             start_s = cpu_s(pid)
-            profiled = best()
-            own_ns = (cpu_s(pid) - start_s) * 1e9 / (3 * 2 * VOLLEYS)
-        return profiled + own_ns - min(before, best())
+            profiled = typical()
+            own_ns = (cpu_s(pid) - start_s) * 1e9 / (MATCHES * 2 * VOLLEYS)
+        return profiled + own_ns - (before + typical()) / 2
 
 
 def resume_delay(work: Path, stack_kb: int) -> list[Row]:
