@@ -106,8 +106,9 @@ static __noinline void catch_up(struct thread* thread, struct task_struct* task,
 // periods still has samples. That costs it about a dozen more.
 static __always_inline __u64 period_after(__u64 waited_ns) {
   __u64 period_ns = settings.wait_period_ns;
-  if (!config.thorough || waited_ns / 4 >= period_ns) return period_ns;
-  return max(waited_ns / 4, period_ns / 32);
+  if (waited_ns / 4 >= period_ns) return period_ns;
+  __u64 young_ns = settings.young_period_ns;
+  return max(waited_ns / 4, young_ns);
 }
 
 static __always_inline __s64 draw_threshold(void) {
@@ -126,7 +127,7 @@ static __always_inline __u64 draw(struct credit* credit, __u64 length_ns, __u64 
   if (!length_ns) return 0;
   if (!credit->threshold) {
     credit->threshold = draw_threshold();
-    return length_ns;
+    if (settings.young_period_ns < settings.wait_period_ns) return length_ns;
   }
   __u64 weight_ns = 0;
   credit->balance += length_ns * CREDIT_PERIOD / period_ns;

@@ -61,6 +61,10 @@ int on_timer(struct user_registers* interrupted) {
   } else if (settings.resume_hooked && switches_since(thread, task)) {
     catch_up(thread, task, now);
   }
+  if (settings.resume_hooked && !switches_since(thread, task)) {
+    scratch->record.wait.start_ns = max(thread->sampled_ns, thread->resumed_ns);
+  }
+  thread->sampled_ns = now;
   if (outside_spans(task, now)) return send_unsampled(scratch, task, thread);
   describe_thread(scratch, task, thread, NULL, config.max_stack_bytes);
   describe_script(scratch, task, NULL);

@@ -39,7 +39,7 @@ struct perfd_config {
   __u32 ring_bytes;
   __u32 max_stack_bytes;
   __u32 from_exec;
-  __u16 thorough;  // sample a young thread's waits more densely
+  __u16 thorough;  // sample each thread's first waits
   __u16 only_in_spans;
   __u8 subjects[PERFD_SYSTEM_CALLS];
 };
@@ -48,15 +48,16 @@ PERFD_ASSERT_SIZE(perfd_config, 544);
 // Changed by the daemon while the probes run.
 struct perfd_settings {
   __u64 wait_period_ns;
-  __u64 sweep_ns;  // the instant that the sweep under way reports on
-  __u32 seeding;   // the sweep looks for the pids' threads and descendants
+  __u64 young_period_ns;  // the shortest, for a thread that has waited little so far
+  __u64 sweep_ns;         // the instant that the sweep under way reports on
+  __u32 seeding;          // the sweep looks for the pids' threads and descendants
   __u32 last_sweep;
   __u32 switch_hooked;
   __u32 resume_hooked;
   __u32 wakers;
   __u32 seeded;  // counted up by the sweep
 };
-PERFD_ASSERT_SIZE(perfd_settings, 40);
+PERFD_ASSERT_SIZE(perfd_settings, 48);
 
 // One for each CPU, on a cache line of its own.
 struct perfd_meter {
@@ -72,7 +73,7 @@ struct perfd_meter {
 PERFD_ASSERT_SIZE(perfd_meter, 64);
 
 enum perfd_record_type {
-  PERFD_RUNNING,  // perfd_stack
+  PERFD_RUNNING,  // perfd_stack; it has run with no sample since wait.start_ns, unless that is 0
   PERFD_WAIT,     // perfd_stack, with `wait`
   PERFD_WAKER,    // perfd_stack, with `wakee`
   PERFD_WAITING,  // perfd_stack of a wait that goes on; the thread's tally follows

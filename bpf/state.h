@@ -34,6 +34,7 @@ struct thread {
   bool stack_sent;  // by a sweep, during this wait
 
   struct credit blocked, runnable;
+  __u64 sampled_ns;    // by the timer, most recently
   __u64 throttled_ns;  // its cgroups' total when last looked at
   __u64 serial;
   __u64 mm;  // an exec that has replaced it has no user stack yet
@@ -95,19 +96,20 @@ static __always_inline void send(void* record, __u32 bytes) {
   if (meter) meter->lost_records++;
 }
 
+// `task` must be a pointer whose type the verifier knows: plain loads cost less than helper calls.
 static __noinline void fill_header(struct perfd_header* header, struct task_struct* task,
                                    const struct thread* thread) {
-  struct task_struct* leader = BPF_CORE_READ(task, group_leader);
-  struct mm_struct* mm = BPF_CORE_READ(task, mm);
+  struct task_struct* leader = task->group_leader;
+  struct mm_struct* mm = task->mm;
   header->serial = thread->serial;
   header->pid = thread->pid;
   header->tid = thread->tid;
   header->parent_pid = thread->parent_pid;
   header->program = thread->program;
-  header->process_start_ns = BPF_CORE_READ(leader, start_time);
-  header->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+  header->process_start_ns = leader->start_time;
+  header->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
   if (mm && (__u64)mm == thread->mm) {
-    header->start_stack = BPF_CORE_READ(mm, start_stack);
+    header->start_stack = mm->start_stack;
     header->rss_pages = resident_pages(mm);
   }
   BPF_CORE_READ_INTO(&header->thread_name, task, comm);

@@ -51,10 +51,7 @@ bool Account::Settle(const Sampling& sampling, bool closing, TableBuilder& segme
   }
   PostOpenWait(closing, segment, batch);
   for (const State state : {State::kRunning, State::kRunnable, State::kBlocked, State::kLost}) {
-    const int64_t period_ns = state == State::kRunning ? sampling.timer_period_ns
-                              : state == State::kLost  ? 0
-                                                       : sampling.wait_period_ns;
-    ShareOut(state, estimates[Index(state)], period_ns, closing, segment, batch);
+    ShareOut(state, estimates[Index(state)], sampling, closing, segment, batch);
   }
   return closing;
 }
@@ -157,15 +154,22 @@ void Account::PostOpenWait(bool closing, TableBuilder& segment, Batch& batch) {
   }
 }
 
-void Account::ShareOut(State state, std::vector<Sample>& estimates, int64_t period_ns, bool closing,
-                       TableBuilder& segment, Batch& batch) {
+void Account::ShareOut(State state, std::vector<Sample>& estimates, const Sampling& sampling,
+                       bool closing, TableBuilder& segment, Batch& batch) {
+  const int64_t period_ns = state == State::kRunning ? sampling.timer_period_ns
+                            : state == State::kLost  ? 0
+                                                     : sampling.wait_period_ns;
+  int64_t& drawn_period_ns = last_period_ns_[Index(state)];
   int64_t& owed_ns = owed_ns_[Index(state)];
   SiteId& last_site = last_site_[Index(state)];
   int64_t estimated_ns = 0;
   for (const Sample& sample : estimates) estimated_ns += sample.weight_ns;
   if (estimated_ns > 0 && owed_ns > 0) {
-    // Samples are stretched a little, but not over time when nothing was sampling.
-    const int64_t shared_ns = std::min(owed_ns, 2 * estimated_ns + kPeriodsCarried * period_ns);
+    // Samples are stretched a little, but not over time when sampling was far sparser, or off.
+    drawn_period_ns =
+        state == State::kRunning ? period_ns : std::min(period_ns, sampling.finest_wait_period_ns);
+    const int64_t shared_ns =
+        std::min(owed_ns, 2 * estimated_ns + kPeriodsCarried * drawn_period_ns);
     int64_t left_ns = shared_ns;
     for (Sample& sample : estimates) {
       sample.weight_ns =
@@ -180,7 +184,8 @@ void Account::ShareOut(State state, std::vector<Sample>& estimates, int64_t peri
   }
   if (owed_ns == 0 || (!closing && owed_ns <= kPeriodsCarried * period_ns)) return;
 
-  const bool near_sample = last_site != SiteId{} && owed_ns <= kPeriodsSinceLastSample * period_ns;
+  const bool near_sample =
+      last_site != SiteId{} && owed_ns <= kPeriodsSinceLastSample * drawn_period_ns;
   const SiteId site =
       near_sample
           ? last_site

@@ -12,7 +12,8 @@ namespace perfd {
 // What the probes were doing during a batch.
 struct Sampling {
   int64_t timer_period_ns = 0;
-  int64_t wait_period_ns = 0;  // 0 if waits were not sampled
+  int64_t wait_period_ns = 0;                      // 0 if waits were not sampled
+  int64_t finest_wait_period_ns = wait_period_ns;  // the two above are the coarsest
 };
 
 // All ids are those of the `segment` that is passed in.
@@ -37,7 +38,7 @@ class Account {
   void PostLedger(Batch& batch);
   void PostExact(Sample sample, State state, Batch& batch);
   void PostOpenWait(bool closing, TableBuilder& segment, Batch& batch);
-  void ShareOut(State state, std::vector<Sample>& estimates, int64_t period_ns, bool closing,
+  void ShareOut(State state, std::vector<Sample>& estimates, const Sampling& sampling, bool closing,
                 TableBuilder& segment, Batch& batch);
 
   std::vector<Sample> sightings_;
@@ -50,6 +51,7 @@ class Account {
   perfd_counters posted_counters_{};
   ByState owed_ns_{};                        // posted, and not yet given to a sample
   std::array<SiteId, kStates> last_site_{};  // of the latest estimate
+  ByState last_period_ns_{};                 // that drew it
   int64_t exact_until_ns_ = 0;               // exact samples cover nothing after this
 };
 

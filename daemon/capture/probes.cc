@@ -187,7 +187,8 @@ absl::Status Probes::SetHooks(Hooks hooks) {
   return attached ? absl::OkStatus() : LoadError("cannot attach to the scheduler");
 }
 
-void Probes::SetWaitPeriod(int64_t period_ns) {
+void Probes::SetWaitPeriods(int64_t period_ns, int64_t young_ns) {
+  __atomic_store_n(&skeleton_->bss->settings.young_period_ns, young_ns, __ATOMIC_RELAXED);
   __atomic_store_n(&skeleton_->bss->settings.wait_period_ns, period_ns, __ATOMIC_RELAXED);
 }
 

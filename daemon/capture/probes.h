@@ -29,7 +29,7 @@ enum class Hooks {
 
 enum class SweepKind { kSeed, kBatch, kLast };
 
-// One thread may call SetHooks, SetWaitPeriod and Sweep while another calls the rest.
+// One thread may call SetHooks, SetWaitPeriods and Sweep while another calls the rest.
 class Probes {
  public:
   // Follows new threads from here on. Those that exist enter the scope with a kSeed sweep.
@@ -41,7 +41,7 @@ class Probes {
   int timer_program_fd() const;
 
   absl::Status SetHooks(Hooks hooks);
-  void SetWaitPeriod(int64_t period_ns);
+  void SetWaitPeriods(int64_t period_ns, int64_t young_ns);
 
   // Puts each thread's tally as of `time_ns` in the ring, and gives the number of threads that it
   // brought into scope. Calls `make_room` whenever the ring needs draining.

@@ -5,6 +5,7 @@
 namespace perfd {
 namespace {
 
+constexpr uint64_t kLatestTickNs = 500 * kMillisecond;  // after that, the timer was not running
 constexpr size_t kLargeHarvestRows = 250'000;
 constexpr int64_t kKernelNamesLastNs = 5 * kMinute;
 constexpr int64_t kUserPageBytes = 4096;
@@ -109,8 +110,13 @@ void Collector::OnRunning(const StackRecord& record) {
   const Observed observed = Observe(record, KernelStackOf(record));
   const Site site{
       .stack = observed.built.stack, .state = State::kRunning, .cut = observed.built.cut};
-  AddSighting(record.head.header, observed.thread, site, record.head.header.time_ns,
-              timer_period_ns_);
+  const perfd_stack& head = record.head;
+  // A tick comes late if a hypervisor took the CPU away, or interrupts were off. The thread has
+  // been here all that while.
+  const uint64_t gap_ns = head.wait.start_ns == 0 ? 0 : head.header.time_ns - head.wait.start_ns;
+  const bool late = gap_ns > 2 * static_cast<uint64_t>(timer_period_ns_) && gap_ns < kLatestTickNs;
+  AddSighting(head.header, observed.thread, site, head.header.time_ns,
+              late ? gap_ns : timer_period_ns_);
 }
 
 Site Collector::BlockedSite(const StackRecord& record, const Observed& observed) {

@@ -13,6 +13,7 @@ constexpr double kCeiling = 0.9;  // of the budget: above this, cut
 constexpr double kAim = 0.7;      // and cut to this
 constexpr double kLongestTimerPeriodNs = kSecond;
 constexpr double kLongestWaitPeriodNs = 8 * kSecond;  // the probes' arithmetic overflows past this
+constexpr int64_t kLongestDebtNs = kMinute;           // of the budget; more is forgiven
 constexpr int64_t kFirstRetryNs = 4 * kSecond;
 constexpr int64_t kLongestRetryNs = 128 * kSecond;
 
@@ -44,18 +45,18 @@ void Budget::Observe(const Spending& spent) {
     pending_.*field += spent.*field;
   }
   pending_.ring_overflowed |= spent.ring_overflowed;
-  helper_debt_ns_ += spent.helper_ns;
+  debt_ns_ += spent.helper_ns;
   if (pending_.elapsed_ns >= kDecisionNs || pending_.total_ns() >= cores_ * kDecisionNs) {
     Decide(std::exchange(pending_, {}));
   }
 }
 
 void Budget::Decide(const Spending& spent) {
-  // A longer period would not shrink a burst of naming. It is paid off from half of the budget.
+  // A burst of naming, and what was spent before the periods caught up with a load, are paid off
+  // from half of the budget.
   const double budget_ns = cores_ * spent.elapsed_ns;
-  const double repaid_ns = std::min(helper_debt_ns_, budget_ns / 2);
-  helper_debt_ns_ -= repaid_ns;
-  const double allowed_ns = budget_ns - repaid_ns;
+  const double allowed_ns = budget_ns - std::min(debt_ns_, budget_ns / 2);
+  debt_ns_ = std::clamp(debt_ns_ + spent.total_ns() - budget_ns, 0.0, cores_ * kLongestDebtNs);
   const bool over = spent.total_ns() > kCeiling * allowed_ns || spent.ring_overflowed;
 
   const bool at_longest = wait_period_ns() >= kLongestWaitPeriodNs * 0.99;

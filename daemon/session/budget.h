@@ -34,6 +34,8 @@ class Budget {
   int64_t timer_period_ns() const { return static_cast<int64_t>(period_ns_ * timer_slowdown_); }
   int64_t wait_period_ns() const { return static_cast<int64_t>(period_ns_ * wait_slowdown_); }
   Shedding shedding() const;
+  // There is no room to sample young threads more densely.
+  bool waits_are_scarce() const { return wait_slowdown_ > 16; }
 
  private:
   void Decide(const Spending& spent);
@@ -47,8 +49,8 @@ class Budget {
   int hooks_shed_ = 0;
   double timer_slowdown_ = 1;
   double wait_slowdown_ = 1;
-  Spending pending_;  // since the last decision
-  double helper_debt_ns_ = 0;
+  Spending pending_;     // since the last decision
+  double debt_ns_ = 0;   // spent beyond the budget so far
   int64_t calm_ns_ = 0;  // since a hook was shed or restored
   int64_t retry_after_ns_;
   bool retrying_ = false;

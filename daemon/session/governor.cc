@@ -3,6 +3,8 @@
 namespace perfd {
 namespace {
 
+constexpr int64_t kYoungDensity = 32;
+
 Hooks HooksFor(const CaptureOptions& options) {
   if (options.wakers) return Hooks::kWakers;
   return options.continuous ? Hooks::kResume : Hooks::kStamps;
@@ -16,13 +18,20 @@ Governor::Governor(const CaptureOptions& options, int64_t period_ns, Probes& pro
       drainer_(drainer),
       cost_(cost),
       fixed_rate_(options.max_overhead_percent >= 100),
+      continuous_(options.continuous),
       full_hooks_(HooksFor(options)),
       hooks_(full_hooks_),
       budget_(period_ns, options.max_overhead_percent / 100 * OnlineCpus(),
               full_hooks_ == Hooks::kResume ? 1 : 2),
       measured_{.elapsed_ns = MonotonicNs()},
       window_(Current()) {
-  probes_.SetWaitPeriod(period_ns);
+  ApplyWaitPeriod();
+}
+
+void Governor::ApplyWaitPeriod() {
+  const int64_t period_ns = budget_.wait_period_ns();
+  const bool dense = !continuous_ && !budget_.waits_are_scarce();
+  probes_.SetWaitPeriods(period_ns, dense ? period_ns / kYoungDensity : period_ns);
 }
 
 Hooks Governor::WantedHooks() const {
@@ -54,7 +63,7 @@ absl::Status Governor::Tick() {
   if (fixed_rate_) return absl::OkStatus();
   const int64_t timer_period_ns = budget_.timer_period_ns();
   budget_.Observe(Measure());
-  probes_.SetWaitPeriod(budget_.wait_period_ns());
+  ApplyWaitPeriod();
   if (budget_.timer_period_ns() != timer_period_ns) {
     drainer_.SetTimerPeriod(budget_.timer_period_ns());
   }
@@ -64,6 +73,8 @@ absl::Status Governor::Tick() {
   Sampling& sampling = window_.sampling;
   window_.shedding = std::max(window_.shedding, now.shedding);
   sampling.timer_period_ns = std::max(sampling.timer_period_ns, now.sampling.timer_period_ns);
+  sampling.finest_wait_period_ns =
+      std::min(sampling.finest_wait_period_ns, now.sampling.wait_period_ns);
   sampling.wait_period_ns = window_.shedding == Shedding::kNoScheduler
                                 ? 0
                                 : std::max(sampling.wait_period_ns, now.sampling.wait_period_ns);

@@ -29,6 +29,7 @@ class Governor {
   Window EndWindow();
 
  private:
+  void ApplyWaitPeriod();
   Hooks WantedHooks() const;
   Spending Measure();
   Window Current() const;
@@ -37,6 +38,7 @@ class Governor {
   Drainer& drainer_;
   const CostTotals& cost_;
   bool fixed_rate_;
+  bool continuous_;
   Hooks full_hooks_;
   Hooks hooks_;
   Budget budget_;

@@ -1,11 +1,10 @@
 """How soon sampling starts, the daemon's memory, and the cost of leaving it on."""
 
 import json
-import os
 import time
 from pathlib import Path
 
-from harness import CTL, WORKLOADS, Row, continuous, cpu_s, daemon, measure, running
+from harness import CTL, WORKLOADS, Daemon, Row, continuous, cpu_s, daemon, measure, running
 
 BATCHES_WATCHED = 3
 BATCH_S = 10
@@ -36,20 +35,23 @@ def peak_memory_mb(work: Path, script: str) -> float:
         return service.memory_mb()
 
 
+def stated_s(service: Daemon) -> float:
+    """The daemon's own figure adds the probes' time, which no process is charged for."""
+    status = json.loads(measure(service.ctl("status", "--json")).out)
+    return float(status["captures"][0]["cost_ns"]) / 1e9
+
+
 def watch(work: Path, pid: int) -> tuple[float, float, float]:
     """Cores used, megabytes held and bytes of history a second, once the first batch is out."""
     with continuous(work, pid) as service:
         time.sleep(1.5 * BATCH_S)
-        start_s, start_bytes = cpu_s(service.pid), service.history_bytes()
-        time.sleep(BATCHES_WATCHED * BATCH_S)
+        start_s, start_stated_s = cpu_s(service.pid), stated_s(service)
+        start_bytes = service.history_bytes()
         seconds = BATCHES_WATCHED * BATCH_S
-        cores = (cpu_s(service.pid) - start_s) / seconds
-        grown = (service.history_bytes() - start_bytes) / seconds
-        memory_mb = service.memory_mb()
-        # The daemon's own figure adds the probes' time, which no process is charged for.
-        report = measure(service.ctl("report", "--since", f"{seconds - BATCH_S}s", "--json")).out
-        stated = json.loads(report)["quality"]["overhead_fraction"] * (os.cpu_count() or 1)
-        return max(cores, stated), memory_mb, grown
+        time.sleep(seconds)
+        used_s = max(cpu_s(service.pid) - start_s, stated_s(service) - start_stated_s)
+        grown_bytes = service.history_bytes() - start_bytes
+        return used_s / seconds, service.memory_mb(), grown_bytes / seconds
 
 
 def run(work: Path) -> list[Row]:

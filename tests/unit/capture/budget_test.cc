@@ -55,6 +55,12 @@ TEST(Budget, LengthensOnlyThePeriodThatCostsAndRecovers) {
   EXPECT_EQ(budget.shedding(), Shedding::kNone);
 }
 
+TEST(Budget, PaysBackWhatASuddenLoadCostBeforeItWasCut) {
+  Budget budget(kMillisecond, kBudgetCores, 2);
+  EXPECT_LT(Simulate(budget, {.waits = 4}, 20), kBudgetCores);
+  EXPECT_TRUE(budget.waits_are_scarce());
+}
+
 TEST(Budget, ShedsWakersThenTheSchedulerAndTakesBothBack) {
   Budget budget(kMillisecond, kBudgetCores, 2);
   EXPECT_LT(Simulate(budget, {.timer = 0.01, .all_hooks = 0.1, .resume_hook = 0.02}, 100),
