@@ -9,6 +9,10 @@ namespace {
 constexpr int64_t kPeriodsCarried = 10;
 // What is left at the end goes to the latest sample if it is within this many periods.
 constexpr int64_t kPeriodsSinceLastSample = 2;
+// Ticks miss most of a thread that runs for microseconds at a time. Waits are drawn by their
+// length.
+constexpr int64_t kMostRunningStretch = 8;
+constexpr int64_t kMostWaitStretch = 2;
 
 }  // namespace
 
@@ -168,8 +172,9 @@ void Account::ShareOut(State state, std::vector<Sample>& estimates, const Sampli
     // Samples are stretched a little, but not over time when sampling was far sparser, or off.
     drawn_period_ns =
         state == State::kRunning ? period_ns : std::min(period_ns, sampling.finest_wait_period_ns);
+    const int64_t stretch = state == State::kRunning ? kMostRunningStretch : kMostWaitStretch;
     const int64_t shared_ns =
-        std::min(owed_ns, 2 * estimated_ns + kPeriodsCarried * drawn_period_ns);
+        std::min(owed_ns, stretch * estimated_ns + kPeriodsCarried * drawn_period_ns);
     int64_t left_ns = shared_ns;
     for (Sample& sample : estimates) {
       sample.weight_ns =
