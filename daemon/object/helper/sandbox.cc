@@ -19,9 +19,9 @@ namespace {
 constexpr uid_t kNobody = 65534;
 
 #ifdef PERFD_SANITIZED
-constexpr bool kHasShadowMemory = true;
+constexpr bool kSanitized = true;
 #else
-constexpr bool kHasShadowMemory = false;
+constexpr bool kSanitized = false;
 #endif
 
 constexpr int kAllowedCalls[] = {
@@ -57,7 +57,8 @@ absl::Status LimitMemory() {
   rlimit limit{};
   getrlimit(RLIMIT_DATA, &limit);
   limit.rlim_cur = limit.rlim_max = std::min<rlim_t>(limit.rlim_max, kHelperMemoryBytes);
-  if (!kHasShadowMemory && setrlimit(RLIMIT_DATA, &limit) != 0)
+  // A sanitizer maps terabytes of shadow memory.
+  if (!kSanitized && setrlimit(RLIMIT_DATA, &limit) != 0)
     return ErrnoError("cannot limit memory");
   return absl::OkStatus();
 }
@@ -72,6 +73,9 @@ absl::Status FilterSystemCalls() {
                                conditions...);
   };
   for (const int call : kAllowedCalls) allow(call);
+  if (kSanitized) {  // UBSan tests whether it can read an object by writing it to a pipe
+    for (const int call : {SYS_pipe, SYS_pipe2, SYS_write}) allow(call);
+  }
   // Shared memory would escape RLIMIT_DATA.
   allow(SYS_mmap, scmp_arg_cmp{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0},
         scmp_arg_cmp{3, SCMP_CMP_MASKED_EQ, MAP_SHARED, 0});
