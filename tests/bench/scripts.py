@@ -74,7 +74,13 @@ def own_cpu(work: Path) -> list[Row]:
     )
     return [
         Row("perfd's own CPU for a Python script", ours, "s"),
-        Row("The same, to `py-spy record --native --idle`", ratios(ours, theirs), "×", 1 / 5),
+        Row(
+            "The same, to `py-spy record --native --idle`",
+            ratios(ours, theirs),
+            "×",
+            at_most=1 / 5,
+            chart="Python script, own CPU / py-spy --native --idle",
+        ),
     ]
 
 
