@@ -1,11 +1,12 @@
 """Throughput that redis and PostgreSQL lose to a capture of the server.
 
-One daemon takes too long to start for the machine's speed to hold still, so each round is a short
-run with no capture, one with, and one without again.
+The machine's speed drifts, so each round is a few short loads with no capture, a few with, and a
+few without again. Server and client have a CPU each, which the profiler must share.
 """
 
 import re
 import shutil
+import statistics
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -13,7 +14,9 @@ from pathlib import Path
 
 from harness import Command, Row, continuous, measure, recording, running, wait_until
 
-ROUNDS = 9
+ROUNDS = 21
+LOADS = 5
+AS_SERVER, AS_CLIENT = ["taskset", "-c", "0"], ["taskset", "-c", "1"]
 POSTGRES = Path("/usr/lib/postgresql/15/bin")
 
 # The server's pid, and a function that loads it and gives the rate.
@@ -21,16 +24,16 @@ Server = tuple[int, Callable[[], float]]
 
 
 def rate(command: Command, pattern: str) -> float:
-    return float(re.findall(pattern, measure(command).out)[-1])
+    return float(re.findall(pattern, measure([*AS_CLIENT, *command]).out)[-1])
 
 
 @contextmanager
 def redis(work: Path) -> Iterator[Server]:
     socket = work / "redis.sock"
     flags: Command = ["--port", "0", "--unixsocket", socket, "--save", "", "--logfile", "redis.log"]
-    with running(["redis-server", *flags], work) as server:
+    with running([*AS_SERVER, "redis-server", *flags], work) as server:
         wait_until(socket.exists)
-        load: Command = ["redis-benchmark", "-s", socket, "-t", "get", "-n", "150000", "-q"]
+        load: Command = ["redis-benchmark", "-s", socket, "-t", "get", "-n", "25000", "-q"]
         yield server.pid, lambda: rate(load, r"([\d.]+) requests per second")
 
 
@@ -43,19 +46,23 @@ def postgres(work: Path) -> Iterator[Server]:
     as_owner = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
     measure([*as_owner, POSTGRES / "initdb", "--no-sync", data], data)
     flags: Command = ["-D", data, "-k", data, "-h", "", "--log_min_messages=panic"]
-    with running([*as_owner, POSTGRES / "postgres", *flags], data) as server:
+    with running([*AS_SERVER, *as_owner, POSTGRES / "postgres", *flags], data) as server:
         client: Command = ["-h", data, "-U", "postgres"]
         wait_until(lambda: subprocess.call([POSTGRES / "pg_isready", "-q", *client]) == 0)
-        measure([POSTGRES / "pgbench", *client, "-i"])
-        load: Command = [POSTGRES / "pgbench", *client, "-S", "-c", "4", "-t", "8000"]
+        pgbench: Command = [POSTGRES / "pgbench", *client, "postgres"]
+        measure([*pgbench, "-i"])
+        load: Command = [*pgbench, "-S", "-c", "4", "-t", "1000"]
         yield server.pid, lambda: rate(load, r"tps = ([\d.]+)")
 
 
 def lost_percent(load: Callable[[], float], capture: AbstractContextManager[object]) -> float:
-    before = load()
+    def typical() -> float:
+        return statistics.median(load() for _ in range(LOADS))
+
+    before = typical()
     with capture:
-        during = load()
-    return 100 * (1 - 2 * during / (before + load()))
+        during = typical()
+    return 100 * (1 - 2 * during / (before + typical()))
 
 
 def run(work: Path) -> list[Row]:
