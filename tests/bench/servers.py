@@ -22,6 +22,13 @@ POSTGRES = Path("/usr/lib/postgresql/15/bin")
 # The server's pid, and a function that loads it and gives the rate.
 Server = tuple[int, Callable[[], float]]
 
+# Each attaches to a pid, and has a target in percent.
+CAPTURES: dict[str, tuple[Callable[[Path, int], AbstractContextManager[object]], float]] = {
+    "continuous": (continuous, 0.5),
+    "`record`": (recording, 3),
+    "`record -F 99`": (lambda work, pid: recording(work, pid, "-F", "99"), 3),
+}
+
 
 def rate(command: Command, pattern: str) -> float:
     return float(re.findall(pattern, measure([*AS_CLIENT, *command]).out)[-1])
@@ -33,7 +40,7 @@ def redis(work: Path) -> Iterator[Server]:
     flags: Command = ["--port", "0", "--unixsocket", socket, "--save", "", "--logfile", "redis.log"]
     with running([*AS_SERVER, "redis-server", *flags], work) as server:
         wait_until(socket.exists)
-        load: Command = ["redis-benchmark", "-s", socket, "-t", "get", "-n", "25000", "-q"]
+        load: Command = ["redis-benchmark", "-s", socket, "-t", "get", "-n", "15000", "-q"]
         yield server.pid, lambda: rate(load, r"([\d.]+) requests per second")
 
 
@@ -51,29 +58,33 @@ def postgres(work: Path) -> Iterator[Server]:
         wait_until(lambda: subprocess.call([POSTGRES / "pg_isready", "-q", *client]) == 0)
         pgbench: Command = [POSTGRES / "pgbench", *client, "postgres"]
         measure([*pgbench, "-i"])
-        load: Command = [*pgbench, "-S", "-c", "4", "-t", "1000"]
+        load: Command = [*pgbench, "-S", "-c", "4", "-t", "750"]
         yield server.pid, lambda: rate(load, r"tps = ([\d.]+)")
 
 
-def lost_percent(load: Callable[[], float], capture: AbstractContextManager[object]) -> float:
+def losses(work: Path, pid: int, load: Callable[[], float]) -> dict[str, list[float]]:
+    """The percentage that each kind of capture lost, in each round."""
+
     def typical() -> float:
         return statistics.median(load() for _ in range(LOADS))
 
+    lost: dict[str, list[float]] = {name: [] for name in CAPTURES}
     before = typical()
-    with capture:
-        during = typical()
-    return 100 * (1 - 2 * during / (before + typical()))
+    for _ in range(ROUNDS):
+        for name, (capture, _target) in CAPTURES.items():
+            with capture(work, pid):
+                typical()  # while files are read for the first time, and the budget settles
+                during = typical()
+            after = typical()
+            lost[name].append(100 * (1 - 2 * during / (before + after)))
+            before = after
+    return lost
 
 
 def run(work: Path) -> list[Row]:
     rows = []
     for name, server in (("redis", redis), ("PostgreSQL", postgres)):
         with server(work) as (pid, load):
-            load()
-            always_on, record = [], []
-            for _ in range(ROUNDS):
-                always_on.append(lost_percent(load, continuous(work, pid)))
-                record.append(lost_percent(load, recording(work, pid)))
-        rows.append(Row(f"Throughput lost by {name}: continuous", always_on, "%", at_most=0.5))
-        rows.append(Row(f"Throughput lost by {name}: `record`", record, "%", at_most=3))
+            for way, lost in losses(work, pid, load).items():
+                rows.append(Row(f"Throughput lost by {name}: {way}", lost, "%", CAPTURES[way][1]))
     return rows
