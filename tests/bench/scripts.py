@@ -1,66 +1,86 @@
 """What profiling costs a script at 997 Hz, beside py-spy (if it is on PATH) and NYTProf."""
 
 import shutil
-import subprocess
+import statistics
 import sys
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from harness import CTL, Command, Row, interleave, measure, ratios, wait_until
+from harness import CTL, Command, Row, interleave, measure, ratios, recording, running
 
-ROUNDS = 11
-PERFD_RECORD: Command = [CTL, "record", "--standalone", "-q", "--max-overhead", "100", "--"]
-PY_SPY_RECORD = "py-spy record --native --idle --rate 997 --format raw -o stacks.txt --pid".split()
+ROUNDS = 21
+FIXED_RATE = ("--max-overhead", "100")
+PERFD_RECORD: Command = [CTL, "record", "--standalone", "-q", *FIXED_RATE, "--duration", "5s"]
+PY_SPY_RECORD = "py-spy record --native --idle --rate 997 -d 5 --format raw -o stacks.txt".split()
 
-# Each makes many short calls about ten frames deep, and prints how many seconds they took.
+# For each number read, each serves that many requests, and prints how many seconds they took.
+# A request is many short calls, about ten frames deep.
 PYTHON = """import json, sys, time
 def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 def serve(): return json.loads(json.dumps({str(n): fibonacci(n) for n in range(16)}))
-start = time.monotonic()
-for _ in range(int(sys.argv[1])): serve()
-print(time.monotonic() - start)"""
+for line in sys.stdin:
+    start = time.monotonic()
+    for _ in range(int(line)): serve()
+    print(time.monotonic() - start, flush=True)"""
 PERL = r"""use v5.36; use Time::HiRes 'time';
 sub fibonacci ($n) { $n < 2 ? $n : fibonacci($n - 1) + fibonacci($n - 2) }
 sub serve { join(',', map { fibonacci($_) } 0 .. 15) =~ s/(\d+)/<$1>/gr }
-my $start = time;
-serve() for 1 .. 500;
-say time - $start;"""
-RUN_PYTHON: Command = ["/usr/bin/python3", "-c", PYTHON, "5000"]
+$| = 1;
+while (my $count = <STDIN>) {
+    my $start = time;
+    serve() for 1 .. $count;
+    say time - $start;
+}"""
+RUN_PYTHON: Command = ["/usr/bin/python3", "-c", PYTHON]
 RUN_PERL: Command = ["/usr/bin/perl", "-e", PERL]
 
 
-def seconds(work: Path, *command: str | Path) -> float:
-    return float(measure(command, work).out)
+@contextmanager
+def serving(
+    work: Path, script: Command, requests: int
+) -> Iterator[tuple[int, Callable[[], float]]]:
+    """The script's pid, and a function that gives its typical time for so many requests."""
+    with running(script, work) as target:
+
+        def ask() -> float:
+            assert target.stdin is not None and target.stdout is not None
+            print(requests, file=target.stdin, flush=True)
+            return float(target.stdout.readline())
+
+        ask()
+        yield target.pid, lambda: statistics.median(ask() for _ in range(11))
+        target.terminate()
 
 
-def percent_slower(profiled: list[float], alone: list[float]) -> list[float]:
-    return [100 * (ratio - 1) for ratio in ratios(profiled, alone)]
+def percent_slower(work: Path, script: Command, requests: int) -> list[float]:
+    """Against the same process just before and after, since two processes differ by more."""
+    results = []
+    with serving(work, script, requests) as (pid, typical):
+        for _ in range(ROUNDS):
+            before = typical()
+            with recording(work, pid, *FIXED_RATE):
+                during = typical()
+            results.append(100 * (2 * during / (before + typical()) - 1))
+    return results
 
 
-def slow_downs(work: Path) -> list[Row]:
-    timed = partial(seconds, work)
-    python, python_ours, perl, perl_ours = interleave(
-        ROUNDS,
-        lambda: timed(*RUN_PYTHON),
-        lambda: timed(*PERFD_RECORD, *RUN_PYTHON),
-        lambda: timed(*RUN_PERL),
-        lambda: timed(*PERFD_RECORD, *RUN_PERL),
-    )
-    plain, nytprof = interleave(
-        3, lambda: timed(*RUN_PERL), lambda: timed("env", "PERL5OPT=-d:NYTProf", *RUN_PERL)
-    )
-    return [
-        Row("Python's slow-down at 997 Hz", percent_slower(python_ours, python), "%", at_most=2),
-        Row("Perl's slow-down at 997 Hz", percent_slower(perl_ours, perl), "%", at_most=2),
-        Row("Perl's slow-down under NYTProf", percent_slower(nytprof, plain), "%"),
-    ]
+def under_nytprof(work: Path) -> list[float]:
+    with serving(work, RUN_PERL, 1) as (_, plain), serving(
+        work, ["env", "PERL5OPT=-d:NYTProf", *RUN_PERL], 1
+    ) as (_, profiled):
+        return [100 * (ratio - 1) for ratio in ratios(*interleave(5, profiled, plain))]
 
 
 def attached_cpu_s(work: Path, profiler: Command) -> float:
-    """Of a profiler that takes a pid, from its start until the script's end."""
-    with subprocess.Popen([*RUN_PYTHON[:-1], "25000"], stdout=subprocess.DEVNULL) as script:
-        wait_until(lambda: "_json" in Path(f"/proc/{script.pid}/maps").read_text())
-        return measure([*profiler, str(script.pid)], work).cpu_s
+    """Of a profiler that takes a pid, from its start to its end."""
+    with running(RUN_PYTHON) as script:
+        assert script.stdin is not None and script.stdout is not None
+        print(1, 10**9, sep="\n", file=script.stdin, flush=True)
+        script.stdout.readline()
+        used_s = measure([*profiler, "--pid", str(script.pid)], work).cpu_s
+        script.terminate()
+        return used_s
 
 
 def own_cpu(work: Path) -> list[Row]:
@@ -69,11 +89,11 @@ def own_cpu(work: Path) -> list[Row]:
         return []
     ours, theirs = interleave(
         3,
-        lambda: attached_cpu_s(work, [*PERFD_RECORD[:-1], "--pid"]),
+        lambda: attached_cpu_s(work, PERFD_RECORD),
         lambda: attached_cpu_s(work, PY_SPY_RECORD),
     )
     return [
-        Row("perfd's own CPU for a Python script", ours, "s"),
+        Row("perfd's own CPU for 5 s of a Python script", ours, "s"),
         Row(
             "The same, to `py-spy record --native --idle`",
             ratios(ours, theirs),
@@ -85,4 +105,9 @@ def own_cpu(work: Path) -> list[Row]:
 
 
 def run(work: Path) -> list[Row]:
-    return slow_downs(work) + own_cpu(work)
+    return [
+        Row("Python's slow-down at 997 Hz", percent_slower(work, RUN_PYTHON, 100), "%", at_most=2),
+        Row("Perl's slow-down at 997 Hz", percent_slower(work, RUN_PERL, 10), "%", at_most=2),
+        Row("Perl's slow-down under NYTProf", under_nytprof(work), "%"),
+        *own_cpu(work),
+    ]

@@ -11,7 +11,7 @@ from harness import BUILD, CTL, ROOT, WORKLOADS, Command, Row, interleave, measu
 ROUNDS = 3
 PERFD_RECORD: Command = [CTL, "record", "--standalone", "-q", "--max-overhead", "100", "--"]
 PERF_RECORD = "perf record -q --no-buildid-cache -e cpu-clock -F 997 --call-graph".split()
-PERF_REPORT = "perf report --stdio".split()
+PERF_REPORT = "perf report --stdio -i".split()
 # perf starts addr2line for its lines, and may not finish. Stopping it only flatters perf.
 PERF_PATIENCE_S = "60"
 
@@ -33,17 +33,17 @@ def profiler_cpu_s(work: Path, record: Command, report: Command, workload: Comma
 
 def end_to_end(work: Path, name: str, workload: Command) -> list[Row]:
     cost = partial(profiler_cpu_s, work, workload=workload)
-    with_lines = [*PERF_REPORT, "--inline", "-s", "srcline", "-g", "caller,srcline"]
+    with_lines = [*PERF_REPORT, "dwarf.data", "--inline", "-s", "srcline", "-g", "caller,srcline"]
     ours, frame_pointers, dwarf = interleave(
         ROUNDS,
         lambda: cost(PERFD_RECORD, [CTL, "report", "--view", "lines"]),
-        lambda: cost([*PERF_RECORD, "fp", "-o", "fp.data"], [*PERF_REPORT, "-i", "fp.data"]),
-        lambda: cost([*PERF_RECORD, "dwarf"], with_lines),
+        lambda: cost([*PERF_RECORD, "fp", "-o", "fp.data"], [*PERF_REPORT, "fp.data"]),
+        lambda: cost([*PERF_RECORD, "dwarf", "-o", "dwarf.data"], with_lines),
     )
     report, perf_report = interleave(
         ROUNDS,
         lambda: measure([CTL, "report"], work).cpu_s,
-        lambda: measure([*PERF_REPORT, "--no-inline"], work).cpu_s,
+        lambda: measure([*PERF_REPORT, "dwarf.data", "--no-inline"], work).cpu_s,
     )
     return [
         Row(f"{name}: perfd's CPU, from recording to report", ours, "s"),
