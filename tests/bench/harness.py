@@ -36,6 +36,13 @@ class Row:
     def median(self) -> float:
         return statistics.median(self.values)
 
+    @property
+    def quartiles(self) -> tuple[float, float]:
+        if len(self.values) == 1:
+            return self.median, self.median
+        low, _, high = statistics.quantiles(self.values, n=4, method="inclusive")
+        return low, high
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -76,6 +83,25 @@ def interleave(rounds: int, *trials: Callable[[], float]) -> list[list[float]]:
 
 def ratios(ours: Sequence[float], theirs: Sequence[float]) -> list[float]:
     return [a / b for a, b in zip(ours, theirs, strict=True)]
+
+
+def percent_slower(
+    seconds: Callable[[], float], capture: Callable[[], AbstractContextManager[object]]
+) -> list[float]:
+    """What a capture adds to a short piece of work, in each of five rounds.
+
+    A core that is shared runs at one speed or another for seconds at a time, so a round goes in and
+    out of the capture several times, and compares the quickest runs inside and outside.
+    """
+    results = []
+    for _ in range(5):
+        outside, inside = [], []
+        for _ in range(5):
+            outside += [seconds() for _ in range(10)]
+            with capture():
+                inside += [seconds() for _ in range(10)]
+        results.append(100 * (min(inside) / min(outside) - 1))
+    return results
 
 
 def children_of(pid: int) -> list[int]:

@@ -4,8 +4,11 @@ import argparse
 import dataclasses
 import importlib
 import json
-import statistics
+import math
+import operator
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,16 +29,21 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+def verdict(row: Row, meets: Callable[[float], bool]) -> str:
+    """Unresolved if the target is inside the median's 95% interval (a box plot's notch)."""
+    margin = 1.58 * (row.quartiles[1] - row.quartiles[0]) / math.sqrt(len(row.values))
+    if meets(row.median - margin) != meets(row.median + margin):
+        return "unresolved"
+    return "met" if meets(row.median) else "MISSED"
+
+
 def table_line(benchmark: str, row: Row) -> str:
-    spread = ""
-    if len(row.values) > 1:
-        low, _, high = statistics.quantiles(row.values, n=4, method="inclusive")
-        spread = f"{figure(low)} to {figure(high)}"
+    spread = " to ".join(map(figure, row.quartiles)) if len(row.values) > 1 else ""
     target = ""
     if row.at_most is not None:
-        target = f"≤ {figure(row.at_most)}: {'met' if row.median <= row.at_most else 'MISSED'}"
+        target = f"≤ {figure(row.at_most)}: {verdict(row, partial(operator.ge, row.at_most))}"
     if row.at_least is not None:
-        target = f"≥ {figure(row.at_least)}: {'met' if row.median >= row.at_least else 'MISSED'}"
+        target = f"≥ {figure(row.at_least)}: {verdict(row, partial(operator.le, row.at_least))}"
     return f"| {benchmark} | {row.name} | {figure(row.median)} {row.unit} | {spread} | {target} |"
 
 

@@ -1,15 +1,14 @@
 """What profiling costs a script at 997 Hz, beside py-spy (if it is on PATH) and NYTProf."""
 
 import shutil
-import statistics
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import CTL, Command, Row, interleave, measure, ratios, recording, running
+from harness import CTL, Command, Row, interleave, measure, percent_slower, ratios, recording
+from harness import running
 
-ROUNDS = 21
 FIXED_RATE = ("--max-overhead", "100")
 PERFD_RECORD: Command = [CTL, "record", "--standalone", "-q", *FIXED_RATE, "--duration", "5s"]
 PY_SPY_RECORD = "py-spy record --native --idle --rate 997 -d 5 --format raw -o stacks.txt".split()
@@ -40,7 +39,7 @@ RUN_PERL: Command = ["/usr/bin/perl", "-e", PERL]
 def serving(
     work: Path, script: Command, requests: int
 ) -> Iterator[tuple[int, Callable[[], float]]]:
-    """The script's pid, and a function that gives its typical time for so many requests."""
+    """The script's pid, and a function that times so many requests."""
     with running(script, work) as target:
 
         def ask() -> float:
@@ -49,25 +48,18 @@ def serving(
             return float(target.stdout.readline())
 
         ask()
-        yield target.pid, lambda: statistics.median(ask() for _ in range(11))
+        yield target.pid, ask
         target.terminate()
 
 
-def percent_slower(work: Path, script: Command, requests: int) -> list[float]:
-    """Against the same process just before and after, since two processes differ by more."""
-    results = []
-    with serving(work, script, requests) as (pid, typical):
-        for _ in range(ROUNDS):
-            before = typical()
-            with recording(work, pid, *FIXED_RATE):
-                during = typical()
-            results.append(100 * (2 * during / (before + typical()) - 1))
-    return results
+def slow_down(work: Path, script: Command, requests: int) -> list[float]:
+    with serving(work, script, requests) as (pid, seconds):
+        return percent_slower(seconds, lambda: recording(work, pid, *FIXED_RATE))
 
 
 def under_nytprof(work: Path) -> list[float]:
-    with serving(work, RUN_PERL, 1) as (_, plain), serving(
-        work, ["env", "PERL5OPT=-d:NYTProf", *RUN_PERL], 1
+    with serving(work, RUN_PERL, 10) as (_, plain), serving(
+        work, ["env", "PERL5OPT=-d:NYTProf", *RUN_PERL], 10
     ) as (_, profiled):
         return [100 * (ratio - 1) for ratio in ratios(*interleave(5, profiled, plain))]
 
@@ -106,8 +98,8 @@ def own_cpu(work: Path) -> list[Row]:
 
 def run(work: Path) -> list[Row]:
     return [
-        Row("Python's slow-down at 997 Hz", percent_slower(work, RUN_PYTHON, 100), "%", at_most=2),
-        Row("Perl's slow-down at 997 Hz", percent_slower(work, RUN_PERL, 10), "%", at_most=2),
+        Row("Python's slow-down at 997 Hz", slow_down(work, RUN_PYTHON, 100), "%", at_most=2),
+        Row("Perl's slow-down at 997 Hz", slow_down(work, RUN_PERL, 10), "%", at_most=2),
         Row("Perl's slow-down under NYTProf", under_nytprof(work), "%"),
         *own_cpu(work),
     ]

@@ -1,25 +1,23 @@
 """Throughput that redis and PostgreSQL lose to a capture of the server.
 
-The machine's speed drifts, so each round is a few short loads with no capture, a few with, and a
-few without again. Server and client have a CPU each, which the profiler must share.
+Server and client have a CPU each, which the profiler must share.
 """
 
 import re
 import shutil
-import statistics
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 
-from harness import Command, Row, continuous, measure, recording, running, wait_until
+from harness import Command, Row, continuous, measure, percent_slower, recording, running
+from harness import wait_until
 
-ROUNDS = 21
-LOADS = 5
 AS_SERVER, AS_CLIENT = ["taskset", "-c", "0"], ["taskset", "-c", "1"]
 POSTGRES = Path("/usr/lib/postgresql/15/bin")
 
-# The server's pid, and a function that loads it and gives the rate.
+# The server's pid, and a function that loads it and gives the seconds a request.
 Server = tuple[int, Callable[[], float]]
 
 # Each attaches to a pid, and has a target in percent.
@@ -30,8 +28,8 @@ CAPTURES: dict[str, tuple[Callable[[Path, int], AbstractContextManager[object]],
 }
 
 
-def rate(command: Command, pattern: str) -> float:
-    return float(re.findall(pattern, measure([*AS_CLIENT, *command]).out)[-1])
+def period_s(command: Command, pattern: str) -> float:
+    return 1 / float(re.findall(pattern, measure([*AS_CLIENT, *command]).out)[-1])
 
 
 @contextmanager
@@ -40,8 +38,8 @@ def redis(work: Path) -> Iterator[Server]:
     flags: Command = ["--port", "0", "--unixsocket", socket, "--save", "", "--logfile", "redis.log"]
     with running([*AS_SERVER, "redis-server", *flags], work) as server:
         wait_until(socket.exists)
-        load: Command = ["redis-benchmark", "-s", socket, "-t", "get", "-n", "15000", "-q"]
-        yield server.pid, lambda: rate(load, r"([\d.]+) requests per second")
+        load: Command = ["redis-benchmark", "-s", socket, "-t", "get", "-n", "10000", "-q"]
+        yield server.pid, lambda: period_s(load, r"([\d.]+) requests per second")
 
 
 @contextmanager
@@ -58,33 +56,16 @@ def postgres(work: Path) -> Iterator[Server]:
         wait_until(lambda: subprocess.call([POSTGRES / "pg_isready", "-q", *client]) == 0)
         pgbench: Command = [POSTGRES / "pgbench", *client, "postgres"]
         measure([*pgbench, "-i"])
-        load: Command = [*pgbench, "-S", "-c", "4", "-t", "750"]
-        yield server.pid, lambda: rate(load, r"tps = ([\d.]+)")
-
-
-def losses(work: Path, pid: int, load: Callable[[], float]) -> dict[str, list[float]]:
-    """The percentage that each kind of capture lost, in each round."""
-
-    def typical() -> float:
-        return statistics.median(load() for _ in range(LOADS))
-
-    lost: dict[str, list[float]] = {name: [] for name in CAPTURES}
-    before = typical()
-    for _ in range(ROUNDS):
-        for name, (capture, _target) in CAPTURES.items():
-            with capture(work, pid):
-                typical()  # while files are read for the first time, and the budget settles
-                during = typical()
-            after = typical()
-            lost[name].append(100 * (1 - 2 * during / (before + after)))
-            before = after
-    return lost
+        load: Command = [*pgbench, "-S", "-c", "4", "-t", "400"]
+        yield server.pid, lambda: period_s(load, r"tps = ([\d.]+)")
 
 
 def run(work: Path) -> list[Row]:
     rows = []
     for name, server in (("redis", redis), ("PostgreSQL", postgres)):
         with server(work) as (pid, load):
-            for way, lost in losses(work, pid, load).items():
-                rows.append(Row(f"Throughput lost by {name}: {way}", lost, "%", CAPTURES[way][1]))
+            for way, (capture, target) in CAPTURES.items():
+                slower = percent_slower(load, partial(capture, work, pid))
+                lost = [100 * percent / (100 + percent) for percent in slower]
+                rows.append(Row(f"Throughput lost by {name}: {way}", lost, "%", target))
     return rows
