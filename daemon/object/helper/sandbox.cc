@@ -58,8 +58,7 @@ absl::Status LimitMemory() {
   getrlimit(RLIMIT_DATA, &limit);
   limit.rlim_cur = limit.rlim_max = std::min<rlim_t>(limit.rlim_max, kHelperMemoryBytes);
   // A sanitizer maps terabytes of shadow memory.
-  if (!kSanitized && setrlimit(RLIMIT_DATA, &limit) != 0)
-    return ErrnoError("cannot limit memory");
+  if (!kSanitized && setrlimit(RLIMIT_DATA, &limit) != 0) return ErrnoError("cannot limit memory");
   return absl::OkStatus();
 }
 
