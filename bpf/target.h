@@ -106,7 +106,10 @@ static __always_inline void describe_path(struct scratch* scratch, __u64 address
   if (!other) {
     bytes = bpf_probe_read_user_str(scratch->text, NAME_BYTES, (void*)address);
   } else if (read_user(scratch->text, NAME_BYTES, address, other)) {
-    return;
+    // The name may be at the end of its mapping, as a program's arguments are.
+    bytes = PAGE_SIZE - address % PAGE_SIZE;
+    barrier_var(bytes);
+    if ((__u64)bytes > NAME_BYTES || read_user(scratch->text, bytes, address, other)) return;
   }
   if (bytes < 0) return;
   scratch->record.target.kind = PERFD_TARGET_PATH;

@@ -72,8 +72,9 @@ JitName SplitJitName(std::string_view name) {
   std::string_view rest = name.substr(name.find(':') + 1);
   rest.remove_prefix(std::min(rest.find_first_not_of("~^+*'"), rest.size()));
   uint32_t line = 0;
-  uint32_t column = 0;
-  if (!TakeLastNumber(rest, column) || !TakeLastNumber(rest, line)) return {name};
+  if (!TakeLastNumber(rest, line)) return {name};
+  // That was the column, if another number comes before it. Node 18 gives none.
+  if (uint32_t earlier = 0; TakeLastNumber(rest, earlier)) line = earlier;
   // Both a function's name, such as "get size", and a path can have spaces.
   size_t space = std::min(rest.find(" /"), rest.find(" file://"));
   if (space == rest.npos) space = rest.rfind(' ');

@@ -108,7 +108,8 @@ TEST_F(Reasons, NothingIsKeptOfAWakerOutOfScope) {
 TEST_F(Reasons, AWaitThatNeverEndsHasItsDetailToo) {
   const std::string fifo = directory_ / "fifo";
   ASSERT_EQ(mkfifo(fifo.c_str(), 0600), 0);
-  const Subprocess reader({"cat", fifo});
+  // With no environment, the name is at the very end of the stack.
+  const Subprocess reader({"env", "-i", "cat", fifo});
   const Recording recording = Record({"--pid", std::to_string(reader.pid()), "-d", "300ms"});
   const SampleView wait = LongestWait(recording, "syscall:openat", "");
   EXPECT_EQ(wait.site.reason, Reason::kPipe);

@@ -226,7 +226,7 @@ TEST(JitSymbolsTest, DamageNeitherHangsNorInflates) {
 
 TEST(JitNameTest, TheTiersOfAJavaScriptFunctionAreOneFunction) {
   for (const char* name : {"JS:*sum /a.js:3:13", "JS:~sum /a.js:3:13", "JS:^sum file:///a.js:3:13",
-                           "LazyCompile:*sum /a.js:3:13"}) {
+                           "LazyCompile:*sum /a.js:3:13", "LazyCompile:~sum /a.js:3"}) {
     EXPECT_THAT(SplitJitName(name), FieldsAre("sum", "/a.js", 3)) << name;
   }
   EXPECT_THAT(SplitJitName("JS:*get size /my app/a.js:3:1"),
