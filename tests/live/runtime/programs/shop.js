@@ -14,6 +14,8 @@ function serve() {
   while (process.cpuUsage().user < 1e6) {
     fibonacci(27);
     digest(bytes);
+    // V8 holds back the end of its jitdump until more code is compiled.
+    new Function(`return ${Math.random()}`)();
   }
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
 }
