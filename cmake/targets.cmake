@@ -20,12 +20,30 @@ function(perfd_all_folders)
   perfd_folders(${folders})
 endfunction()
 
+if(PERFD_PRECOMPILE)
+  # All targets must agree on -pthread to share the result, and some libraries ask for it.
+  target_compile_options(perfd_settings INTERFACE -pthread)
+  file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/generated/empty.cc CONTENT "")
+  add_library(precompiled OBJECT ${CMAKE_BINARY_DIR}/generated/empty.cc)
+  target_link_libraries(precompiled PRIVATE perfd_settings fmt::fmt)
+  target_precompile_headers(precompiled PRIVATE <algorithm> <functional> <map> <memory> <mutex>
+    <optional> <set> <span> <string> <thread> <vector> <absl/container/flat_hash_map.h>
+    <absl/container/flat_hash_set.h> <absl/status/statusor.h> <fmt/format.h>)
+endif()
+
+function(perfd_use_precompiled name)
+  if(PERFD_PRECOMPILE)
+    target_precompile_headers(${name} REUSE_FROM precompiled)
+  endif()
+endfunction()
+
 # perfd_library(NAME DEPENDENCY...): the folder's sources, but for programs' *main.cc.
 function(perfd_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "[/_]main\\.cc$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC perfd_settings ${ARGN})
+  perfd_use_precompiled(${name})
 endfunction()
 
 # perfd_test_program(NAME LABEL DEPENDENCY...): the folder's GoogleTest files as
@@ -36,6 +54,7 @@ function(perfd_test_program name label)
   target_link_libraries(${name} PRIVATE test_support GTest::gmock GTest::gtest_main ${ARGN})
   target_compile_options(${name} PRIVATE -O0) # optimising test bodies triples their build time
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/bin)
+  perfd_use_precompiled(${name})
   add_dependencies(${label}_tests ${name})
 endfunction()
 

@@ -18,5 +18,3 @@ set_target_properties(perfd_messages PROPERTIES UNITY_BUILD OFF)
 perfd_library(perfd_proto perfd_base perfd_messages PkgConfig::zstd ZLIB::ZLIB)
 
 install(FILES stream.proto control.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/perfd/proto)
-
-add_subdirectory(object)

@@ -25,19 +25,23 @@ class BatchEncoder {
  private:
   Origin origin_;
   bool first_ = true;
-  std::array<size_t, 7> rows_sent_ = {1, 1, 1, 1, 1, 1, 1};
+  std::array<size_t, 10> rows_sent_ = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
   std::vector<SiteId> last_sites_;  // by thread
 };
 
 class BatchDecoder {
  public:
-  // Checks every id, enumerator and time. After an error (kDataLoss) the decoder is unusable.
+  // Batches of an earlier `version` of the format come out as if they were of the present one.
+  explicit BatchDecoder(uint32_t version) : version_(version) {}
+
+  // Checks every id, state and time. After an error (kDataLoss) the decoder is unusable.
   absl::StatusOr<Batch> Decode(std::string_view bytes);
 
   const Tables& tables() const { return tables_; }
   const Origin& origin() const { return origin_; }
 
  private:
+  uint32_t version_;
   Tables tables_;
   Origin origin_;
   std::vector<SiteId> last_sites_;  // by thread

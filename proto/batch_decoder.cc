@@ -1,15 +1,11 @@
 #include <limits>
 
-#include <google/protobuf/wire_format_lite.h>
-
 #include "proto/batch_codec.h"
 #include "proto/columns.h"
+#include "proto/version_1.h"
 
 namespace perfd {
 namespace {
-
-// Times, weights and counters are below this (the year 2116), so that two can be added.
-constexpr uint64_t kQuantityLimit = uint64_t{1} << 62;
 
 // One more than the largest value that a field of each type may hold.
 uint64_t Limit(const Tables& t, StringId) { return t.strings.size(); }
@@ -18,25 +14,28 @@ uint64_t Limit(const Tables& t, FrameId) { return t.frames.size(); }
 uint64_t Limit(const Tables& t, StackId) { return t.stacks.size(); }
 uint64_t Limit(const Tables& t, ProcessId) { return t.processes.size(); }
 uint64_t Limit(const Tables& t, ThreadId) { return t.threads.size(); }
+uint64_t Limit(const Tables& t, SiteId) { return t.sites.size(); }
+uint64_t Limit(const Tables& t, JitAddressId) { return t.jit_addresses.size(); }
+uint64_t Limit(const Tables& t, TaskId) { return t.tasks.size(); }
+uint64_t Limit(const Tables& t, EventTypeId) { return t.event_types.size(); }
 uint64_t Limit(const Tables&, State) { return std::size(kStateNames); }
-uint64_t Limit(const Tables&, Reason) { return std::size(kReasonNames); }
-uint64_t Limit(const Tables&, FrameKind) { return std::size(kFrameKindNames); }
-uint64_t Limit(const Tables&, Cut) { return std::size(kCutNames); }
-uint64_t Limit(const Tables&, WakerKind) { return std::size(kWakerKindNames); }
-uint64_t Limit(const Tables&, FrameRole) { return Index(FrameRole::kInterpreter) + 1; }
-uint64_t Limit(const Tables&, Naming) { return Index(Naming::kNothing) + 1; }
 uint64_t Limit(const Tables&, bool) { return 2; }
 uint64_t Limit(const Tables&, int32_t) { return uint64_t{1} << 31; }
 uint64_t Limit(const Tables&, uint32_t) { return uint64_t{1} << 32; }
 uint64_t Limit(const Tables&, int64_t) { return kQuantityLimit; }
 
+// False if the value is out of range.
 template <class Field>
-bool InRange(const Tables& tables, uint64_t value) {
-  if constexpr (std::is_same_v<Field, uint64_t>) {
-    return true;
+bool ReadField(const Tables& tables, uint64_t value, Field& field) {
+  if constexpr (requires { Enumeration(field); }) {
+    field = FromNumber<Field>(value);
+  } else if constexpr (std::is_same_v<Field, uint64_t>) {
+    field = value;
   } else {
-    return value < Limit(tables, Field{});
+    if (value >= Limit(tables, Field{})) return false;
+    field = static_cast<Field>(value);
   }
+  return true;
 }
 
 // Appends the message's rows. False if its columns disagree or a value is out of range.
@@ -52,28 +51,27 @@ bool ReadRows(Message* message, const Tables& tables, std::vector<Row>& rows) {
     uint64_t value = 0;
     for (size_t i = 0; valid && i < count; ++i) {
       value = (kDifferences<Column> ? value : 0) + static_cast<uint64_t>(column->Get(i));
-      valid = InRange<Field>(tables, value);
-      if (valid) rows[before + i].*member = static_cast<Field>(value);
+      valid = ReadField(tables, value, rows[before + i].*member);
     }
   });
   return valid;
 }
 
-bool ReadStacks(pb::Stacks* message, Tables& tables) {
-  const size_t before = tables.stacks.size();
-  if (!ReadRows(message, tables, tables.stacks)) return false;
-  for (size_t id = before; id < tables.stacks.size(); ++id) {
-    if (Index(tables.stacks[id].callers) >= id) return false;  // would be a cycle
+template <class Row, class Message>
+bool ReadLabelledRows(Message* message, const Tables& tables, std::vector<Row>& rows) {
+  size_t id = rows.size();
+  if (!ReadRows(message, tables, rows) || id + message->labels_size() != rows.size()) return false;
+  for (pb::Labels& labels : *message->mutable_labels()) {
+    if (!ReadRows(&labels, tables, rows[id++].labels)) return false;
   }
   return true;
 }
 
-bool ReadProcesses(pb::Processes* message, Tables& tables) {
-  size_t id = tables.processes.size();
-  if (!ReadRows(message, tables, tables.processes)) return false;
-  if (id + message->labels_size() != tables.processes.size()) return false;
-  for (pb::Labels& labels : *message->mutable_labels()) {
-    if (!ReadRows(&labels, tables, tables.processes[id++].labels)) return false;
+// Whether each row from `first` on has an earlier one for its parent, so that there is no cycle.
+template <class Row, class Id>
+bool FormsTree(const std::vector<Row>& rows, size_t first, Id Row::*parent) {
+  for (size_t id = first; id < rows.size(); ++id) {
+    if (Index(rows[id].*parent) >= id) return false;
   }
   return true;
 }
@@ -81,31 +79,50 @@ bool ReadProcesses(pb::Processes* message, Tables& tables) {
 bool ReadTables(pb::Batch& message, Tables& tables) {
   if (static_cast<size_t>(message.strings_size()) > kMaxBatchRows) return false;
   for (const std::string& text : message.strings()) tables.strings.push_back(ValidUtf8(text));
+  const size_t stacks = tables.stacks.size();
+  const size_t tasks = tables.tasks.size();
   return ReadRows(message.mutable_modules(), tables, tables.modules) &&
+         ReadRows(message.mutable_jit_addresses(), tables, tables.jit_addresses) &&
+         ReadRows(message.mutable_event_types(), tables, tables.event_types) &&
          ReadRows(message.mutable_frames(), tables, tables.frames) &&
-         ReadStacks(message.mutable_stacks(), tables) &&
-         ReadProcesses(message.mutable_processes(), tables) &&
+         ReadRows(message.mutable_stacks(), tables, tables.stacks) &&
+         FormsTree(tables.stacks, stacks, &Stack::callers) &&
+         ReadLabelledRows(message.mutable_processes(), tables, tables.processes) &&
+         ReadLabelledRows(message.mutable_tasks(), tables, tables.tasks) &&
+         FormsTree(tables.tasks, tasks, &Task::parent) &&
          ReadRows(message.mutable_threads(), tables, tables.threads) &&
          ReadRows(message.mutable_sites(), tables, tables.sites);
 }
 
 bool ReadSamples(pb::Samples* message, const Tables& tables, std::vector<SiteId>& last_sites,
-                 Batch& batch) {
+                 int64_t begin_ns, std::vector<Sample>& samples) {
   std::vector<PackedSample> rows;
   if (!ReadRows(message, tables, rows)) return false;
   last_sites.resize(tables.threads.size());
-  batch.samples.reserve(rows.size());
+  samples.reserve(rows.size());
   uint64_t end_ns = 0;
   for (const PackedSample& row : rows) {
     if (row.site > tables.sites.size()) return false;
     SiteId& site = last_sites[Index(row.thread)];
     if (row.site != 0) site = static_cast<SiteId>(row.site - 1);
-    const bool follows = !batch.samples.empty() && batch.samples.back().thread == row.thread;
-    const uint64_t time_ns = (follows ? end_ns : batch.begin_ns) +
-                             google::protobuf::internal::WireFormatLite::ZigZagDecode64(row.gap_ns);
+    const bool follows = !samples.empty() && samples.back().thread == row.thread;
+    const uint64_t time_ns = (follows ? end_ns : begin_ns) + UnZigZag(row.gap_ns);
     end_ns = time_ns + row.weight_ns;
     if (time_ns >= kQuantityLimit || end_ns >= kQuantityLimit) return false;
-    batch.samples.push_back({static_cast<int64_t>(time_ns), row.weight_ns, row.thread, site});
+    samples.push_back({static_cast<int64_t>(time_ns), row.weight_ns, row.thread, site});
+  }
+  return true;
+}
+
+bool ReadTotals(pb::Totals* message, const Tables& tables, std::vector<Total>& totals) {
+  std::vector<PackedTotal> rows;
+  if (!ReadRows(message, tables, rows)) return false;
+  totals.reserve(rows.size());
+  for (const PackedTotal& row : rows) {
+    const double deviation_ns = row.deviation_ns;
+    totals.push_back({row.thread, row.site,
+                      (TotalNs{row.weight_high_ns} << kQuantityBits) + row.weight_ns, row.samples,
+                      row.longest_ns, deviation_ns * deviation_ns});
   }
   return true;
 }
@@ -113,15 +130,20 @@ bool ReadSamples(pb::Samples* message, const Tables& tables, std::vector<SiteId>
 bool IsQuantity(int64_t value) { return static_cast<uint64_t>(value) < kQuantityLimit; }
 
 bool ReadHealth(const pb::Health& message, Health& health) {
-  if (message.shedding() > Index(Shedding::kNoScheduler)) return false;
-  health = {message.period_ns(), message.cost_ns(), message.capacity_ns(),
-            static_cast<Shedding>(message.shedding())};
+  health = {message.period_ns(),
+            message.cost_ns(),
+            message.capacity_ns(),
+            FromNumber<Shedding>(message.shedding()),
+            {},
+            message.wakeups_logged(),
+            message.thinned(),
+            message.merged_threads()};
   for (const pb::Loss& loss : message.losses()) {
     if (!IsQuantity(loss.count())) return false;
     health.losses[ValidUtf8(loss.cause())] = loss.count();
   }
   return IsQuantity(health.period_ns) && IsQuantity(health.cost_ns) &&
-         IsQuantity(health.capacity_ns);
+         IsQuantity(health.capacity_ns) && IsQuantity(health.merged_threads);
 }
 
 Origin ReadOrigin(const pb::Origin& message) {
@@ -130,7 +152,8 @@ Origin ReadOrigin(const pb::Origin& message) {
           ValidUtf8(message.target()),
           message.frequency_hz(),
           message.cpus(),
-          message.continuous()};
+          message.continuous(),
+          ValidUtf8(message.architecture())};
 }
 
 }  // namespace
@@ -143,15 +166,24 @@ absl::StatusOr<Batch> BatchDecoder::Decode(std::string_view bytes) {
   if (message.has_origin()) origin_ = ReadOrigin(message.origin());
   Batch batch{.begin_ns = message.begin_ns(), .end_ns = message.end_ns(), .last = message.last()};
   for (const std::string& notice : message.notices()) batch.notices.push_back(ValidUtf8(notice));
-  const bool valid = IsQuantity(batch.begin_ns) && IsQuantity(batch.end_ns) &&
-                     ReadTables(message, tables_) &&
-                     ReadSamples(message.mutable_samples(), tables_, last_sites_, batch) &&
-                     ReadRows(message.mutable_ledgers(), tables_, batch.ledgers) &&
-                     ReadRows(message.mutable_memory(), tables_, batch.memory) &&
-                     ReadRows(message.mutable_spans(), tables_, batch.spans) &&
-                     ReadRows(message.mutable_calls(), tables_, batch.calls) &&
-                     ReadHealth(message.health(), batch.health);
+  const size_t first_new_frame = tables_.frames.size();
+  const bool valid =
+      IsQuantity(batch.begin_ns) && IsQuantity(batch.end_ns) && ReadTables(message, tables_) &&
+      ReadSamples(message.mutable_samples(), tables_, last_sites_, batch.begin_ns, batch.samples) &&
+      ReadSamples(message.mutable_task_samples(), tables_, last_sites_, batch.begin_ns,
+                  batch.task_samples) &&
+      ReadTotals(message.mutable_totals(), tables_, batch.totals) &&
+      ReadRows(message.mutable_task_ledgers(), tables_, batch.task_ledgers) &&
+      ReadRows(message.mutable_late_names(), tables_, batch.late_names) &&
+      ReadRows(message.mutable_wakeups(), tables_, batch.wakeups) &&
+      ReadRows(message.mutable_events(), tables_, batch.events) &&
+      ReadRows(message.mutable_ledgers(), tables_, batch.ledgers) &&
+      ReadRows(message.mutable_memory(), tables_, batch.memory) &&
+      ReadRows(message.mutable_spans(), tables_, batch.spans) &&
+      ReadRows(message.mutable_calls(), tables_, batch.calls) &&
+      ReadHealth(message.health(), batch.health);
   if (!valid) return absl::DataLossError("a value is out of range");
+  if (version_ == 1) UpgradeFromVersion1(first_new_frame, tables_, origin_, batch);
   return batch;
 }
 

@@ -1,7 +1,6 @@
 #include <algorithm>
+#include <cmath>
 #include <tuple>
-
-#include <google/protobuf/wire_format_lite.h>
 
 #include "proto/batch_codec.h"
 #include "proto/columns.h"
@@ -31,19 +30,40 @@ std::span<const Row> Unsent(const std::vector<Row>& table, size_t& sent) {
   return std::span(table).subspan(std::exchange(sent, table.size()));
 }
 
-std::vector<PackedSample> Pack(const Batch& batch, std::vector<SiteId>& last_sites) {
+template <class Row, class Message>
+void WriteLabelledRows(std::span<const Row> rows, Message* message) {
+  WriteRows(rows, message);
+  for (const Row& row : rows) WriteRows<Label>(row.labels, message->add_labels());
+}
+
+std::vector<PackedTotal> Pack(const std::vector<Total>& totals) {
+  std::vector<PackedTotal> rows;
+  rows.reserve(totals.size());
+  for (const Total& total : totals) {
+    const double deviation_ns = std::min(std::sqrt(total.variance), kQuantityLimit / 2.0);
+    rows.push_back({total.thread, total.site,
+                    static_cast<int64_t>(total.weight_ns % kQuantityLimit),
+                    static_cast<uint32_t>(total.weight_ns >> kQuantityBits), total.samples,
+                    total.longest_ns, std::llround(deviation_ns)});
+  }
+  return rows;
+}
+
+std::vector<PackedSample> Pack(std::vector<Sample> samples, int64_t begin_ns,
+                               std::vector<SiteId>& last_sites) {
+  std::ranges::stable_sort(samples, [](const Sample& a, const Sample& b) {
+    return std::tie(a.thread, a.time_ns) < std::tie(b.thread, b.time_ns);
+  });
   std::vector<PackedSample> rows;
-  rows.reserve(batch.samples.size());
+  rows.reserve(samples.size());
   const Sample* before = nullptr;
-  for (const Sample& sample : batch.samples) {
+  for (const Sample& sample : samples) {
     const int64_t expected_ns = before != nullptr && before->thread == sample.thread
                                     ? before->time_ns + before->weight_ns
-                                    : batch.begin_ns;
+                                    : begin_ns;
     const bool same = std::exchange(last_sites[Index(sample.thread)], sample.site) == sample.site;
-    rows.push_back(
-        {sample.thread, same ? 0 : Index(sample.site) + 1,
-         google::protobuf::internal::WireFormatLite::ZigZagEncode64(sample.time_ns - expected_ns),
-         sample.weight_ns});
+    rows.push_back({sample.thread, same ? 0 : Index(sample.site) + 1,
+                    ZigZag(sample.time_ns - expected_ns), sample.weight_ns});
     before = &sample;
   }
   return rows;
@@ -56,6 +76,7 @@ void WriteOrigin(const Origin& origin, pb::Origin* message) {
   message->set_frequency_hz(origin.frequency_hz);
   message->set_cpus(origin.cpus);
   message->set_continuous(origin.continuous);
+  message->set_architecture(origin.architecture);
 }
 
 void WriteHealth(const Health& health, pb::Health* message) {
@@ -63,6 +84,9 @@ void WriteHealth(const Health& health, pb::Health* message) {
   message->set_cost_ns(health.cost_ns);
   message->set_capacity_ns(health.capacity_ns);
   message->set_shedding(Index(health.shedding));
+  message->set_wakeups_logged(health.wakeups_logged);
+  message->set_thinned(health.thinned);
+  message->set_merged_threads(health.merged_threads);
   for (const auto& [cause, count] : health.losses) {
     pb::Loss* loss = message->add_losses();
     loss->set_cause(cause);
@@ -78,26 +102,33 @@ std::string BatchEncoder::Encode(const Tables& tables, Batch batch) {
   message.set_begin_ns(batch.begin_ns);
   message.set_end_ns(batch.end_ns);
 
-  auto& [strings, modules, frames, stacks, processes, threads, sites] = rows_sent_;
+  auto& [strings, modules, frames, stacks, processes, threads, sites, jit_addresses, tasks,
+         event_types] = rows_sent_;
   for (const std::string& text : Unsent(tables.strings, strings)) message.add_strings(text);
   WriteRows(Unsent(tables.modules, modules), message.mutable_modules());
   WriteRows(Unsent(tables.frames, frames), message.mutable_frames());
   WriteRows(Unsent(tables.stacks, stacks), message.mutable_stacks());
-  const std::span<const Process> new_processes = Unsent(tables.processes, processes);
-  WriteRows(new_processes, message.mutable_processes());
-  for (const Process& process : new_processes) {
-    WriteRows<Label>(process.labels, message.mutable_processes()->add_labels());
-  }
+  WriteLabelledRows(Unsent(tables.processes, processes), message.mutable_processes());
   WriteRows(Unsent(tables.threads, threads), message.mutable_threads());
   WriteRows(Unsent(tables.sites, sites), message.mutable_sites());
+  WriteRows(Unsent(tables.jit_addresses, jit_addresses), message.mutable_jit_addresses());
+  WriteLabelledRows(Unsent(tables.tasks, tasks), message.mutable_tasks());
+  WriteRows(Unsent(tables.event_types, event_types), message.mutable_event_types());
 
-  std::ranges::stable_sort(batch.samples, [](const Sample& a, const Sample& b) {
-    return std::tie(a.thread, a.time_ns) < std::tie(b.thread, b.time_ns);
-  });
-  std::ranges::stable_sort(batch.ledgers, {}, &Ledger::thread);
   last_sites_.resize(tables.threads.size());
-  WriteRows<PackedSample>(Pack(batch, last_sites_), message.mutable_samples());
-  WriteRows<Ledger>(batch.ledgers, message.mutable_ledgers());
+  const auto write_time = [&](std::vector<Sample>& samples, std::vector<Ledger>& ledgers,
+                              pb::Samples* samples_out, pb::Ledgers* ledgers_out) {
+    WriteRows<PackedSample>(Pack(std::move(samples), batch.begin_ns, last_sites_), samples_out);
+    std::ranges::stable_sort(ledgers, {}, &Ledger::thread);
+    WriteRows<Ledger>(ledgers, ledgers_out);
+  };
+  write_time(batch.samples, batch.ledgers, message.mutable_samples(), message.mutable_ledgers());
+  write_time(batch.task_samples, batch.task_ledgers, message.mutable_task_samples(),
+             message.mutable_task_ledgers());
+  WriteRows<PackedTotal>(Pack(batch.totals), message.mutable_totals());
+  WriteRows<LateName>(batch.late_names, message.mutable_late_names());
+  WriteRows<Wakeup>(batch.wakeups, message.mutable_wakeups());
+  WriteRows<EventSample>(batch.events, message.mutable_events());
   WriteRows<MemoryReading>(batch.memory, message.mutable_memory());
   WriteRows<Span>(batch.spans, message.mutable_spans());
   WriteRows<CallCount>(batch.calls, message.mutable_calls());

@@ -15,7 +15,26 @@ struct PackedSample {
   int64_t weight_ns = 0;
 };
 
-using Label = std::pair<StringId, StringId>;
+// Small numbers of either sign become small unsigned ones.
+constexpr uint64_t ZigZag(int64_t value) {
+  return static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63);
+}
+constexpr uint64_t UnZigZag(uint64_t coded) { return coded >> 1 ^ -(coded & 1); }
+
+// Times, weights and counters are below this (the year 2116), so that two can be added.
+inline constexpr int kQuantityBits = 62;
+inline constexpr uint64_t kQuantityLimit = uint64_t{1} << kQuantityBits;
+
+// A total in fields that fit a column: see Totals in stream.proto.
+struct PackedTotal {
+  ThreadId thread{};
+  SiteId site{};
+  int64_t weight_ns = 0;
+  uint32_t weight_high_ns = 0;
+  int64_t samples = 0;
+  int64_t longest_ns = 0;
+  int64_t deviation_ns = 0;
+};
 
 void Columns(pb::Modules& m, auto column) {
   column(m.mutable_path(), &Module::path);
@@ -34,6 +53,7 @@ void Columns(pb::Frames& m, auto column) {
   column(m.mutable_kind(), &Frame::kind);
   column(m.mutable_role(), &Frame::role);
   column(m.mutable_inlined(), &Frame::inlined);
+  column(m.mutable_awaits_name(), &Frame::awaits_name);
 }
 
 void Columns(pb::Stacks& m, auto column) {
@@ -51,6 +71,7 @@ void Columns(pb::Processes& m, auto column) {
   column(m.mutable_cgroup(), &Process::cgroup);
   column(m.mutable_unit(), &Process::unit);
   column(m.mutable_container(), &Process::container);
+  column(m.mutable_command(), &Process::command);
 }
 
 void Columns(pb::Labels& m, auto column) {
@@ -62,6 +83,7 @@ void Columns(pb::Threads& m, auto column) {
   column(m.mutable_process(), &Thread::process);
   column(m.mutable_tid(), &Thread::tid);
   column(m.mutable_name(), &Thread::name);
+  column(m.mutable_task(), &Thread::task);
 }
 
 void Columns(pb::Sites& m, auto column) {
@@ -76,6 +98,7 @@ void Columns(pb::Sites& m, auto column) {
   column(m.mutable_waker_cut(), &Site::waker_cut);
   column(m.mutable_exact(), &Site::exact);
   column(m.mutable_unfinished(), &Site::unfinished);
+  column(m.mutable_waits_for(), &Site::waits_for);
 }
 
 void Columns(pb::Samples& m, auto column) {
@@ -120,6 +143,54 @@ void Columns(pb::CallCounts& m, auto column) {
   column(m.mutable_function(), &CallCount::function);
   column(m.mutable_caller(), &CallCount::caller);
   column(m.mutable_count(), &CallCount::count);
+}
+
+void Columns(pb::JitAddresses& m, auto column) {
+  column(m.mutable_process(), &JitAddress::process);
+  column(m.mutable_address(), &JitAddress::address);
+}
+
+void Columns(pb::Tasks& m, auto column) {
+  column(m.mutable_id(), &Task::id);
+  column(m.mutable_parent(), &Task::parent);
+  column(m.mutable_created_at(), &Task::created_at);
+}
+
+void Columns(pb::EventTypes& m, auto column) {
+  column(m.mutable_name(), &EventType::name);
+  column(m.mutable_unit(), &EventType::unit);
+}
+
+void Columns(pb::Totals& m, auto column) {
+  column(m.mutable_thread(), &PackedTotal::thread);
+  column(m.mutable_site(), &PackedTotal::site);
+  column(m.mutable_weight_ns(), &PackedTotal::weight_ns);
+  column(m.mutable_weight_high_ns(), &PackedTotal::weight_high_ns);
+  column(m.mutable_samples(), &PackedTotal::samples);
+  column(m.mutable_longest_ns(), &PackedTotal::longest_ns);
+  column(m.mutable_deviation_ns(), &PackedTotal::deviation_ns);
+}
+
+void Columns(pb::LateNames& m, auto column) {
+  column(m.mutable_address(), &LateName::address);
+  column(m.mutable_frame(), &LateName::frame);
+}
+
+void Columns(pb::Wakeups& m, auto column) {
+  column(m.mutable_time_ns(), &Wakeup::time_ns);
+  column(m.mutable_woken(), &Wakeup::woken);
+  column(m.mutable_waker_thread(), &Wakeup::waker_thread);
+  column(m.mutable_waker(), &Wakeup::waker);
+  column(m.mutable_birth(), &Wakeup::birth);
+}
+
+void Columns(pb::Events& m, auto column) {
+  column(m.mutable_type(), &EventSample::type);
+  column(m.mutable_thread(), &EventSample::thread);
+  column(m.mutable_site(), &EventSample::site);
+  column(m.mutable_time_ns(), &EventSample::time_ns);
+  column(m.mutable_amount(), &EventSample::amount);
+  column(m.mutable_object(), &EventSample::object);
 }
 
 // Whether a column holds differences.

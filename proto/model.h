@@ -19,13 +19,20 @@ enum class StackId : uint32_t {};
 enum class ProcessId : uint32_t {};
 enum class ThreadId : uint32_t {};
 enum class SiteId : uint32_t {};
+enum class JitAddressId : uint32_t {};
+enum class TaskId : uint32_t {};
+enum class EventTypeId : uint32_t {};
 
 template <class Id>
 constexpr size_t Index(Id id) {
   return static_cast<size_t>(id);
 }
 
-// The numbers of these enumerators are stored in recordings: add only at the end.
+// A sum of times over many threads. 64 bits hold 292 years, which is a week of 15,000 threads.
+using TotalNs = __int128_t;
+
+// The numbers of these enumerators are stored in recordings: add only at the end. All but State are
+// open: a reader takes a value that it does not know as the one that `Enumeration` names.
 enum class State : uint8_t { kRunning, kRunnable, kBlocked, kLost };
 enum class Reason : uint8_t {
   kNone,
@@ -40,11 +47,14 @@ enum class Reason : uint8_t {
   kStopped,
   kOther,
 };
-enum class FrameKind : uint8_t { kNative, kKernel, kJit, kPython, kPerl };
+// What a wait is for, where that says more than its reason.
+enum class WaitsFor : uint8_t { kSameAsReason, kLock, kQueue, kJoin, kBarrier, kGc };
+enum class FrameKind : uint8_t { kNative, kKernel, kJit, kPython, kPerl, kOther };
 enum class FrameRole : uint8_t {
   kOrdinary,
   kSystemCall,   // "syscall:fdatasync", between the user's frames and the kernel's
   kInterpreter,  // an interpreter's own C code, shown only on request
+  kMarker,       // not code: "[cut]" or "[lost]", which a query puts where frames are missing
 };
 // Why a stack stops short of its root.
 enum class Cut : uint8_t {
@@ -58,6 +68,8 @@ enum class Cut : uint8_t {
   kNoFile,        // the code's file could not be opened or parsed
   kBadFrame,      // a rule gave an impossible result
   kUnsupported,   // a 32-bit process
+  kStalled,       // its file or its memory did not answer in time
+  kOther,
 };
 enum class WakerKind : uint8_t {
   kUnknown,
@@ -71,21 +83,67 @@ enum class WakerKind : uint8_t {
 // How much of a module could be named.
 enum class Naming : uint8_t { kLines, kFunctionsOnly, kExportsOnly, kNothing };
 
-// The words that JSON, filters and reports use, by enumerator.
+// What profiling gave up to stay within its budget. Each level includes those before it.
+enum class Shedding : uint8_t { kNone, kLongerPeriod, kNoWakers, kNoScheduler };
+
+// The words that JSON, filters, reports and the fleet use, by enumerator.
 inline constexpr std::string_view kStateNames[] = {"running", "runnable", "blocked", "lost"};
 inline constexpr std::string_view kReasonNames[] = {
     "", "disk", "network", "lock", "pipe", "poll", "sleep", "child", "memory", "stopped", "other"};
-inline constexpr std::string_view kFrameKindNames[] = {"native", "kernel", "jit", "python", "perl"};
+inline constexpr std::string_view kWaitsForNames[] = {"", "lock", "queue", "join", "barrier", "gc"};
+inline constexpr std::string_view kFrameKindNames[] = {"native", "kernel", "jit",
+                                                       "python", "perl",   "other"};
 inline constexpr std::string_view kCutNames[] = {
-    "",           "unsampled", "lost",      "too-deep",   "unreadable", "no-unwind-info",
-    "no-mapping", "no-file",   "bad-frame", "unsupported"};
+    "",           "unsampled", "lost",      "too-deep",    "unreadable", "no-unwind-info",
+    "no-mapping", "no-file",   "bad-frame", "unsupported", "stalled",    "other"};
 inline constexpr std::string_view kWakerKindNames[] = {"",     "thread",  "out-of-scope", "timer",
                                                        "disk", "network", "interrupt"};
 constexpr std::string_view Name(State value) { return kStateNames[Index(value)]; }
 constexpr std::string_view Name(Reason value) { return kReasonNames[Index(value)]; }
+constexpr std::string_view Name(WaitsFor value) { return kWaitsForNames[Index(value)]; }
 constexpr std::string_view Name(FrameKind value) { return kFrameKindNames[Index(value)]; }
 constexpr std::string_view Name(Cut value) { return kCutNames[Index(value)]; }
 constexpr std::string_view Name(WakerKind value) { return kWakerKindNames[Index(value)]; }
+
+// An open enumeration: how many values this release knows, and what stands for a later release's.
+template <class Enum>
+struct OpenEnum {
+  size_t known;
+  Enum unknown;
+};
+constexpr OpenEnum<Reason> Enumeration(Reason) { return {std::size(kReasonNames), Reason::kOther}; }
+constexpr OpenEnum<WaitsFor> Enumeration(WaitsFor) {
+  return {std::size(kWaitsForNames), WaitsFor::kSameAsReason};
+}
+constexpr OpenEnum<FrameKind> Enumeration(FrameKind) {
+  return {std::size(kFrameKindNames), FrameKind::kOther};
+}
+constexpr OpenEnum<FrameRole> Enumeration(FrameRole) {
+  return {Index(FrameRole::kMarker) + 1, FrameRole::kOrdinary};
+}
+constexpr OpenEnum<Cut> Enumeration(Cut) { return {std::size(kCutNames), Cut::kOther}; }
+constexpr OpenEnum<WakerKind> Enumeration(WakerKind) {
+  return {std::size(kWakerKindNames), WakerKind::kUnknown};
+}
+constexpr OpenEnum<Naming> Enumeration(Naming) {
+  return {Index(Naming::kNothing) + 1, Naming::kNothing};
+}
+constexpr OpenEnum<Shedding> Enumeration(Shedding) {
+  return {Index(Shedding::kNoScheduler) + 1, Shedding::kNoScheduler};
+}
+
+template <class Enum>
+constexpr Enum FromNumber(uint64_t number) {
+  constexpr OpenEnum<Enum> values = Enumeration(Enum{});
+  return number < values.known ? static_cast<Enum>(number) : values.unknown;
+}
+
+template <class Enum>
+constexpr Enum FromName(std::string_view name) {
+  size_t number = 0;
+  while (number < Enumeration(Enum{}).known && Name(static_cast<Enum>(number)) != name) ++number;
+  return FromNumber<Enum>(number);
+}
 
 // A file of code, or "[kernel]", "[vdso]", "[jit]".
 struct Module {
@@ -94,6 +152,13 @@ struct Module {
   Naming naming{};
   StringId advice{};  // why names are missing, and the remedy
   bool operator==(const Module&) const = default;
+};
+
+// A place in generated code whose name may come later, since a JVM writes its map after the fact.
+struct JitAddress {
+  uint64_t process = 0;  // a random number that tells one process's addresses from another's
+  uint64_t address = 0;
+  bool operator==(const JitAddress&) const = default;
 };
 
 // One function in a stack. Inlined calls are frames too: they follow the frame that they were
@@ -108,6 +173,7 @@ struct Frame {
   FrameKind kind{};
   FrameRole role{};
   bool inlined = false;
+  JitAddressId awaits_name{};  // see LateName
   bool operator==(const Frame&) const = default;
 };
 
@@ -118,6 +184,8 @@ struct Stack {
   FrameId frame{};
   bool operator==(const Stack&) const = default;
 };
+
+using Label = std::pair<StringId, StringId>;  // key and value
 
 // One program in one process: exec starts another row with the same pid and start.
 struct Process {
@@ -130,15 +198,27 @@ struct Process {
   StringId cgroup{};
   StringId unit{};
   StringId container{};
-  std::vector<std::pair<StringId, StringId>> labels;  // key and value, in the keys' text order
+  std::vector<Label> labels;  // in the keys' text order
+  StringId command{};         // its command line, quoted as for a shell; none unless it was kept
   bool operator==(const Process&) const = default;
 };
 
-// A thread that renames itself, or calls exec, has several rows with one tid.
+// A goroutine or coroutine, which its runtime schedules on threads.
+struct Task {
+  uint64_t id = 0;  // the runtime's own
+  TaskId parent{};  // the task that made or awaits it, which always has a smaller row number
+  StackId created_at{};
+  std::vector<Label> labels;
+  bool operator==(const Task&) const = default;
+};
+
+// A thread that renames itself, or calls exec, has several rows with one tid. A task has a row too,
+// with no tid, so that it can have samples and be a waker.
 struct Thread {
   ProcessId process{};
   int32_t tid = 0;
   StringId name{};
+  TaskId task{};
   bool operator==(const Thread&) const = default;
 };
 
@@ -156,6 +236,7 @@ struct Site {
   bool exact = false;  // the weight is a measured length, with no sampling error
   // The wait outlasted the batch. It goes on in the thread's sample that starts where this ends.
   bool unfinished = false;
+  WaitsFor waits_for{};
   bool operator==(const Site&) const = default;
 };
 inline constexpr std::string_view kThrottled = "cgroup throttled";
@@ -168,14 +249,26 @@ struct Sample {
   bool operator==(const Sample&) const = default;
 };
 
-// What one thread did in one batch. Its samples share out the first four figures. The rest are
-// the kernel's own counters.
-struct Ledger {
+// Samples summed, without their instants: in history's roll-ups, the fleet, and other tools' files.
+struct Total {
   ThreadId thread{};
-  int64_t running_ns = 0;
-  int64_t runnable_ns = 0;
-  int64_t blocked_ns = 0;
-  int64_t lost_ns = 0;
+  SiteId site{};
+  TotalNs weight_ns = 0;
+  int64_t samples = 0;     // how many it stands for
+  int64_t longest_ns = 0;  // the heaviest of them, or 0 if that is unknown
+  double variance = 0;     // of the weight, from sampling, in ns squared. Measured waits add none.
+  bool operator==(const Total&) const = default;
+};
+
+// What one thread did. Its samples share out the first four figures. The rest are the kernel's own
+// counters.
+template <class Ns>
+struct BasicLedger {
+  ThreadId thread{};
+  Ns running_ns = 0;
+  Ns runnable_ns = 0;
+  Ns blocked_ns = 0;
+  Ns lost_ns = 0;
   int64_t kernel_cpu_ns = 0;
   int64_t voluntary_switches = 0;
   int64_t involuntary_switches = 0;
@@ -184,8 +277,44 @@ struct Ledger {
   int64_t read_bytes = 0;  // from and to storage
   int64_t written_bytes = 0;
 
-  int64_t elapsed_ns() const { return running_ns + runnable_ns + blocked_ns + lost_ns; }
-  bool operator==(const Ledger&) const = default;
+  Ns elapsed_ns() const { return running_ns + runnable_ns + blocked_ns + lost_ns; }
+  bool operator==(const BasicLedger&) const = default;
+};
+using Ledger = BasicLedger<int64_t>;  // of one batch
+
+// One thread making another runnable, without a stack.
+struct Wakeup {
+  int64_t time_ns = 0;
+  ThreadId woken{};
+  ThreadId waker_thread{};  // none unless `waker` is kThread
+  WakerKind waker{};
+  bool birth = false;  // the waker created the thread
+  bool operator==(const Wakeup&) const = default;
+};
+
+// Something other than time that is sampled: "cache-misses" by "count", "resident" by "bytes".
+struct EventType {
+  StringId name{};
+  StringId unit{};
+  bool operator==(const EventType&) const = default;
+};
+
+struct EventSample {
+  EventTypeId type{};
+  ThreadId thread{};
+  SiteId site{};
+  int64_t time_ns = 0;
+  int64_t amount = 0;   // what the sample stands for, in its type's unit
+  uint64_t object = 0;  // if not 0, shared by the events of one thing, such as a page's first touch
+                        // and its release
+  bool operator==(const EventSample&) const = default;
+};
+
+// The frame that takes the place of each one that awaits this address's name, in any batch.
+struct LateName {
+  JitAddressId address{};
+  FrameId frame{};
+  bool operator==(const LateName&) const = default;
 };
 
 // A process's resident memory from this time until its next reading. 0 at its exit.
@@ -215,9 +344,6 @@ struct CallCount {
   bool operator==(const CallCount&) const = default;
 };
 
-// What profiling gave up to stay within its budget. Each level includes those before it.
-enum class Shedding : uint8_t { kNone, kLongerPeriod, kNoWakers, kNoScheduler };
-
 // What one batch cost, and how far to trust it.
 struct Health {
   int64_t period_ns = 0;
@@ -225,6 +351,10 @@ struct Health {
   int64_t capacity_ns = 0;  // the batch's length times the online CPUs
   Shedding shedding{};
   std::map<std::string, int64_t> losses;  // events dropped, by cause
+  bool wakeups_logged = false;            // Batch::wakeups has every one
+  // How totals were kept small (proto/thinning.h).
+  bool thinned = false;        // rare stacks are sampled, and stand for those that were left out
+  int64_t merged_threads = 0;  // short-lived threads that are summed by name
   bool operator==(const Health&) const = default;
 };
 
@@ -238,6 +368,13 @@ struct Batch {
   std::vector<MemoryReading> memory;
   std::vector<Span> spans;
   std::vector<CallCount> calls;
+  std::vector<Total> totals;  // time that is not among the samples
+  std::vector<LateName> late_names;
+  std::vector<Wakeup> wakeups;
+  std::vector<EventSample> events;
+  // Tasks' time is also that of the threads that carry them, so it is kept apart.
+  std::vector<Sample> task_samples;
+  std::vector<Ledger> task_ledgers;
   Health health;
   std::vector<std::string> notices;  // warnings for whoever reads the recording
   bool last = false;                 // the capture ended cleanly here
@@ -251,7 +388,8 @@ struct Origin {
   std::string target;  // for people: "sqlite3 shop.db", "pid 41", "all processes"
   int32_t frequency_hz = 0;
   int32_t cpus = 0;
-  bool continuous = false;  // history, which has no last batch
+  bool continuous = false;   // history, which has no last batch
+  std::string architecture;  // as `uname -m` gives it
   bool operator==(const Origin&) const = default;
 };
 

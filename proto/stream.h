@@ -14,7 +14,7 @@
 namespace perfd {
 
 inline constexpr std::string_view kStreamMagic = "\x89PERFD\r\n";
-inline constexpr uint32_t kStreamVersion = 1;
+inline constexpr uint32_t kStreamVersion = 2;
 inline constexpr size_t kSegmentHeaderBytes = 12;   // magic, version
 inline constexpr size_t kBatchHeaderBytes = 8;      // length, checksum
 inline constexpr size_t kMaxBatchBytes = 64 << 20;  // packed or unpacked
@@ -41,6 +41,8 @@ struct DecodedBatch {
   const Origin& origin;
   bool starts_segment;  // the tables are new
 };
+
+using BatchVisitor = std::function<absl::Status(DecodedBatch&)>;
 
 // Reads a stream from bytes that arrive in pieces of any size.
 class StreamReader {
@@ -71,7 +73,7 @@ class StreamReader {
 
 // Reads `fd` to its end, after the `prefix` that the caller has read from it already. Damage, and
 // a recording that lacks its last batch, go to `warn`. An error from `visit` stops the reading.
-absl::Status ReadStream(int fd, const std::function<absl::Status(DecodedBatch&)>& visit,
+absl::Status ReadStream(int fd, const BatchVisitor& visit,
                         const std::function<void(std::string_view)>& warn,
                         std::string_view prefix = {});
 

@@ -56,13 +56,13 @@ absl::StatusOr<std::optional<DecodedBatch>> StreamReader::Next() {
 
 absl::Status StreamReader::ReadSegmentHeader() {
   const uint32_t version = WordAt(Unread(), kStreamMagic.size());
-  if (version != kStreamVersion) {
-    return absl::UnimplementedError(
-        fmt::format("the recording is in format {}, and this perfd reads format {}; upgrade perfd",
-                    version, kStreamVersion));
+  if (version == 0 || version > kStreamVersion) {
+    return absl::UnimplementedError(fmt::format(
+        "the recording is in format {}, and this perfd reads up to format {}; upgrade perfd",
+        version, kStreamVersion));
   }
   position_ += kSegmentHeaderBytes;
-  segment_ = std::make_unique<BatchDecoder>();
+  segment_ = std::make_unique<BatchDecoder>(version);
   segment_is_new_ = true;
   return absl::OkStatus();
 }
@@ -106,7 +106,7 @@ absl::Status StreamReader::Damaged(std::string_view how) {
                   dropped_bytes_ + position_++, how));
 }
 
-absl::Status ReadStream(int fd, const std::function<absl::Status(DecodedBatch&)>& visit,
+absl::Status ReadStream(int fd, const BatchVisitor& visit,
                         const std::function<void(std::string_view)>& warn,
                         std::string_view prefix) {
   StreamReader reader;

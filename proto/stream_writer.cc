@@ -1,6 +1,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include <bit>
 #include <cstring>
 
 #include <fmt/core.h>
@@ -11,9 +12,10 @@ namespace perfd {
 namespace {
 
 constexpr int kCompressionLevel = 3;
+static_assert(std::endian::native == std::endian::little);
 
 void AppendWord(std::string& out, uint32_t word) {
-  out.append(reinterpret_cast<const char*>(&word), sizeof(word));  // x86-64 is little-endian
+  out.append(reinterpret_cast<const char*>(&word), sizeof(word));
 }
 
 }  // namespace

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include <absl/container/flat_hash_set.h>
-#include <google/protobuf/stubs/common.h>
-#include <google/protobuf/stubs/stringpiece.h>
+#include <utf8cpp/utf8/core.h>
 
 namespace perfd {
 namespace {
@@ -14,9 +13,13 @@ using absl::HashOf;
 size_t HashRow(std::string_view row) { return HashOf(row); }
 size_t HashRow(const Module& row) { return HashOf(row.path, row.build_id); }
 size_t HashRow(const Stack& row) { return HashOf(Index(row.callers) << 32 | Index(row.frame)); }
-size_t HashRow(const Thread& row) { return HashOf(row.process, row.tid, row.name); }
+size_t HashRow(const Thread& row) { return HashOf(row.process, row.tid, row.name, row.task); }
+size_t HashRow(const JitAddress& row) { return HashOf(row.process, row.address); }
+size_t HashRow(const Task& row) { return HashOf(row.id, row.parent, row.created_at, row.labels); }
+size_t HashRow(const EventType& row) { return HashOf(row.name, row.unit); }
 size_t HashRow(const Frame& row) {
-  return HashOf(row.function, row.file, row.line, row.module, row.offset, row.entry);
+  return HashOf(row.function, row.file, row.line, row.module, row.offset, row.entry,
+                row.awaits_name);
 }
 size_t HashRow(const Process& row) {
   return HashOf(row.host, row.pid, row.start_ns, row.name, row.cgroup, row.labels);
@@ -59,10 +62,6 @@ class RowIndex {
   absl::flat_hash_set<Id, Lookup, Lookup> ids_;
 };
 
-bool IsUtf8(std::string_view bytes) {
-  return google::protobuf::internal::IsStructurallyValidUTF8(bytes.data(), bytes.size());
-}
-
 // The id's entry in `imported`, made by `import` the first time.
 template <class Id, class Import>
 Id Remember(std::vector<Id>& imported, Id id, Import import) {
@@ -74,6 +73,11 @@ Id Remember(std::vector<Id>& imported, Id id, Import import) {
 
 }  // namespace
 
+size_t Tables::Rows() const {
+  return strings.size() + modules.size() + frames.size() + stacks.size() + processes.size() +
+         threads.size() + sites.size() + jit_addresses.size() + tasks.size() + event_types.size();
+}
+
 std::vector<FrameId> Tables::FramesOf(StackId stack) const {
   std::vector<FrameId> result;
   for (; stack != StackId{}; stack = (*this)[stack].callers) result.push_back((*this)[stack].frame);
@@ -82,10 +86,9 @@ std::vector<FrameId> Tables::FramesOf(StackId stack) const {
 }
 
 std::string ValidUtf8(std::string_view bytes) {
-  std::string buffer(bytes);
-  return {google::protobuf::internal::UTF8CoerceToStructurallyValid({bytes.data(), bytes.size()},
-                                                                    buffer.data(), '?'),
-          bytes.size()};
+  std::string text(bytes);
+  for (auto at = text.begin(); (at = utf8::find_invalid(at, text.end())) != text.end();) *at = '?';
+  return text;
 }
 
 struct TableBuilder::Indexes {
@@ -97,6 +100,9 @@ struct TableBuilder::Indexes {
   RowIndex<ProcessId, Process> processes{tables.processes};
   RowIndex<ThreadId, Thread> threads{tables.threads};
   RowIndex<SiteId, Site> sites{tables.sites};
+  RowIndex<JitAddressId, JitAddress> jit_addresses{tables.jit_addresses};
+  RowIndex<TaskId, Task> tasks{tables.tasks};
+  RowIndex<EventTypeId, EventType> event_types{tables.event_types};
 };
 
 TableBuilder::TableBuilder() : indexes_(std::make_unique<Indexes>()) {}
@@ -107,7 +113,7 @@ TableBuilder::~TableBuilder() = default;
 const Tables& TableBuilder::tables() const { return indexes_->tables; }
 
 StringId TableBuilder::Add(std::string_view bytes) {
-  if (IsUtf8(bytes)) return indexes_->strings.Add(bytes);
+  if (utf8::is_valid(bytes.begin(), bytes.end())) return indexes_->strings.Add(bytes);
   return indexes_->strings.Add(std::string_view(ValidUtf8(bytes)));
 }
 ModuleId TableBuilder::Add(const Module& row) { return indexes_->modules.Add(row); }
@@ -116,6 +122,9 @@ StackId TableBuilder::Add(const Stack& row) { return indexes_->stacks.Add(row); 
 ProcessId TableBuilder::Add(const Process& row) { return indexes_->processes.Add(row); }
 ThreadId TableBuilder::Add(const Thread& row) { return indexes_->threads.Add(row); }
 SiteId TableBuilder::Add(const Site& row) { return indexes_->sites.Add(row); }
+JitAddressId TableBuilder::Add(const JitAddress& row) { return indexes_->jit_addresses.Add(row); }
+TaskId TableBuilder::Add(const Task& row) { return indexes_->tasks.Add(row); }
+EventTypeId TableBuilder::Add(const EventType& row) { return indexes_->event_types.Add(row); }
 
 StringId TableImporter::operator()(StringId id) {
   return Remember(strings_, id, [&] { return to_.Add(from_[id]); });
@@ -134,6 +143,7 @@ FrameId TableImporter::operator()(FrameId id) {
     Frame row = from_[id];
     for (StringId* text : {&row.function, &row.file}) *text = (*this)(*text);
     row.module = (*this)(row.module);
+    row.awaits_name = (*this)(row.awaits_name);
     return to_.Add(row);
   });
 }
@@ -156,11 +166,11 @@ StackId TableImporter::operator()(StackId id) {
 ProcessId TableImporter::operator()(ProcessId id) {
   return Remember(processes_, id, [&] {
     Process row = from_[id];
-    for (StringId* text :
-         {&row.host, &row.name, &row.executable, &row.cgroup, &row.unit, &row.container}) {
+    for (StringId* text : {&row.host, &row.name, &row.executable, &row.cgroup, &row.unit,
+                           &row.container, &row.command}) {
       *text = (*this)(*text);
     }
-    for (auto& label : row.labels) label = {(*this)(label.first), (*this)(label.second)};
+    Import(row.labels);
     return to_.Add(row);
   });
 }
@@ -168,7 +178,7 @@ ProcessId TableImporter::operator()(ProcessId id) {
 ThreadId TableImporter::operator()(ThreadId id) {
   return Remember(threads_, id, [&] {
     const Thread& row = from_[id];
-    return to_.Add(Thread{(*this)(row.process), row.tid, (*this)(row.name)});
+    return to_.Add(Thread{(*this)(row.process), row.tid, (*this)(row.name), (*this)(row.task)});
   });
 }
 
@@ -182,6 +192,36 @@ SiteId TableImporter::operator()(SiteId id) {
   });
 }
 
+JitAddressId TableImporter::operator()(JitAddressId id) {
+  return Remember(jit_addresses_, id, [&] { return to_.Add(from_[id]); });
+}
+
+TaskId TableImporter::operator()(TaskId id) {
+  if (Index(id) >= tasks_.size()) tasks_.resize(Index(id) + 1);
+  std::vector<TaskId> missing;
+  for (TaskId at = id; at != TaskId{} && tasks_[Index(at)] == TaskId{}; at = from_[at].parent) {
+    missing.push_back(at);
+  }
+  for (; !missing.empty(); missing.pop_back()) {
+    Task row = from_[missing.back()];
+    row.parent = tasks_[Index(row.parent)];
+    row.created_at = (*this)(row.created_at);
+    Import(row.labels);
+    tasks_[Index(missing.back())] = to_.Add(row);
+  }
+  return tasks_[Index(id)];
+}
+
+EventTypeId TableImporter::operator()(EventTypeId id) {
+  return Remember(event_types_, id, [&] {
+    return to_.Add(EventType{(*this)(from_[id].name), (*this)(from_[id].unit)});
+  });
+}
+
+void TableImporter::Import(std::vector<Label>& labels) {
+  for (Label& label : labels) label = {(*this)(label.first), (*this)(label.second)};
+}
+
 void TableImporter::Import(Batch& batch) {
   const auto import = [this](auto&... ids) { ((ids = (*this)(ids)), ...); };
   for (Sample& row : batch.samples) import(row.thread, row.site);
@@ -189,6 +229,12 @@ void TableImporter::Import(Batch& batch) {
   for (MemoryReading& row : batch.memory) import(row.process);
   for (Span& row : batch.spans) import(row.name, row.thread, row.end_thread);
   for (CallCount& row : batch.calls) import(row.function, row.caller);
+  for (Total& row : batch.totals) import(row.thread, row.site);
+  for (LateName& row : batch.late_names) import(row.address, row.frame);
+  for (Wakeup& row : batch.wakeups) import(row.woken, row.waker_thread);
+  for (EventSample& row : batch.events) import(row.type, row.thread, row.site);
+  for (Sample& row : batch.task_samples) import(row.thread, row.site);
+  for (Ledger& row : batch.task_ledgers) import(row.thread);
 }
 
 }  // namespace perfd

@@ -20,6 +20,9 @@ struct Tables {
   std::vector<Process> processes{1};
   std::vector<Thread> threads{1};
   std::vector<Site> sites{1};
+  std::vector<JitAddress> jit_addresses{1};
+  std::vector<Task> tasks{1};
+  std::vector<EventType> event_types{1};
 
   const std::string& operator[](StringId id) const { return strings[Index(id)]; }
   const Module& operator[](ModuleId id) const { return modules[Index(id)]; }
@@ -28,7 +31,12 @@ struct Tables {
   const Process& operator[](ProcessId id) const { return processes[Index(id)]; }
   const Thread& operator[](ThreadId id) const { return threads[Index(id)]; }
   const Site& operator[](SiteId id) const { return sites[Index(id)]; }
+  const JitAddress& operator[](JitAddressId id) const { return jit_addresses[Index(id)]; }
+  const Task& operator[](TaskId id) const { return tasks[Index(id)]; }
+  const EventType& operator[](EventTypeId id) const { return event_types[Index(id)]; }
 
+  // Of all the tables together.
+  size_t Rows() const;
   // Outermost first.
   std::vector<FrameId> FramesOf(StackId stack) const;
 };
@@ -54,6 +62,9 @@ class TableBuilder {
   ProcessId Add(const Process& row);
   ThreadId Add(const Thread& row);
   SiteId Add(const Site& row);
+  JitAddressId Add(const JitAddress& row);
+  TaskId Add(const Task& row);
+  EventTypeId Add(const EventType& row);
 
  private:
   struct Indexes;
@@ -73,11 +84,16 @@ class TableImporter {
   ProcessId operator()(ProcessId id);
   ThreadId operator()(ThreadId id);
   SiteId operator()(SiteId id);
+  JitAddressId operator()(JitAddressId id);
+  TaskId operator()(TaskId id);
+  EventTypeId operator()(EventTypeId id);
 
   // Rewrites every id in the batch.
   void Import(Batch& batch);
 
  private:
+  void Import(std::vector<Label>& labels);
+
   const Tables& from_;
   TableBuilder& to_;
   std::vector<StringId> strings_;
@@ -87,6 +103,9 @@ class TableImporter {
   std::vector<ProcessId> processes_;
   std::vector<ThreadId> threads_;
   std::vector<SiteId> sites_;
+  std::vector<JitAddressId> jit_addresses_;
+  std::vector<TaskId> tasks_;
+  std::vector<EventTypeId> event_types_;
 };
 
 }  // namespace perfd

@@ -1,1 +1,1 @@
-perfd_library(cli_client cli_profile)
+perfd_library(cli_client cli_text)

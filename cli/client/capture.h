@@ -21,7 +21,6 @@ class CaptureRequest;
 }
 
 using StreamSink = std::function<absl::Status(std::string_view bytes)>;
-using BatchVisitor = std::function<absl::Status(DecodedBatch&)>;
 
 // A sink that decodes the stream.
 StreamSink DecodeBatches(BatchVisitor visit);

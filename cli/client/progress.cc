@@ -9,7 +9,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/overhead.h"
+#include "cli/text/overhead.h"
 
 namespace perfd {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cli/diagnose/tree.h"
-#include "cli/profile/labels.h"
 #include "cli/profile/operations.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 

@@ -5,7 +5,7 @@
 #include "cli/fleet/destination.h"
 #include "cli/fleet/schema.h"
 #include "cli/formats/gzip.h"
-#include "cli/profile/labels.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 namespace {

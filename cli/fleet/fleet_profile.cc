@@ -5,8 +5,8 @@
 #include "cli/fleet/schema.h"
 #include "cli/fleet/selection.h"
 #include "cli/fleet/summary.h"
-#include "cli/profile/labels.h"
 #include "cli/profile/loader.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 namespace {

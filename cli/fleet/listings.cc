@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "cli/fleet/outliers.h"
 #include "cli/fleet/summary.h"
-#include "cli/profile/columns.h"
-#include "cli/profile/json.h"
+#include "cli/text/columns.h"
+#include "cli/text/json.h"
 
 namespace perfd {
 

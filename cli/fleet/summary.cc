@@ -125,9 +125,9 @@ Summary::KnownStack Summary::ImportStack(const Tables& from, StackId id) {
   for (; !missing.empty(); missing.pop_back()) {
     Frame frame = from[from[missing.back()].frame];
     const uint64_t start = frame.entry != 0 ? frame.entry : frame.offset;
-    // An address in generated code means nothing outside its process.
-    frame.entry = frame.function == StringId{} && frame.kind != FrameKind::kJit ? start : 0;
+    frame.entry = frame.function == StringId{} ? start : 0;
     frame.offset = 0;
+    frame.awaits_name = {};  // an address in generated code means nothing outside its process
     frame.function = importer_(frame.function);
     frame.file = importer_(frame.file);
     frame.module = builder_.Add(

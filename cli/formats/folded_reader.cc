@@ -6,7 +6,7 @@
 
 #include "cli/formats/imported.h"
 #include "cli/formats/readers.h"
-#include "cli/profile/columns.h"
+#include "cli/text/columns.h"
 
 namespace perfd {
 namespace {

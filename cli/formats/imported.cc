@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "cli/formats/readers.h"
-#include "cli/profile/labels.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/formats/writers.h"
-#include "cli/profile/json.h"
+#include "cli/text/json.h"
 
 namespace perfd {
 namespace {

@@ -5,7 +5,6 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include "cli/formats/imported.h"
 #include "cli/formats/pprof.pb.h"
@@ -14,7 +13,10 @@
 namespace perfd {
 namespace {
 
-using Wire = google::protobuf::internal::WireFormatLite;
+// A tag is a field's number, then three bits for its encoding.
+constexpr uint32_t kEncodings = 8;
+constexpr uint32_t kVarint = 0;
+constexpr uint32_t kLengthDelimited = 2;
 
 // Two bytes of input can unpack to a hundred, so the file is parsed one bounded row at a time.
 constexpr size_t kMaxRowBytes = 4 << 20;
@@ -33,10 +35,9 @@ absl::Status ForEachField(std::string_view file, int number,
                                             static_cast<int>(file.size()));
   for (size_t offset = 0; offset < file.size(); offset = in.CurrentPosition()) {
     const uint32_t tag = in.ReadTag();
-    Field field{Wire::GetTagFieldNumber(tag)};
-    const bool sized = Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
-    bool valid = field.number != 0 &&
-                 (sized || Wire::GetTagWireType(tag) == Wire::WIRETYPE_VARINT) &&
+    Field field{static_cast<int>(tag / kEncodings)};
+    const bool sized = tag % kEncodings == kLengthDelimited;
+    bool valid = field.number != 0 && (sized || tag % kEncodings == kVarint) &&
                  in.ReadVarint64(&field.integer);
     if (valid && sized) {
       field.bytes = file.substr(in.CurrentPosition(), field.integer);

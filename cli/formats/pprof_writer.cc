@@ -4,8 +4,8 @@
 #include "cli/formats/gzip.h"
 #include "cli/formats/pprof.pb.h"
 #include "cli/formats/writers.h"
-#include "cli/profile/labels.h"
 #include "cli/profile/stack_edits.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 namespace {

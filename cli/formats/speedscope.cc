@@ -4,10 +4,10 @@
 
 #include "base/version.h"
 #include "cli/formats/writers.h"
-#include "cli/profile/json.h"
-#include "cli/profile/labels.h"
 #include "cli/profile/stack_edits.h"
 #include "cli/profile/threads.h"
+#include "cli/text/json.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 namespace {

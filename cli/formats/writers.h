@@ -5,7 +5,7 @@
 
 #include "cli/profile/profile.h"
 #include "cli/profile/recording_writer.h"
-#include "cli/profile/source_files.h"
+#include "cli/text/source_files.h"
 
 namespace perfd {
 

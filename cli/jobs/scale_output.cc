@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/columns.h"
+#include "cli/text/columns.h"
 #include "cli/views/call_path.h"
 
 namespace perfd {

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/json.h"
+#include "cli/text/json.h"
 
 namespace perfd {
 namespace {

@@ -1,5 +1,5 @@
 #include "cli/monitor/status.h"
-#include "cli/profile/json.h"
+#include "cli/text/json.h"
 #include "proto/control.pb.h"
 #include "proto/tables.h"
 

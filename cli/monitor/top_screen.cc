@@ -9,8 +9,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/profile/columns.h"
-#include "cli/profile/labels.h"
+#include "cli/text/columns.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 namespace {

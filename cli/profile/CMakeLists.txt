@@ -1,2 +1,1 @@
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET GLOBAL re2)
-perfd_library(cli_profile perfd_proto PkgConfig::re2)
+perfd_library(cli_profile cli_filter)

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "cli/profile/labels.h"
 #include "cli/profile/profile.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "cli/filter/time_window.h"
 #include "cli/profile/profile.h"
-#include "cli/profile/time_window.h"
 
 namespace perfd {
 

@@ -28,12 +28,6 @@ void AppendRows(std::vector<Row>& to, const std::vector<Row>& from) {
 absl::Status ProfileLoader::Add(DecodedBatch& decoded) {
   if (decoded.starts_segment || importer_ == nullptr) {
     importer_ = std::make_unique<TableImporter>(decoded.tables, profile_.builder);
-    frames_seen_ = 0;
-  }
-  // No sample refers to a late name.
-  for (; frames_seen_ < decoded.tables.frames.size(); ++frames_seen_) {
-    const auto id = static_cast<FrameId>(frames_seen_);
-    if (HasJitAddress(decoded.tables[id])) (*importer_)(id);
   }
   importer_->Import(decoded.batch);
   return Add(std::move(decoded.batch), decoded.origin);
@@ -43,6 +37,11 @@ absl::Status ProfileLoader::Add(Batch batch, const Origin& origin) {
   std::vector<Origin>& origins = profile_.origins;
   if (std::find(origins.rbegin(), origins.rend(), origin) == origins.rend()) {
     origins.push_back(origin);
+  }
+  AppendRows(late_names_, batch.late_names);
+  for (const Total& total : batch.totals) {
+    if (total.weight_ns >= kMaxTotalNs) return TooMuchTime();
+    batch.samples.push_back({0, static_cast<int64_t>(total.weight_ns), total.thread, total.site});
   }
   PERFD_TRY(AddSamples(batch.samples));
   if (batch.end_ns != 0) {
@@ -114,7 +113,7 @@ void ProfileLoader::AddHealth(const Health& health) {
 }
 
 Profile ProfileLoader::Finish() && {
-  ApplyLateNames(profile_);
+  ApplyLateNames(profile_, late_names_);
   if (!in_order_) std::ranges::stable_sort(profile_.samples, {}, &Sample::time_ns);
   std::erase(ledgers_, Ledger{});
   profile_.ledgers = std::move(ledgers_);

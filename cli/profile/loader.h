@@ -42,7 +42,7 @@ class ProfileLoader {
 
   Profile profile_;
   std::unique_ptr<TableImporter> importer_;  // of the segment being read
-  size_t frames_seen_ = 0;                   // likewise
+  std::vector<LateName> late_names_;
   ThreadIdentities identities_{profile_.tables()};
   std::vector<ThreadProgress> progress_;  // by identity
   std::vector<Ledger> ledgers_;           // by thread row

@@ -5,9 +5,9 @@
 #include <map>
 #include <vector>
 
+#include "cli/filter/time_window.h"
 #include "cli/profile/profile.h"
 #include "cli/profile/threads.h"
-#include "cli/profile/time_window.h"
 
 namespace perfd {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "cli/profile/labels.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 namespace {
@@ -104,24 +104,17 @@ void HideInterpreters(Profile& profile) {
   });
 }
 
-void ApplyLateNames(Profile& profile) {
+void ApplyLateNames(Profile& profile, const std::vector<LateName>& names) {
   TableBuilder& builder = profile.builder;
-  const auto without_address = [](Frame frame) {
-    frame.offset = frame.entry = 0;
-    return frame;
-  };
-  std::map<std::pair<uint64_t, uint64_t>, Frame> named;  // by process and address
-  for (const Frame& frame : profile.tables().frames) {
-    if (!HasJitAddress(frame)) continue;
-    Frame& best = named[{frame.entry, frame.offset}];
-    if (best.function == StringId{}) best = without_address(frame);
-  }
-  if (named.empty()) return;
+  if (profile.tables().jit_addresses.size() == 1) return;
+  std::vector<FrameId> named(profile.tables().jit_addresses.size());
+  for (const LateName& name : names) named[Index(name.address)] = name.frame;
   std::vector<StackId> copies(profile.tables().stacks.size());
   for (size_t id = 1; id < copies.size(); ++id) {
     Stack node = profile.tables().stacks[id];
-    if (const Frame frame = profile.tables()[node.frame]; HasJitAddress(frame)) {
-      node.frame = builder.Add(named.at({frame.entry, frame.offset}));
+    if (Frame frame = profile.tables()[node.frame]; frame.awaits_name != JitAddressId{}) {
+      const FrameId name = named[Index(std::exchange(frame.awaits_name, {}))];
+      node.frame = name != FrameId{} ? name : builder.Add(frame);
     }
     copies[id] = builder.Add(Stack{copies[Index(node.callers)], node.frame});
   }

@@ -16,13 +16,8 @@ void HideFrames(Profile& profile, const std::vector<bool>& hidden_frames);
 // Hides interpreters' own frames, in the stacks that have a script's frames to show instead.
 void HideInterpreters(Profile& profile);
 
-// A JVM names its code after the fact. Until then its frames are recorded with their process (as
-// `entry`) and address (as `offset`), and a later batch may hold a named frame with the same two.
-inline bool HasJitAddress(const Frame& frame) {
-  return frame.kind == FrameKind::kJit && frame.entry != 0;
-}
-// Gives those frames their names, where there are any, and drops the addresses.
-void ApplyLateNames(Profile& profile);
+// Gives JIT frames the names that came later, where there are any, and drops their addresses.
+void ApplyLateNames(Profile& profile, const std::vector<LateName>& names);
 
 // Ends each wait's stack at its system call or fault. What lies beneath is mostly the way to the
 // scheduler, which would otherwise own all the waiting.

@@ -1,1 +1,1 @@
-perfd_library(cli_symbolize perfd_proto proto_object ${CMAKE_DL_LIBS})
+perfd_library(cli_symbolize perfd_proto object_client ${CMAKE_DL_LIBS})

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "proto/object/debug_files.h"
+#include "object/client/debug_files.h"
 
 #define PERFD_LOAD(library, function) \
   reinterpret_cast<decltype(&(function))>(dlsym(library, #function))

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "proto/object/debug_files.h"
-#include "proto/object/naming.h"
+#include "object/client/debug_files.h"
+#include "object/client/naming.h"
 
 namespace perfd {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/symbolize/debuginfod.h"
-#include "proto/object/helper_process.h"
+#include "object/client/helper_process.h"
 
 namespace perfd {
 

@@ -6,7 +6,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "cli/profile/columns.h"
+#include "cli/text/columns.h"
 #include "cli/views/threads.h"
 
 namespace perfd {

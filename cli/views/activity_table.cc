@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/columns.h"
+#include "cli/text/columns.h"
 
 namespace perfd {
 namespace {

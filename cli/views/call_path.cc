@@ -1,6 +1,6 @@
 #include "cli/views/call_path.h"
 
-#include "cli/profile/labels.h"
+#include "cli/text/labels.h"
 
 namespace perfd {
 

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/columns.h"
+#include "cli/text/columns.h"
 #include "cli/views/flat.h"
 
 namespace perfd {

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "base/units.h"
-#include "cli/profile/columns.h"
 #include "cli/profile/threads.h"
+#include "cli/text/columns.h"
 
 namespace perfd {
 namespace {

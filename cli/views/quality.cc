@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/profile/overhead.h"
+#include "cli/text/overhead.h"
 
 namespace perfd {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "cli/filter/pattern.h"
 #include "cli/profile/aggregate.h"
-#include "cli/profile/json.h"
-#include "cli/profile/pattern.h"
-#include "cli/profile/source_files.h"
+#include "cli/text/json.h"
+#include "cli/text/source_files.h"
 #include "cli/views/terminal.h"
 
 namespace perfd {

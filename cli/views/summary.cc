@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/columns.h"
+#include "cli/text/columns.h"
 #include "cli/views/activity_table.h"
 #include "cli/views/flat.h"
 #include "cli/views/threads.h"

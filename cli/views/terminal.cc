@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/profile/columns.h"
+#include "cli/text/columns.h"
 
 namespace perfd {
 namespace {

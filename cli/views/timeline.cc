@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/profile/columns.h"
 #include "cli/profile/threads.h"
 #include "cli/profile/time_slices.h"
+#include "cli/text/columns.h"
 #include "cli/views/activity.h"
 #include "cli/views/threads.h"
 #include "cli/views/views.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/profile/labels.h"
+#include "cli/text/labels.h"
 #include "cli/web/column.h"
 
 namespace perfd {

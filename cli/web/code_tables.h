@@ -7,8 +7,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "cli/profile/json.h"
-#include "cli/profile/source_files.h"
+#include "cli/text/json.h"
+#include "cli/text/source_files.h"
 #include "proto/tables.h"
 
 namespace perfd {

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "cli/profile/labels.h"
 #include "cli/profile/threads.h"
+#include "cli/text/labels.h"
 #include "cli/web/column.h"
 
 namespace perfd {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "cli/profile/json.h"
 #include "cli/profile/profile.h"
+#include "cli/text/json.h"
 
 namespace perfd {
 

@@ -5,9 +5,9 @@
 
 #include "base/units.h"
 #include "cli/profile/aggregate.h"
-#include "cli/profile/labels.h"
-#include "cli/profile/overhead.h"
 #include "cli/profile/stack_edits.h"
+#include "cli/text/labels.h"
+#include "cli/text/overhead.h"
 #include "cli/web/code_tables.h"
 #include "cli/web/column.h"
 #include "cli/web/lanes.h"

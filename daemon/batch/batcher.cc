@@ -23,11 +23,6 @@ int64_t UnixOffsetNs() {
   }
 }
 
-size_t RowsOf(const Tables& tables) {
-  return tables.strings.size() + tables.frames.size() + tables.stacks.size() +
-         tables.processes.size() + tables.threads.size() + tables.sites.size();
-}
-
 }  // namespace
 
 Batcher::Batcher(ObjectStore& objects, Origin origin)
@@ -40,7 +35,7 @@ Batch Batcher::Prepare(Harvest harvest, const Sampling& sampling, bool last) {
   // What the living threads need is carried over, so that does not count.
   constexpr size_t kRowsPerThread = 8;
   const size_t limit = origin_.continuous ? kContinuousSegmentRows : kSegmentRows;
-  if (RowsOf(segment_->builder.tables()) > limit + kRowsPerThread * accounts_.size()) {
+  if (segment_->builder.tables().Rows() > limit + kRowsPerThread * accounts_.size()) {
     StartNewSegment();
   }
   segment_->namer.Translate(harvest);
@@ -48,8 +43,10 @@ Batch Batcher::Prepare(Harvest harvest, const Sampling& sampling, bool last) {
     accounts_[sighting.serial].Add(sighting.sample);
   for (const Tally& tally : harvest.tallies) accounts_[tally.serial].Add(tally);
 
-  Batch batch{
-      .spans = std::move(harvest.spans), .notices = std::move(harvest.notices), .last = last};
+  Batch batch{.spans = std::move(harvest.spans),
+              .late_names = std::move(harvest.late_names),
+              .notices = std::move(harvest.notices),
+              .last = last};
   for (const Calls& calls : harvest.calls) batch.calls.push_back(calls.row);
   absl::erase_if(accounts_, [&](auto& item) {
     return item.second.Settle(sampling, last, segment_->builder, batch);

@@ -97,6 +97,7 @@ void Namer::Translate(Harvest& harvest) {
     span.thread = import(span.thread);
     span.end_thread = import(span.end_thread);
   }
+  for (LateName& name : harvest.late_names) name = {import(name.address), import(name.frame)};
   for (Calls& calls : harvest.calls) {
     calls.row.function = import(calls.row.function);
     calls.row.caller = segment_.tables()[stacks[Index(calls.caller)]].frame;

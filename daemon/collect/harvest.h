@@ -52,6 +52,7 @@ struct Harvest {
   std::vector<MemoryReading> memory;
   std::vector<Span> spans;
   std::vector<Calls> calls;
+  std::vector<LateName> late_names;
   std::map<std::string, int64_t> losses;
   std::vector<std::string> notices;
 };

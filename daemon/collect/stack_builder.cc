@@ -93,7 +93,7 @@ FrameId StackBuilder::SystemCallFrame(int64_t number) {
 }
 
 void StackBuilder::Finish() {
-  jit_.Finish(harvest_.builder, harvest_.notices);
+  jit_.Finish(harvest_.builder, harvest_.late_names, harvest_.notices);
   scripts_.Reset();
   modules_.clear();
   native_frames_.clear();

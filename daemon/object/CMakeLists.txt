@@ -1,3 +1,2 @@
-perfd_library(daemon_object proto_object absl::flat_hash_map)
-add_subdirectory(helper)
+perfd_library(daemon_object object_client absl::flat_hash_map)
 add_dependencies(daemon_object perfd-object)

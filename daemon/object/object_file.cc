@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "proto/object/debug_files.h"
-#include "proto/object/naming.h"
+#include "object/client/debug_files.h"
+#include "object/client/naming.h"
 
 namespace perfd {
 namespace {

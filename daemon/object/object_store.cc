@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "daemon/object/object_file.h"
-#include "proto/object/debug_files.h"
-#include "proto/object/naming.h"
+#include "object/client/debug_files.h"
+#include "object/client/naming.h"
 
 namespace perfd {
 namespace {

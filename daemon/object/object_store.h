@@ -10,7 +10,7 @@
 
 #include "base/owner.h"
 #include "base/status.h"
-#include "proto/object/helper_process.h"
+#include "object/client/helper_process.h"
 
 namespace perfd {
 

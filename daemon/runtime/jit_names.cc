@@ -134,8 +134,7 @@ FrameId JitNames::FrameAt(const perfd_header& header, const Image& image, uint64
   if (process.awaiting_names.size() < kMostAwaitedNames) process.awaiting_names.insert(address);
   if (!process.awaiting_names.contains(address)) return process.unnamed;
   Frame frame = builder.tables()[process.unnamed];
-  frame.offset = address;
-  frame.entry = process.token;
+  frame.awaits_name = builder.Add(JitAddress{process.token, address});
   return builder.Add(frame);
 }
 
@@ -145,29 +144,29 @@ void JitNames::CountStack(const perfd_header& header, bool whole) {
   if (!whole) ++process.cut_stacks;
 }
 
-void JitNames::AddLateNames(JitProcess& process, TableBuilder& builder) {
+void JitNames::AddLateNames(JitProcess& process, TableBuilder& builder,
+                            std::vector<LateName>& late_names) {
   if (process.awaiting_names.empty()) return;
   Refresh(process);
   if (!process.map || process.map->symbols().memory_bytes() == 0) return;
   absl::erase_if(process.awaiting_names, [&](uint64_t address) {
     const std::string* name = process.map->symbols().Find(address, 0);
     if (name == nullptr) return false;
-    Frame twin = NamedFrame(*name, builder);
-    twin.offset = address;
-    twin.entry = process.token;
-    builder.Add(Stack{.frame = builder.Add(twin)});  // only a stack's frames reach the stream
+    late_names.push_back(
+        {builder.Add(JitAddress{process.token, address}), builder.Add(NamedFrame(*name, builder))});
     return true;
   });
 }
 
-void JitNames::Finish(TableBuilder& builder, std::vector<std::string>& notices) {
+void JitNames::Finish(TableBuilder& builder, std::vector<LateName>& late_names,
+                      std::vector<std::string>& notices) {
   named_.clear();
   absl::erase_if(processes_, [](const auto& item) { return item.second->gone; });
   size_t name_bytes = 0;
   for (auto& [pid, process] : processes_) {
     process->gone = faccessat(process->proc.get(), "stat", F_OK, 0) != 0;
     process->unnamed = {};
-    AddLateNames(*process, builder);
+    AddLateNames(*process, builder, late_names);
     for (std::optional<JitFile>* file : {&process->dump, &process->map}) {
       if (*file) name_bytes += (*file)->symbols().memory_bytes();
     }

@@ -25,8 +25,9 @@ class JitNames {
   void CountStack(const perfd_header& header, bool whole);
 
   // Call it before the builder is replaced. A JVM writes its map after the fact, so its unnamed
-  // frames keep their addresses, and this adds a named twin of each whose name has since come.
-  void Finish(TableBuilder& builder, std::vector<std::string>& notices);
+  // frames keep their addresses, and this adds the names that have since come.
+  void Finish(TableBuilder& builder, std::vector<LateName>& late_names,
+              std::vector<std::string>& notices);
 
  private:
   enum class Engine { kOther, kNode, kJvm };
@@ -53,7 +54,7 @@ class JitNames {
   static std::string Advice(const JitProcess& process);
   static const std::string* NameAt(JitProcess& process, uint64_t address, int64_t time_ns);
   void Refresh(JitProcess& process);
-  void AddLateNames(JitProcess& process, TableBuilder& builder);
+  void AddLateNames(JitProcess& process, TableBuilder& builder, std::vector<LateName>& late_names);
 
   absl::flat_hash_map<uint32_t, std::unique_ptr<JitProcess>> processes_;  // by pid
   absl::flat_hash_map<std::string, FrameId> named_;

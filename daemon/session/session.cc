@@ -28,10 +28,11 @@ int64_t PickPeriodNs(int32_t frequency_hz, bool may_shorten) {
   return static_cast<int64_t>((shorten ? 1 - offset : 1 + offset) * kSecond / frequency_hz);
 }
 
-std::string HostName() {
+Origin OriginOf(const CaptureOptions& options) {
   utsname system{};
   uname(&system);
-  return system.nodename;
+  return {std::string(Version()), system.nodename,    options.target, options.frequency_hz,
+          OnlineCpus(),           options.continuous, system.machine};
 }
 
 }  // namespace
@@ -81,8 +82,7 @@ absl::Status Session::Impl::Begin(BatchSink sink) {
     options.frequency_hz = max_hz;
   }
   const int64_t period_ns = PickPeriodNs(options.frequency_hz, options.frequency_hz < 0.9 * max_hz);
-  const Origin origin{std::string(Version()), HostName(),   options.target,
-                      options.frequency_hz,   OnlineCpus(), options.continuous};
+  const Origin origin = OriginOf(options);
 
   objects.Vdso();  // starts the helper, which must not hold up the first draining
   PERFD_ASSIGN(probes, Probes::Load(options));

@@ -6,7 +6,7 @@
 
 #include "bpf/span_records.h"
 #include "daemon/object/object_file.h"
-#include "proto/object/probe_requests.h"
+#include "object/protocol/probe_requests.h"
 
 namespace perfd {
 namespace {

@@ -1,8 +1,8 @@
 // The DWARF expressions that unwind tables use: arithmetic on registers and stack memory.
 #include <dwarf.h>
 
-#include "daemon/object/cursor.h"
 #include "daemon/unwind/frame_state.h"
+#include "object/protocol/cursor.h"
 
 namespace perfd {
 namespace {

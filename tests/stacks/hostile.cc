@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "daemon/object/helper/frame_program.h"
 #include "daemon/unwind/frame_state.h"
+#include "object/helper/frame_program.h"
 #include "tests/support/paths.h"
 
 namespace perfd::test {

@@ -120,7 +120,8 @@ TEST(Summary, JoinsTheUnnamedJitCodeOfAllProcesses) {
   TableBuilder& builder = recording.builder;
   uint64_t process = 0;
   for (Sample& sample : recording.batch.samples) {
-    const Frame frame{.offset = 0x1000, .entry = ++process, .kind = FrameKind::kJit};
+    const Frame frame{.kind = FrameKind::kJit,
+                      .awaits_name = builder.Add(JitAddress{++process, 0x1000})};
     sample.site = builder.Add(Site{.stack = builder.Add(Stack{.frame = builder.Add(frame)})});
   }
   EXPECT_EQ(SummaryOf(recording).Unsent().size(), 1);

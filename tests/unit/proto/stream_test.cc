@@ -109,7 +109,7 @@ std::string Word(uint32_t value) { return {reinterpret_cast<const char*>(&value)
 std::string Framed(const std::string& message) {
   std::string packed(ZSTD_compressBound(message.size()), '\0');
   packed.resize(ZSTD_compress(packed.data(), packed.size(), message.data(), message.size(), 1));
-  return "\x89PERFD\r\n" + Word(1) + Word(packed.size()) +
+  return "\x89PERFD\r\n" + Word(kStreamVersion) + Word(packed.size()) +
          Word(crc32_z(0, reinterpret_cast<const Bytef*>(packed.data()), packed.size())) + packed;
 }
 
@@ -186,7 +186,7 @@ TEST(Stream, ZerosAfterAPowerCutAreATornTail) {
 TEST(Stream, OtherFilesAndLaterVersionsAreRefusedWithTheRemedy) {
   EXPECT_THAT(Message(ReadInPieces("PERFILE2 and so on", 4).failure),
               HasSubstr("perfd-ctl record"));
-  EXPECT_THAT(Message(ReadInPieces("\x89PERFD\r\n" + Word(2), 4).failure),
+  EXPECT_THAT(Message(ReadInPieces("\x89PERFD\r\n" + Word(kStreamVersion + 1), 4).failure),
               HasSubstr("upgrade perfd"));
 }
 

@@ -6,7 +6,7 @@
 #include "cli/profile/filters.h"
 #include "cli/profile/own_code.h"
 #include "cli/profile/recording_writer.h"
-#include "cli/profile/source_files.h"
+#include "cli/text/source_files.h"
 #include "tests/unit/reports/shop.h"
 
 namespace perfd::test {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "cli/profile/columns.h"
+#include "cli/text/columns.h"
 #include "cli/views/comparison.h"
 #include "cli/views/random_stacks.h"
 #include "cli/views/views.h"

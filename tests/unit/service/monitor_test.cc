@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "cli/monitor/status.h"
 #include "cli/monitor/top_screen.h"
-#include "cli/profile/columns.h"
+#include "cli/text/columns.h"
 #include "proto/control.pb.h"
 #include "tests/support/live.h"
 #include "tests/support/paths.h"

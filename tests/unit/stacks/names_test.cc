@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "daemon/object/helper/demangle.h"
-#include "daemon/object/helper/symbol_table.h"
-#include "proto/object/naming.h"
+#include "object/client/naming.h"
+#include "object/helper/demangle.h"
+#include "object/helper/symbol_table.h"
 #include "tests/unit/stacks/stack_test.h"
 
 namespace perfd::test {

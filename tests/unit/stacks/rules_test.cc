@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "daemon/object/helper/frame_program.h"
-#include "daemon/object/helper/rules.h"
 #include "daemon/unwind/frame_state.h"
+#include "object/helper/frame_program.h"
+#include "object/helper/rules.h"
 #include "tests/stacks/hostile.h"
 #include "tests/unit/stacks/stack_test.h"
 

@@ -8,10 +8,10 @@
 
 #include <fmt/core.h>
 
-#include "daemon/object/helper/elf_file.h"
-#include "daemon/object/helper/sandbox.h"
 #include "daemon/object/object_file.h"
-#include "proto/object/debug_files.h"
+#include "object/client/debug_files.h"
+#include "object/helper/elf_file.h"
+#include "object/helper/sandbox.h"
 #include "tests/unit/stacks/stack_test.h"
 
 namespace perfd::test {

@@ -1,0 +1,1 @@
+perfd_library(cli_text perfd_proto)

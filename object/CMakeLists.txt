@@ -1,0 +1,1 @@
+perfd_all_folders()

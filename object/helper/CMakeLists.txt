@@ -1,0 +1,7 @@
+pkg_check_modules(object_libraries REQUIRED IMPORTED_TARGET libdw libelf libdeflate liblzma libseccomp)
+perfd_library(object_helper
+  object_protocol absl::flat_hash_map PkgConfig::object_libraries PkgConfig::zstd iberty Zydis)
+
+add_executable(perfd-object main.cc)
+target_link_libraries(perfd-object PRIVATE object_helper)
+install(TARGETS perfd-object DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/perfd)

@@ -1,0 +1,157 @@
+#include "object/helper/binary.h"
+
+#include <elfutils/libdwelf.h>
+#include <libdeflate.h>
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "object/helper/demangle.h"
+
+namespace perfd {
+namespace {
+
+// So that a debug package that is installed on our advice takes effect.
+constexpr int64_t kSearchAgainNs = kSecond;
+
+}  // namespace
+
+const FrameTable& Binary::eh_frame() {
+  if (!eh_frame_) eh_frame_ = FrameTable::OfEhFrame(*elf_);
+  return *eh_frame_;
+}
+
+const FrameTable& Binary::debug_frame() {
+  if (!debug_frame_) {
+    if (elf_->Find(".debug_frame") == nullptr) frame_file_ = FindDebugFile(".debug_frame");
+    debug_frame_ =
+        go() ? FrameTable() : FrameTable::OfDebugFrame(frame_file_ ? *frame_file_ : *elf_);
+  }
+  return *debug_frame_;
+}
+
+const GoTable* Binary::go() {
+  if (!go_) go_ = GoTable::Of(*elf_);
+  return *go_ ? &**go_ : nullptr;
+}
+
+// The first candidate that has the section and is provably of this build.
+std::unique_ptr<ElfFile> Binary::FindDebugFile(std::string_view needed_section) {
+  GElf_Word checksum = 0;
+  const char* link = dwelf_elf_gnu_debuglink(elf_->handle(), &checksum);
+  if (link == nullptr && elf_->build_id().empty()) return nullptr;
+  FileQuery query{FileQuery::Kind::kDebugFile, elf_->build_id(), link == nullptr ? "" : link};
+  for (;; ++query.skip) {
+    UniqueFd fd = files_(query);
+    if (!fd) break;
+    absl::StatusOr<std::unique_ptr<ElfFile>> opened = ElfFile::Open(std::move(fd));
+    if (!opened.ok() || (*opened)->truncated()) {
+      problem_ = "its debug file is truncated or corrupt; install that again";
+      continue;
+    }
+    const ElfFile& file = **opened;
+    if (file.Find(needed_section) == nullptr) continue;
+    if (query.build_id.empty()
+            ? libdeflate_crc32(0, file.image().data(), file.image().size()) == checksum
+            : file.build_id() == query.build_id) {
+      problem_.clear();
+      return *std::move(opened);
+    }
+    problem_ =
+        fmt::format("its debug file{}{} is of another build; give the right one with --debug-dir",
+                    query.name.empty() ? "" : " ", query.name);
+  }
+  return nullptr;
+}
+
+ElfFile* Binary::debug_file() {
+  if (searched_ns_ || elf_->Find(".debug_info") != nullptr) return debug_file_.get();
+  searched_ns_ = MonotonicNs();
+  debug_file_ = FindDebugFile(".debug_info");
+  if (!debug_file_ && elf_->Find(".symtab") == nullptr) debug_file_ = FindDebugFile(".symtab");
+  if (debug_file_) {
+    symbols_.reset();
+    debug_info_.reset();
+  }
+  return debug_file_.get();
+}
+
+const SymbolTable& Binary::symbols() {
+  if (symbols_) return *symbols_;
+  SymbolTable& table = symbols_.emplace();
+  symbol_naming_ = Naming::kFunctionsOnly;
+  if (table.Add(*elf_, SHT_SYMTAB) || (debug_file_ && table.Add(*debug_file_, SHT_SYMTAB)))
+    return table;
+  // MiniDebugInfo holds only what .dynsym lacks.
+  const bool exports = table.Add(*elf_, SHT_DYNSYM);
+  if (const ElfFile::Section* packed = elf_->Find(".gnu_debugdata")) {
+    auto unpacked = ElfFile::FromXz(elf_->Stored(*packed));
+    if (!unpacked.ok()) problem_ = Message(unpacked.status());
+    mini_debug_file_ = std::move(unpacked).value_or(nullptr);
+    if (mini_debug_file_ && table.Add(*mini_debug_file_, SHT_SYMTAB)) return table;
+  }
+  symbol_naming_ = exports ? Naming::kExportsOnly : Naming::kNothing;
+  return table;
+}
+
+DebugInfo* Binary::debug_info() {
+  if (debug_info_) return debug_info_->get();
+  std::unique_ptr<DebugInfo>& info = debug_info_.emplace();
+  ElfFile& file = debug_file_ ? *debug_file_ : *elf_;
+  if (file.Find(".debug_info") == nullptr) return nullptr;
+  auto opened = DebugInfo::Open(file, files_);
+  if (!opened.ok()) problem_ = Message(opened.status());
+  info = std::move(opened).value_or(nullptr);
+  return info.get();
+}
+
+Location Binary::Locate(uint64_t address) {
+  Location location;
+  const std::optional<FrameEntry> entry = eh_frame().Find(address);
+  if (entry) location.entry = elf_->OffsetOf(entry->begin).value_or(0);
+  if (const GoTable* table = go()) location.frames = table->Frames(address);
+  if (!location.frames.empty()) return location;
+  if (const std::string_view target = PltTarget(*elf_, address); !target.empty()) {
+    location.frames.push_back({.function = Demangle(target) + "@plt"});
+    return location;
+  }
+
+  if (DebugInfo* info = debug_info()) location.frames = info->Frames(address);
+  // A signal trampoline's entry begins a byte early, to cover its address less one.
+  const uint64_t start = entry ? entry->begin + (entry->signal_frame ? 1 : 0) : 0;
+  // A symbol has C++'s parameters even where DWARF does not, and C's public name.
+  if (const SymbolTable::Symbol* symbol = symbols().Find(address, start)) {
+    if (location.frames.empty()) location.frames.emplace_back();
+    location.frames[0].function = Demangle(symbol->name);
+  }
+  return location;
+}
+
+ObjectNames Binary::Name(const std::vector<uint64_t>& offsets) {
+  if (!debug_file_ && searched_ns_ && MonotonicNs() - *searched_ns_ > kSearchAgainNs)
+    searched_ns_.reset();
+  const ElfFile* separate = debug_file();
+  ObjectNames names{.build_id = elf_->build_id()};
+  for (const uint64_t offset : offsets) {
+    const std::optional<uint64_t> address = elf_->AddressOf(offset);
+    names.locations.push_back(address ? Locate(*address) : Location{});
+  }
+  // Go's own table usually answers everything, and then its DWARF stays compressed.
+  if (go() != nullptr || debug_info() != nullptr) {
+    names.naming = Naming::kLines;
+  } else {
+    symbols();
+    names.naming = symbol_naming_;
+  }
+  names.advice = debug_info_ && *debug_info_ ? (*debug_info_)->problem() : problem_;
+  if (elf_->truncated() && separate == nullptr) names.advice = "it is truncated; install it again";
+  return names;
+}
+
+void Binary::ReleasePages() const {
+  for (const ElfFile* file : {elf_.get(), debug_file_.get(), frame_file_.get()}) {
+    if (file != nullptr) file->ReleasePages();
+  }
+}
+
+}  // namespace perfd

@@ -1,0 +1,54 @@
+// A file of code with its debug files. Each table is read when it is first needed.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "object/helper/debug_info.h"
+#include "object/helper/frame_table.h"
+#include "object/helper/go_table.h"
+#include "object/helper/symbol_table.h"
+
+namespace perfd {
+
+class Binary {
+ public:
+  Binary(std::unique_ptr<ElfFile> elf, FileSource files)
+      : elf_(std::move(elf)), files_(std::move(files)) {}
+  Binary(const Binary&) = delete;
+  Binary& operator=(const Binary&) = delete;
+
+  const ElfFile& elf() const { return *elf_; }
+  const FrameTable& eh_frame();
+  const FrameTable& debug_frame();
+  const GoTable* go();  // or null
+  const SymbolTable& symbols();
+  // The separate debug file, or null.
+  ElfFile* debug_file();
+
+  ObjectNames Name(const std::vector<uint64_t>& offsets);
+
+  void ReleasePages() const;
+
+ private:
+  std::unique_ptr<ElfFile> FindDebugFile(std::string_view needed_section);
+  DebugInfo* debug_info();
+  Location Locate(uint64_t address);
+
+  const std::unique_ptr<ElfFile> elf_;
+  const FileSource files_;
+  std::optional<int64_t> searched_ns_;  // for the debug file
+  std::unique_ptr<ElfFile> debug_file_;
+  std::unique_ptr<ElfFile> frame_file_;
+  std::unique_ptr<ElfFile> mini_debug_file_;
+  std::optional<FrameTable> eh_frame_;
+  std::optional<FrameTable> debug_frame_;
+  std::optional<std::optional<GoTable>> go_;
+  std::optional<SymbolTable> symbols_;
+  Naming symbol_naming_ = Naming::kNothing;
+  std::optional<std::unique_ptr<DebugInfo>> debug_info_;
+  std::string problem_;  // with a debug file or section
+};
+
+}  // namespace perfd

@@ -1,0 +1,106 @@
+#include "object/helper/symbol_table.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "object/protocol/cursor.h"
+
+namespace perfd {
+namespace {
+
+// Symbols can nest, and a function can have many aliases.
+constexpr int kMaxSymbolsBehind = 256;
+
+// Section numbers count the null section, which `sections` leaves out.
+const ElfFile::Section* SectionNumbered(const ElfFile& file, uint64_t number) {
+  return number - 1 < file.sections().size() ? &file.sections()[number - 1] : nullptr;
+}
+
+std::string_view LinkedBytes(const ElfFile& file, const ElfFile::Section* section) {
+  const ElfFile::Section* linked =
+      section ? SectionNumbered(file, section->header.sh_link) : nullptr;
+  return linked == nullptr ? "" : file.Stored(*linked);
+}
+
+// Less is better: `read` rather than `__libc_read`, and `free` rather than the obsolete `cfree`.
+auto AliasRank(const SymbolTable::Symbol& symbol) {
+  const std::string_view name = symbol.name.substr(0, symbol.name.find('@'));
+  return std::tuple(symbol.local, name.find_first_not_of('_'), name.size(), name);
+}
+
+std::string_view SymbolRelocatedAt(const ElfFile& file, uint64_t slot) {
+  for (const char* name : {".rela.plt", ".rela.dyn"}) {
+    const ElfFile::Section* section = file.Find(name);
+    for (Cursor in(section == nullptr ? "" : file.Stored(*section)); in.More();) {
+      const auto relocation = in.Read<Elf64_Rela>();
+      if (relocation.r_offset != slot) continue;
+      const auto symbol = ReadAt<Elf64_Sym>(LinkedBytes(file, section),
+                                            ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
+      const ElfFile::Section* symbols = SectionNumbered(file, section->header.sh_link);
+      return Cursor(LinkedBytes(file, symbols), symbol.st_name).Text();
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+void ForEachSymbol(const ElfFile& file, uint32_t table_type,
+                   const std::function<void(std::string_view name, const Elf64_Sym&)>& visit) {
+  for (const ElfFile::Section& section : file.sections()) {
+    if (section.header.sh_type != table_type) continue;
+    const std::string_view names = LinkedBytes(file, &section);
+    for (Cursor in(file.Stored(section)); in.More();) {
+      const auto symbol = in.Read<Elf64_Sym>();
+      if (symbol.st_shndx == SHN_UNDEF) continue;
+      const std::string_view name = Cursor(names, symbol.st_name).Text();
+      if (!name.empty()) visit(name, symbol);
+    }
+  }
+}
+
+std::string_view PltTarget(const ElfFile& file, uint64_t address) {
+  for (const ElfFile::Section& section : file.sections()) {
+    const uint64_t into = address - section.header.sh_addr;
+    if (!section.name.starts_with(".plt") || into >= section.header.sh_size) continue;
+    const uint64_t stub_bytes = section.header.sh_entsize == 8 ? 8 : 16;
+    const uint64_t stub = address - into % stub_bytes;
+    const std::string_view code = file.BytesAt(stub).substr(0, stub_bytes);
+    const size_t jump = code.find("\xff\x25");  // jmp *slot(%rip)
+    if (jump == code.npos || jump + 6 > code.size()) return {};
+    const uint64_t slot = stub + jump + 6 + ReadAt<int32_t>(code, jump + 2);
+    return SymbolRelocatedAt(file, slot);
+  }
+  return {};
+}
+
+bool SymbolTable::Add(const ElfFile& file, uint32_t table_type) {
+  const size_t before = functions_.size();
+  ForEachSymbol(file, table_type, [&](std::string_view name, const Elf64_Sym& symbol) {
+    // Hand-written assembly often leaves the type out.
+    const int type = ELF64_ST_TYPE(symbol.st_info);
+    const ElfFile::Section* section = SectionNumbered(file, symbol.st_shndx);
+    const bool in_code = section != nullptr && (section->header.sh_flags & SHF_EXECINSTR) != 0;
+    // An indirect function's address is its resolver's, which is not what its name means.
+    if (type != STT_FUNC && (type != STT_NOTYPE || !in_code)) return;
+    functions_.push_back({symbol.st_value, static_cast<uint32_t>(symbol.st_size),
+                          ELF64_ST_BIND(symbol.st_info) == STB_LOCAL, name});
+  });
+  std::ranges::sort(functions_, {}, &Symbol::address);
+  return functions_.size() > before;
+}
+
+const SymbolTable::Symbol* SymbolTable::Find(uint64_t address, uint64_t entry) const {
+  auto next = std::ranges::upper_bound(functions_, address, {}, &Symbol::address);
+  const Symbol* best = nullptr;
+  for (int count = 0; next != functions_.begin() && count < kMaxSymbolsBehind; ++count) {
+    const Symbol& symbol = *--next;
+    if (best != nullptr && symbol.address != best->address) break;
+    const bool holds = symbol.size_bytes == 0 ? count == 0 && entry != 0 && symbol.address == entry
+                                              : address - symbol.address < symbol.size_bytes;
+    if (holds && (best == nullptr || AliasRank(symbol) < AliasRank(*best))) best = &symbol;
+  }
+  return best;
+}
+
+}  // namespace perfd

@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "object/helper/frame_program.h"
+#include "object/helper/rules.h"
+
+namespace perfd {
+namespace {
+
+// A rule for each byte of a block. Later rules cover earlier ones.
+class RuleCanvas {
+ public:
+  explicit RuleCanvas(uint64_t block) : block_offset_(block * RuleBlock::kBytes) { IndexOf({}); }
+
+  // Turns to the part of the block that the segment holds, if there is one.
+  bool Select(const Elf64_Phdr& segment) {
+    const uint64_t first = std::max(block_offset_, segment.p_offset);
+    const uint64_t last =
+        std::min(block_offset_ + RuleBlock::kBytes, segment.p_offset + segment.p_filesz);
+    begin_ = first - segment.p_offset + segment.p_vaddr;
+    end_ = begin_ + (last - first);
+    position_ = first - block_offset_;
+    return first < last && begin_ < end_;
+  }
+  uint64_t begin() const { return begin_; }
+  uint64_t end() const { return end_; }
+
+  void Paint(uint64_t from, uint64_t to, const UnwindRule& rule) {
+    from = std::max(from, begin_);
+    to = std::min(to, end_);
+    if (from < to) std::fill_n(&bytes_[position_ + (from - begin_)], to - from, IndexOf(rule));
+  }
+
+  void Paint(const FrameEntry& entry) {
+    RunFrameProgram(entry, end_, [&](uint64_t from, uint64_t to, const FrameRow& row) {
+      if (to <= begin_) return;
+      const std::optional<UnwindRule> compact = entry.signal_frame ? std::nullopt : row.Compact();
+      Paint(from, to, compact ? *compact : Refer(row, entry.signal_frame));
+    });
+  }
+
+  RuleBlock Finish() && {
+    for (size_t i = 0; i < bytes_.size(); ++i) {
+      if (i == 0 || bytes_[i] != bytes_[i - 1])
+        block_.rows.push_back({static_cast<uint16_t>(i), bytes_[i]});
+    }
+    return std::move(block_);
+  }
+
+ private:
+  uint16_t IndexOf(const UnwindRule& rule) {
+    if (block_.rules.size() == RuleBlock::kBytes) return 0;
+    const auto [known, is_new] =
+        indexes_.try_emplace(std::bit_cast<RuleKey>(rule), block_.rules.size());
+    if (is_new) block_.rules.push_back(rule);
+    return known->second;
+  }
+
+  UnwindRule Refer(const FrameRow& row, bool signal_frame) {
+    GeneralRule general = row.General();
+    general.signal_frame = signal_frame;
+    const auto [known, is_new] =
+        general_indexes_.try_emplace(wire::Encode(general), block_.general.size());
+    if (is_new) block_.general.push_back(std::move(general));
+    return {.cfa_offset = known->second, .kind = UnwindRule::Kind::kGeneral};
+  }
+
+  using RuleKey = std::array<uint32_t, 3>;
+  const uint64_t block_offset_;
+  uint64_t begin_ = 0;  // addresses
+  uint64_t end_ = 0;
+  size_t position_ = 0;  // of `begin_` in the block
+  std::array<uint16_t, RuleBlock::kBytes> bytes_{};
+  RuleBlock block_;
+  absl::flat_hash_map<RuleKey, uint16_t> indexes_;
+  std::map<std::string, int32_t> general_indexes_;
+};
+
+// glibc's __start_context, which makecontext plants as a return address, has an entry that leads
+// nowhere. No compiler starts a function with `mov %rbx, %rsp`.
+bool IsContextTrampoline(const ElfFile& file, const FrameEntry& entry) {
+  constexpr std::string_view kEndbr64 = "\xf3\x0f\x1e\xfa";
+  constexpr size_t kMaxInstructionBytes = 16;  // so that most functions' pages are left alone
+  if (entry.instructions.size() > kMaxInstructionBytes) return false;
+  std::string_view code = file.BytesAt(entry.begin);
+  if (code.starts_with(kEndbr64)) code.remove_prefix(kEndbr64.size());
+  return code.starts_with("\x48\x89\xdc");
+}
+
+}  // namespace
+
+RuleBlock TabulateRules(Binary& binary, uint64_t block) {
+  RuleCanvas canvas(block);
+  for (const Elf64_Phdr& segment : binary.elf().segments()) {
+    if (!IsCode(segment) || !canvas.Select(segment)) continue;
+    binary.debug_frame().ForEach(canvas.begin(), canvas.end(),
+                                 [&](const FrameEntry& entry) { canvas.Paint(entry); });
+    binary.eh_frame().ForEach(canvas.begin(), canvas.end() + 1, [&](const FrameEntry& entry) {
+      if (!IsContextTrampoline(binary.elf(), entry)) return canvas.Paint(entry);
+      canvas.Paint(entry.begin - 1, entry.end, {.kind = UnwindRule::Kind::kPlantedRoot});
+    });
+    if (const GoTable* go = binary.go()) {
+      go->ForEachRule(canvas.begin(), canvas.end(),
+                      [&](uint64_t from, uint64_t to, const UnwindRule& rule) {
+                        canvas.Paint(from, to, rule);
+                      });
+    }
+  }
+  return std::move(canvas).Finish();
+}
+
+}  // namespace perfd

@@ -1,0 +1,1 @@
+perfd_library(object_protocol perfd_base)

@@ -1,0 +1,117 @@
+// What can be asked of the helper program, perfd-object. Each request is about one file.
+//
+// To add one: a RequestKind, a struct like those below, and an `Answer` overload with its `case`
+// in daemon/object/helper/server.cc. Send it with ObjectStore::Ask or HelperProcess::Ask.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "object/protocol/unwind_rule.h"
+#include "object/protocol/wire.h"
+#include "proto/model.h"
+
+namespace perfd {
+
+enum class RequestKind : uint8_t {
+  kDescribe,
+  kRules,
+  kInferRule,
+  kSymbols,
+  kNames,
+  kFunctions,
+  kMarks
+};
+
+// One function at an address.
+struct SourceFrame {
+  std::string function;  // demangled; empty unless certain
+  std::string file;
+  uint32_t line = 0;
+  PERFD_FIELDS(function, file, line)
+};
+
+struct Location {
+  std::vector<SourceFrame> frames;  // the real function, then those inlined into it; or none
+  uint64_t entry = 0;               // the file offset where its unwind entry starts, if it has one
+  PERFD_FIELDS(frames, entry)
+};
+
+struct ObjectNames {
+  std::string build_id;
+  Naming naming = Naming::kNothing;
+  std::string advice;  // why names are missing, and what to install
+  std::vector<Location> locations;
+  PERFD_FIELDS(build_id, naming, advice, locations)
+};
+
+struct DescribeRequest {
+  static constexpr RequestKind kKind = RequestKind::kDescribe;
+  struct Reply {
+    std::string build_id;   // lower-case hexadecimal; may be empty
+    bool has_code = false;  // unlike a separate debug file
+    PERFD_FIELDS(build_id, has_code)
+  };
+  PERFD_FIELDS()
+};
+
+// The rules that the file's tables give.
+struct RulesRequest {
+  static constexpr RequestKind kKind = RequestKind::kRules;
+  using Reply = RuleBlock;
+  uint64_t block = 0;  // the file offset over RuleBlock::kBytes
+  PERFD_FIELDS(block)
+};
+
+// The rule that the instructions imply, where the tables have none.
+struct InferRuleRequest {
+  static constexpr RequestKind kKind = RequestKind::kInferRule;
+  using Reply = UnwindRule;
+  uint64_t offset = 0;  // of the next instruction to run
+  bool after_call = false;
+  PERFD_FIELDS(offset, after_call)
+};
+
+struct DefinedSymbol {
+  std::string name;
+  uint64_t offset = 0;  // in the file; 0 if it has no contents there
+  uint64_t size_bytes = 0;
+  uint64_t first_bytes = 0;  // of its contents, up to eight
+  PERFD_FIELDS(name, offset, size_bytes, first_bytes)
+};
+
+// Those of the names that the file itself defines.
+struct SymbolsRequest {
+  static constexpr RequestKind kKind = RequestKind::kSymbols;
+  struct Reply {
+    std::vector<DefinedSymbol> symbols;
+    PERFD_FIELDS(symbols)
+  };
+  std::vector<std::string> names;
+  PERFD_FIELDS(names)
+};
+
+// The reply's `advice` is only what is wrong with the files that the helper saw, if anything.
+struct NamesRequest {
+  static constexpr RequestKind kKind = RequestKind::kNames;
+  using Reply = ObjectNames;
+  std::vector<uint64_t> offsets;
+  PERFD_FIELDS(offsets)
+};
+
+// The helper can open nothing. While it works on a request, it asks its client for other files.
+struct FileQuery {
+  enum class Kind : uint8_t {
+    kDebugFile,   // `name` is the debuglink, if any
+    kSupplement,  // dwz's shared file; `name` is its path
+    kSplitUnit,   // `name` is the path of a .dwo
+  };
+  Kind kind = Kind::kDebugFile;
+  std::string build_id;
+  std::string name;
+  uint32_t skip = 0;  // how many candidates it has turned down
+  PERFD_FIELDS(kind, build_id, name, skip)
+};
+
+}  // namespace perfd
