@@ -10,7 +10,7 @@ include(cmake/settings.cmake)
 include(cmake/targets.cmake)
 
 # In dependency order: a folder uses only those before it (scripts/check-includes).
-perfd_folders(base proto object bpf daemon cli packaging)
+perfd_folders(base proto fold object bpf daemon cli packaging)
 if(PERFD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -39,12 +39,12 @@ double ParseQuantity(std::string_view original, std::span<const Unit> units) {
 }
 
 // Three significant digits in the largest unit that fits. `units` ascend.
-std::string FormatQuantity(int64_t value, std::span<const Unit> units) {
+std::string FormatQuantity(double value, std::span<const Unit> units) {
   const Unit* unit = &units.front();
   for (const Unit& larger : units) {
     if (std::abs(value) >= larger.size) unit = &larger;
   }
-  const double scaled = static_cast<double>(value) / static_cast<double>(unit->size);
+  const double scaled = value / static_cast<double>(unit->size);
   const double size = std::abs(scaled);
   const int decimals = unit->size == 1 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
   return fmt::format("{:.{}f} {}", scaled, decimals, unit->name);
@@ -73,12 +73,17 @@ absl::StatusOr<int64_t> ParseSize(std::string_view text) {
       fmt::format("'{}' is not a size; write it like 512K, 200M or 2G", text));
 }
 
-std::string FormatDuration(int64_t ns) {
+std::string FormatDuration(__int128_t ns) {
   static constexpr Unit kUnits[] = {{"ns", 1},      {"µs", kMicrosecond}, {"ms", kMillisecond},
-                                    {"s", kSecond}, {"min", kMinute},     {"h", kHour}};
+                                    {"s", kSecond}, {"min", kMinute},     {"h", kHour},
+                                    {"d", kDay},    {"years", 365 * kDay}};
   if (ns == 0) return "0 s";
-  const size_t usable = std::abs(ns) < 1000 * kSecond ? 4 : std::size(kUnits);
-  return FormatQuantity(ns, std::span(kUnits, usable));
+  // Seconds and hours serve up to a thousand, since they are easier to compare.
+  const double size_ns = std::abs(static_cast<double>(ns));
+  const size_t usable = size_ns < 1000 * kSecond ? 4
+                        : size_ns < 1000 * kHour ? 6
+                                                 : std::size(kUnits);
+  return FormatQuantity(static_cast<double>(ns), std::span(kUnits, usable));
 }
 
 std::string FormatSize(int64_t bytes) {

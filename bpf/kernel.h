@@ -9,24 +9,18 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#define PAGE_SIZE 4096
 #define TASK_RUNNING 0
 #define TASK_DEAD 0x80
 #define TASK_WAKING 0x200
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
-#define USER_CS_64 0x33
-#define LONGEST_INSTRUCTION 15
+#define RWSEM_BLOCKS_READERS 0x7  // a writer has it, or is waiting for it
 
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
 
-// Part of the ABI, so it needs no relocation.
-struct user_registers {
-  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-  __u64 orig_ax, ip, cs, flags, sp, ss;
-};
+enum page_state { PAGE_ABSENT, PAGE_SWAPPED_OUT, PAGE_RESIDENT };
 
 // clang-format off
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -39,7 +33,14 @@ struct upid { int nr; struct pid_namespace* ns; };
 struct pid { unsigned int level; struct upid numbers[1]; };
 
 struct percpu_counter { __s64 count; };
-struct mm_struct { unsigned long start_stack; struct file* exe_file; struct percpu_counter rss_stat[4]; };
+struct rw_semaphore { atomic64_t count; };
+struct mm_struct {
+  unsigned long start_stack;
+  void* pgd;
+  struct rw_semaphore mmap_lock;
+  struct file* exe_file;
+  struct percpu_counter rss_stat[4];
+};
 struct mm_rss_stat { atomic64_t count[4]; };
 struct mm_struct___before_6_2 { struct mm_rss_stat rss_stat; };
 
@@ -81,7 +82,6 @@ struct unix_sock { struct unix_address* addr; struct sock* peer; };
 struct sched_entity { __u64 sum_exec_runtime; };
 struct sched_info { unsigned long long run_delay; };
 struct task_io_accounting { __u64 read_bytes, write_bytes; };
-struct thread_struct { unsigned long fsbase; };
 struct signal_struct { atomic_t live; };
 struct uprobe_task { unsigned long vaddr, xol_vaddr; };
 struct task_struct {
@@ -102,16 +102,23 @@ struct task_struct {
   struct task_io_accounting ioac;
   struct css_set* cgroups;
   struct uprobe_task* utask;
-  struct thread_struct thread;
 };
 struct bpf_iter__task { struct task_struct* task; };
 
 #pragma clang attribute pop
 // clang-format on
 
+#include "bpf/arch/x86_64.h"
+
 // The field is an int on 6.1 and a byte on 7.3, which a plain read cannot span.
 static __always_inline bool on_cpu(struct task_struct* task) {
   return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+// Whether a reader of the address space would have to wait. Real-time kernels do not say.
+static __always_inline bool is_locked(struct mm_struct* mm) {
+  if (!bpf_core_field_exists(mm->mmap_lock.count)) return false;
+  return BPF_CORE_READ(mm, mmap_lock.count.counter) & RWSEM_BLOCKS_READERS;
 }
 
 // A probed instruction is run from a copy, in a page that has no names or unwind rules.

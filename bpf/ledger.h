@@ -75,7 +75,8 @@ static __always_inline void restart_interval(struct thread* thread, struct task_
   thread->voluntary = task->nvcsw;
   thread->involuntary = task->nivcsw;
   thread->out_ns = thread->woken_ns = 0;
-  thread->claimed = thread->stack_sent = false;
+  thread->claimed = thread->stack_sent = thread->memory_locked = false;
+  thread->swapped_stacks = 0;
 }
 
 static __always_inline void commit(struct thread* thread, struct task_struct* task, __u64 now,
@@ -151,27 +152,28 @@ static __always_inline void read_counters(struct perfd_counters* out, struct tas
   }
 }
 
-// `tally` has its flags, time and totals.
-static __noinline void send_tally(struct perfd_tally* tally, struct task_struct* task,
-                                  const struct thread* thread) {
-  tally->header.type = PERFD_TALLY;
-  fill_header(&tally->header, task, thread);
-  read_counters(&tally->counters, task);
-  __u64* counters = (__u64*)&tally->counters;
+// `ledger` has its flags, time and totals.
+static __noinline void send_ledger(struct perfd_ledger* ledger, struct task_struct* task,
+                                   const struct thread* thread) {
+  ledger->header.type = PERFD_LEDGER;
+  fill_header(&ledger->header, task, thread);
+  read_counters(&ledger->counters, task);
+  __u64* counters = (__u64*)&ledger->counters;
   const __u64* at_entry = (const __u64*)&thread->at_entry;
-  for (int i = 0; i < sizeof(tally->counters) / sizeof(__u64); i++) counters[i] -= at_entry[i];
-  send(tally, sizeof(*tally));
+  for (int i = 0; i < sizeof(ledger->counters) / sizeof(__u64); i++) counters[i] -= at_entry[i];
+  send(ledger, sizeof(*ledger));
 }
 
 // Reports a thread as it exits or leaves the scope.
-static __noinline void send_closing_tally(struct thread* thread, struct task_struct* task,
-                                          __u32 flags) {
+static __noinline void send_closing_ledger(struct thread* thread, struct task_struct* task,
+                                           __u32 flags) {
   __u64 now = bpf_ktime_get_ns();
   if (!settings.resume_hooked || switches_since(thread, task) > 1) catch_up(thread, task, now);
-  struct perfd_tally tally = {.header = {.flags = flags, .time_ns = now}, .totals = thread->totals};
-  tally.totals.running_ns += now - thread->resumed_ns;
+  struct perfd_ledger ledger = {.header = {.flags = flags, .time_ns = now},
+                                .totals = thread->totals};
+  ledger.totals.running_ns += now - thread->resumed_ns;
   if (flags & PERFD_GONE) thread->phase = ENDED;
-  send_tally(&tally, task, thread);
+  send_ledger(&ledger, task, thread);
 }
 
 // Whether a cgroup's CPU quota held the thread back in the `runnable_ns` before now: its groups

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// The probes of one capture. docs/architecture.md explains the method.
+// The probes of one capture. docs/capture.md explains the method.
 
 #include "bpf/ledger.h"
+#include "bpf/runtimes/all.h"
+#include "bpf/sample.h"
 #include "bpf/scope.h"
-#include "bpf/script.h"
 #include "bpf/spans.h"
 #include "bpf/stack.h"
 #include "bpf/sweep.h"
@@ -29,13 +30,6 @@ static __always_inline void stop_timing(struct perfd_meter* meter) {
   meter->timing_since_ns = 0;
 }
 
-static __always_inline void charge_wait(__u64 since_ns) {
-  struct perfd_meter* meter = this_meter();
-  if (!meter) return;
-  meter->timing_since_ns = 0;
-  meter->wait_ns += bpf_ktime_get_ns() - since_ns;
-}
-
 // The body of a scheduler hook, whose cost is counted.
 #define METERED(statement)                  \
   struct perfd_meter* meter = this_meter(); \
@@ -52,10 +46,9 @@ int on_timer(struct user_registers* interrupted) {
   if (!thread) return 0;
   __u64 now = bpf_ktime_get_ns();
   struct scratch* scratch = new_record(PERFD_RUNNING, now);
-  struct perfd_meter* meter = this_meter();
-  if (!scratch || !meter) return 0;
+  if (!scratch) return 0;
 
-  if (!(interrupted->cs & 3)) {
+  if (!in_user_mode(interrupted)) {
     note_kernel_stack(scratch,
                       bpf_get_stack(interrupted, scratch->kernel, sizeof(scratch->kernel), 0));
   } else if (settings.resume_hooked && switches_since(thread, task)) {
@@ -67,9 +60,7 @@ int on_timer(struct user_registers* interrupted) {
   thread->sampled_ns = now;
   if (outside_spans(task, now)) return send_unsampled(scratch, task, thread);
   describe_thread(scratch, task, thread, NULL, config.max_stack_bytes);
-  describe_script(scratch, task, NULL);
-  send_stack(scratch, NULL, SAMPLE_EIGHTHS);
-  meter->timer_ns += bpf_ktime_get_ns() - now;
+  walk_and_send(interrupted, PERFD_RUNNING, &timer_walkers);
   return 0;
 }
 
@@ -77,7 +68,7 @@ static __always_inline void note_switch(bool preempt, struct task_struct* task, 
   struct thread* thread = live_thread(task);
   if (!thread) return;
   if (state & TASK_DEAD) {
-    send_closing_tally(thread, task, PERFD_EXITING | PERFD_GONE);
+    send_closing_ledger(thread, task, PERFD_EXITING | PERFD_GONE);
     return;
   }
   thread->preempted = preempt || state == TASK_RUNNING;
@@ -89,7 +80,7 @@ int on_switch(__u64* ctx) { METERED(note_switch(ctx[0], (void*)ctx[1], ctx[3]));
 
 // Of a waker out of scope only the kernel's return addresses are sent, from which the daemon tells
 // an interrupt from a thread.
-static __noinline void send_waker(void* ctx, __u64 wakee, __u64 now) {
+static __noinline void describe_waker(void* ctx, __u64 wakee, __u64 now) {
   struct scratch* scratch = new_record(PERFD_WAKER, now);
   if (!scratch) return;
   scratch->record.wakee = wakee;
@@ -97,9 +88,6 @@ static __noinline void send_waker(void* ctx, __u64 wakee, __u64 now) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread* waker = live_thread(task);
   if (waker) describe_thread(scratch, task, waker, NULL, PERFD_WAKER_STACK_BYTES);
-  describe_script(scratch, task, NULL);
-  send_stack(scratch, NULL, WAKER_EIGHTHS);
-  charge_wait(now);
 }
 
 static __always_inline void note_waking(void* ctx, struct task_struct* task) {
@@ -113,7 +101,8 @@ static __always_inline void note_waking(void* ctx, struct task_struct* task) {
   if (outside_spans(task, now - blocked_ns)) return;
   if (thread->claimed ||
       would_draw(&thread->blocked, blocked_ns, period_after(thread->totals.blocked_ns))) {
-    send_waker(ctx, thread->serial, now);
+    describe_waker(ctx, thread->serial, now);
+    walk_and_send(ctx, PERFD_WAKER, &waker_walkers);
   }
 }
 
@@ -127,12 +116,14 @@ struct drawn_wait {
   __u32 flags;
 };
 
-// The stack is as it was when the wait began, and by now the wait's length is known.
-static __noinline void send_wait(void* ctx, struct thread* thread, const struct drawn_wait* drawn) {
+// The stack is as it was when the wait began, and by now the wait's length is known. False if
+// there is no stack to send.
+static __noinline bool describe_wait(void* ctx, struct thread* thread,
+                                     const struct drawn_wait* drawn) {
   struct task_struct* task = bpf_get_current_task_btf();
   __u64 now = thread->resumed_ns;
   struct scratch* scratch = new_record(PERFD_WAIT, now);
-  if (!scratch) return;
+  if (!scratch) return false;
   struct perfd_stack* record = &scratch->record;
   record->header.flags = drawn->flags;
   record->wait = drawn->wait;
@@ -140,7 +131,7 @@ static __noinline void send_wait(void* ctx, struct thread* thread, const struct 
   record->runnable_weight_ns = drawn->runnable_weight_ns;
   if (outside_spans(task, record->wait.start_ns)) {
     send_unsampled(scratch, task, thread);
-    return;
+    return false;
   }
   if (record->runnable_weight_ns && record->wait.runnable_ns >= SHORTEST_THROTTLE_NS &&
       was_throttled(thread, task, now, record->wait.runnable_ns)) {
@@ -148,11 +139,8 @@ static __noinline void send_wait(void* ctx, struct thread* thread, const struct 
   }
   note_kernel_stack(scratch, bpf_get_stack(ctx, scratch->kernel, sizeof(scratch->kernel), 0));
   describe_thread(scratch, task, thread, NULL, config.max_stack_bytes);
-  describe_script(scratch, task, NULL);
   if (record->blocked_weight_ns) describe_target(scratch, task, NULL);
-  bool exact = record->header.flags & (PERFD_BLOCKED_EXACT | PERFD_RUNNABLE_EXACT);
-  send_stack(scratch, NULL, SAMPLE_EIGHTHS + exact * (LONG_WAIT_EIGHTHS - SAMPLE_EIGHTHS));
-  charge_wait(now);
+  return true;
 }
 
 static __always_inline void note_resume(void* ctx) {
@@ -177,7 +165,9 @@ static __always_inline void note_resume(void* ctx) {
     drawn.runnable_weight_ns = draw(&thread->runnable, drawn.wait.runnable_ns, period_ns);
   }
   commit(thread, task, now, &interval);
-  if (drawn.blocked_weight_ns | drawn.runnable_weight_ns) send_wait(ctx, thread, &drawn);
+  if ((drawn.blocked_weight_ns | drawn.runnable_weight_ns) && describe_wait(ctx, thread, &drawn)) {
+    walk_and_send(ctx, PERFD_WAIT, &wait_walkers);
+  }
 }
 
 // The daemon loads one of these two: the tracepoint where the kernel has it.
@@ -224,7 +214,7 @@ int on_exit(__u64* ctx) {
   __u32 flags = PERFD_EXITING;
   if (!settings.switch_hooked) flags |= PERFD_GONE;
   if (!BPF_CORE_READ(task, signal, live.counter)) flags |= PERFD_PROCESS_GONE;
-  send_closing_tally(thread, task, flags);
+  send_closing_ledger(thread, task, flags);
   return 0;
 }
 

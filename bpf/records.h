@@ -15,7 +15,6 @@
 enum {
   PERFD_KERNEL_FRAMES = 127,
   PERFD_TEXT_BYTES = 512,
-  PERFD_SYSTEM_CALLS = 512,
   PERFD_SYMBOL_BYTES = 192,
   PERFD_WAKER_STACK_BYTES = 32 << 10,  // interrupts are off while it is copied
 };
@@ -55,9 +54,13 @@ struct perfd_settings {
   __u32 switch_hooked;
   __u32 resume_hooked;
   __u32 wakers;
-  __u32 seeded;  // counted up by the sweep
+  __u32 sweep_runtime;  // whose walker is sweeping
+  // Set by the sweep.
+  __u32 seeded;
+  __u32 locks_given_up;
+  __u32 awaits_lock;  // that is why it asks to visit a thread again
 };
-PERFD_ASSERT_SIZE(perfd_settings, 48);
+PERFD_ASSERT_SIZE(perfd_settings, 64);
 
 // One for each CPU, on a cache line of its own.
 struct perfd_meter {
@@ -76,8 +79,8 @@ enum perfd_record_type {
   PERFD_RUNNING,  // perfd_stack; it has run with no sample since wait.start_ns, unless that is 0
   PERFD_WAIT,     // perfd_stack, with `wait`
   PERFD_WAKER,    // perfd_stack, with `wakee`
-  PERFD_WAITING,  // perfd_stack of a wait that goes on; the thread's tally follows
-  PERFD_TALLY,    // perfd_tally
+  PERFD_WAITING,  // perfd_stack of a wait that goes on; the thread's ledger follows
+  PERFD_LEDGER,   // perfd_ledger
   PERFD_CODE,     // perfd_code, which has no header but its type
   PERFD_SPAN,     // perfd_span
   PERFD_CALLER,   // perfd_caller
@@ -111,12 +114,14 @@ enum perfd_flags {
   PERFD_THROTTLED = 1 << 4,
   PERFD_BLOCKED_EXACT = 1 << 5,
   PERFD_RUNNABLE_EXACT = 1 << 6,
-  // Tallies.
+  // Ledgers.
   PERFD_EXITING = 1 << 7,
   PERFD_GONE = 1 << 8,  // no record of this thread follows
   PERFD_PROCESS_GONE = 1 << 9,
   PERFD_STACK_SENT = 1 << 10,     // the open wait is that of the thread's latest PERFD_WAITING
   PERFD_URGENT = 1 << 11,         // a stack that wakes the daemon
+  PERFD_MEMORY_LOCKED = 1 << 12,  // the sweep could not read the process's memory
+  PERFD_SWAPPED_OUT = 1 << 13,    // the sweep read zeros in place of a page
   PERFD_OUTSIDE_SPANS = 1 << 15,  // a sample that was to have no stack
 };
 
@@ -145,13 +150,13 @@ struct perfd_counters {
 };
 
 // A thread's ledger from its entry into scope until header.time_ns.
-struct perfd_tally {
+struct perfd_ledger {
   struct perfd_header header;
   struct perfd_totals totals;
   struct perfd_counters counters;
   struct perfd_wait open_wait;  // included in the totals
 };
-PERFD_ASSERT_SIZE(perfd_tally, 216);
+PERFD_ASSERT_SIZE(perfd_ledger, 216);
 
 enum perfd_target_kind {
   PERFD_TARGET_NONE,
@@ -186,9 +191,9 @@ struct perfd_stack {
   struct perfd_wait wait;
   __u64 blocked_weight_ns;  // 0 if that part was not drawn
   __u64 runnable_weight_ns;
-  __u64 wakee;          // its serial
-  __s64 system_call;    // negative outside one
-  __u64 registers[17];  // the user's, in DWARF's order
+  __u64 wakee;                       // its serial
+  __s64 system_call;                 // negative outside one
+  __u64 registers[PERFD_REGISTERS];  // the user's, in DWARF's order
   struct perfd_range stack;
   struct perfd_range interrupted_stack;  // below a signal stack, or Go's system stack
   __u64 goroutine_sp;                    // where the goroutine left its own stack, or 0
@@ -197,4 +202,4 @@ struct perfd_stack {
   __u32 kernel_bytes;
   __u32 text_bytes;
 };
-PERFD_ASSERT_SIZE(perfd_stack, 408);
+PERFD_ASSERT_SIZE(perfd_stack, 272 + 8 * PERFD_REGISTERS);

@@ -117,7 +117,7 @@ static __noinline void review_scope(struct task_struct* task) {
   if (thread && depth < 0) {
     if (thread->phase == LIVE) {
       catch_up(thread, task, bpf_ktime_get_ns());
-      send_closing_tally(thread, task, PERFD_GONE);
+      send_closing_ledger(thread, task, PERFD_GONE);
     }
     bpf_task_storage_delete(&threads, task);
   } else if (!thread && depth >= 0) {

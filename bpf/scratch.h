@@ -2,6 +2,7 @@
 // Where a stack record is put together, and how the target's memory is read.
 #pragma once
 
+#include "bpf/other_memory.h"
 #include "bpf/script_walk.h"
 #include "bpf/state.h"
 
@@ -24,8 +25,12 @@ struct {
   __type(value, struct scratch);
 } scratches SEC(".maps");
 
+static __always_inline struct scratch* scratch_for(__u32 type) {
+  return bpf_map_lookup_elem(&scratches, &type);
+}
+
 static __always_inline struct scratch* new_record(__u32 type, __u64 now) {
-  struct scratch* scratch = bpf_map_lookup_elem(&scratches, &type);
+  struct scratch* scratch = scratch_for(type);
   if (!scratch) return NULL;
   __builtin_memset(&scratch->record, 0, sizeof(scratch->record));
   scratch->record.header.type = type;
@@ -35,9 +40,9 @@ static __always_inline struct scratch* new_record(__u32 type, __u64 now) {
 }
 
 // `other` is the task to read, which only the sweep may pass because it can sleep; or null for
-// the current task. What cannot be read becomes zeros.
+// the current task. What is not resident becomes zeros.
 static __always_inline long read_user(void* to, __u32 bytes, __u64 from,
                                       struct task_struct* other) {
-  if (other) return bpf_copy_from_user_task(to, bytes, (void*)from, other, 0);
+  if (other) return bpf_copy_from_user_task(to, bytes, (void*)if_resident(from, bytes), other, 0);
   return bpf_probe_read_user(to, bytes, (void*)from);
 }

@@ -9,34 +9,15 @@
 #define OBJECT_BYTES 256
 #define SENT_KEYS 16384
 #define THREAD_KEY_WORDS 64
-
-struct python_walk {
-  __u64 frame, cframe;
-  __u64 entered;            // C called this frame
-  __u64 file, file_digest;  // of the frame before
-  __u64 search_code, search_at, found_name;
-};
-
-struct perl_walk {
-  __u64 compiling;  // the one statement that is rewritten as the compiler moves on
-  __u64 info, contexts;
-  __u64 cop;      // the statement under way in the next frame
-  __u64 xs_slot;  // where an XS sub that is running may have been on Perl's stack
-  __s64 context;
-  __u64 caller_cop;
-  __u64 entered;  // C called this frame
-};
+#define WALK_STATE_WORDS 12
 
 struct script_walk {
   struct perfd_interpreter interpreter;
   __u64 salt;  // makes keys differ between processes
   __u64 thread_pointer;
   __u64 done;
-  union {
-    struct python_walk python;
-    struct perl_walk perl;
-  };
-  struct perfd_code code;  // to be sent after this step, unless its key is 0
+  __u64 state[WALK_STATE_WORDS];  // the runtime's own struct
+  struct perfd_code code;         // to be sent after this step, unless its key is 0
   __u64 thread_keys[THREAD_KEY_WORDS];
   __u8 object[OBJECT_BYTES + 8], other_object[OBJECT_BYTES + 8];
   struct perfd_script_frame frames[PERFD_SCRIPT_FRAMES];

@@ -6,8 +6,6 @@
 #include "bpf/scratch.h"
 #include "bpf/span_records.h"
 
-#define BREAKPOINT 0xcc
-
 struct perfd_span_totals span_totals = {};
 
 // The outermost call of a span function.
@@ -102,12 +100,6 @@ static __always_inline void send_span(struct perfd_span* span, struct task_struc
   }
 }
 
-static __always_inline __u64 word_at(__u64 address) {
-  __u64 word;
-  read_user(&word, sizeof(word), address, NULL);
-  return word;
-}
-
 // One thread at one probed instruction.
 struct hit {
   struct open_calls* open;
@@ -136,7 +128,7 @@ static __always_inline bool abandoned(const struct open_call* call, const struct
   if (hit->sp > call->sp) return true;
   if (!entering) return false;
   if (hit->sp == call->sp && !(hit->cookie & PERFD_LOOPS)) return true;
-  return word_at(call->sp) != call->return_address;  // or else this is recursion
+  return return_address_at(call->sp) != call->return_address;  // or else this is recursion
 }
 
 static long follow_function(__u32 function, struct hit* hit) {
@@ -147,7 +139,7 @@ static long follow_function(__u32 function, struct hit* hit) {
   bool entering = hit->cookie & (PERFD_ENTERS << index);
   if (call->sp) {
     if ((hit->cookie & PERFD_CATCHES && hit->sp >= call->sp) ||
-        (hit->cookie & PERFD_RETURNED_TO && hit->sp == call->sp + sizeof(__u64))) {
+        (hit->cookie & PERFD_RETURNED_TO && hit->sp == stack_pointer_after_return(call->sp))) {
       end_call(call, index, hit);
     } else if (abandoned(call, hit, entering)) {
       close_call(call, hit);
@@ -155,12 +147,12 @@ static long follow_function(__u32 function, struct hit* hit) {
     }
   }
   if (entering && !call->sp) {
-    *call = (struct open_call){hit->sp, word_at(hit->sp), hit->now};
+    *call = (struct open_call){hit->sp, return_address_at(hit->sp), hit->now};
     hit->open->count++;
   }
   if (hit->sp != call->sp || !(hit->cookie & (PERFD_RETURNS | PERFD_JUMPS_AWAY))) return 0;
   if (!(hit->cookie & PERFD_RETURNS)) {
-    if ((__u8)word_at(call->return_address) == BREAKPOINT) return 0;  // PERFD_RETURNED_TO is there
+    if (has_breakpoint(call->return_address)) return 0;  // PERFD_RETURNED_TO is there
     __sync_fetch_and_add(&span_totals.cut_short, 1);
   }
   end_call(call, index, hit);
@@ -169,7 +161,7 @@ static long follow_function(__u32 function, struct hit* hit) {
 
 static __noinline void count_call(struct task_struct* task, const struct thread* thread,
                                   __u32 function, __u64 sp) {
-  struct caller_key key = {word_at(sp), function, thread->pid, thread->program};
+  struct caller_key key = {return_address_at(sp), function, thread->pid, thread->program};
   __u32* known = bpf_map_lookup_elem(&callers, &key);
   __u32 index = known ? *known : function;
   if (!known && span_totals.counters_taken < PERFD_CALL_COUNTERS - PERFD_COUNTED_FUNCTIONS) {
@@ -193,7 +185,7 @@ int on_function(struct user_registers* user) {
   struct thread* thread = live_thread(task);
   if (!thread) return 0;
   __u64 cookie = bpf_get_attach_cookie(user);
-  __u64 sp = user->sp;
+  __u64 sp = STACK_POINTER(user);
   if (cookie & PERFD_COUNTS) count_call(task, thread, cookie >> PERFD_COUNTED_SHIFT, sp);
   if (!(cookie & (PERFD_COUNTS - 1))) return 0;
   struct open_calls* open =
@@ -238,14 +230,14 @@ static __always_inline void end_mark(const struct mark_key* key, struct task_str
   send_span(&span, task, thread);
 }
 
-// <perfd/span.h> puts the name in rdi and the id in rsi.
+// <perfd/span.h> passes the name and the id as a function's arguments.
 SEC("uprobe.s")
 int on_mark(struct user_registers* user) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread* thread = live_thread(task);
   if (!thread) return 0;
-  struct mark_key key = {thread->pid, user->si};
-  read_mark_name(key.name, user->di);
+  struct mark_key key = {thread->pid, SECOND_ARGUMENT(user)};
+  read_mark_name(key.name, FIRST_ARGUMENT(user));
   if (bpf_get_attach_cookie(user) & PERFD_BEGINS_MARK) {
     begin_mark(&key, thread);
   } else {

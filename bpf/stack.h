@@ -4,20 +4,14 @@
 
 #include "bpf/scratch.h"
 
-#define RED_ZONE_BYTES 128
 #define CHUNK_BYTES 512                 // copies start and end at multiples of this
 #define DEEP_STACK_BYTES (64 << 20)     // a top further off than this is another stack's
 #define UNKNOWN_STACK_BYTES (64 << 10)  // what is copied of a coroutine's stack, at most
-#define SIGNAL_FRAME_BYTES (16 << 10)   // with the largest vector registers
 
 // How full, in eighths, each kind of stack may make the ring. Long waits are the last to be lost.
 #define WAKER_EIGHTHS 5
 #define SAMPLE_EIGHTHS 6
 #define LONG_WAIT_EIGHTHS 7
-
-// Offsets in ucontext_t.
-#define UC_STACK 16
-#define UC_RSP 160
 
 // Offsets in the Go runtime's goroutine (g) and thread (m).
 #define GO_G_M 48      // followed by its saved stack pointer
@@ -29,19 +23,16 @@ static __noinline void read_registers(struct scratch* scratch, struct task_struc
   struct user_registers* user = &scratch->user;
   if (!thread->mm || (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING))) return;
   bpf_probe_read_kernel(user, sizeof(*user), (void*)bpf_task_pt_regs(task));
-  if ((user->cs & 0xffff) != USER_CS_64) {
+  if (!is_64_bit(user)) {
     record->header.flags |= PERFD_32_BIT;
     return;
   }
-  if (!user->ip) return;  // a kernel worker within a user process
-  user->ip = original_address(task, user->ip);
-  record->system_call = user->orig_ax;
+  if (!INSTRUCTION_POINTER(user)) return;  // a kernel worker within a user process
+  INSTRUCTION_POINTER(user) = original_address(task, INSTRUCTION_POINTER(user));
+  record->system_call = SYSTEM_CALL(user);
   if (!record->header.start_stack) return;  // inside exec
   record->header.flags |= PERFD_USER_STACK;
-  const __u64 in_order[] = {user->ax,  user->dx,  user->cx,  user->bx,  user->si,  user->di,
-                            user->bp,  user->sp,  user->r8,  user->r9,  user->r10, user->r11,
-                            user->r12, user->r13, user->r14, user->r15, user->ip};
-  __builtin_memcpy(record->registers, in_order, sizeof(record->registers));
+  copy_in_dwarf_order(record->registers, user);
 }
 
 struct user_walk {
@@ -73,15 +64,15 @@ static __noinline void bound_stack(struct perfd_range* range, struct scratch* sc
   __u64 limit = range->bytes;
   // The main thread's stack ends at start_stack, and another's at its thread-local storage.
   // Either thread can be on either, after a fork. A distance below sp wraps, and loses.
-  __u64 fsbase = task->thread.fsbase;
   __u64 main_distance = scratch->record.header.start_stack - sp;
-  __u64 distance = min(main_distance, fsbase - sp);
+  __u64 distance = min(main_distance, thread_pointer(task) - sp);
   if (sp - task->sas_ss_sp < task->sas_ss_size) {
     distance = task->sas_ss_sp + task->sas_ss_size - sp;
   } else if (distance > limit) {
-    __u64 top = goroutine_top(scratch->user.r14, sp, other);
+    __u64 top = goroutine_top(GOROUTINE(&scratch->user), sp, other);
     __u64 g = 0;
-    if (!top && !read_user(&g, sizeof(g), fsbase - 8, other)) top = goroutine_top(g, sp, other);
+    if (!top && !read_user(&g, sizeof(g), goroutine_slot(task), other))
+      top = goroutine_top(g, sp, other);
     if (top) distance = top - sp;
   }
 
@@ -104,7 +95,7 @@ static long probe_signal_frame(__u32 step, struct user_walk* walk) {
   __u64 base;
   if (read_user(&base, sizeof(base), context + UC_STACK, walk->other)) return 1;
   if (base != walk->wanted) return 0;
-  read_user(&walk->scratch->found_address, sizeof(__u64), context + UC_RSP, walk->other);
+  read_user(&walk->scratch->found_address, sizeof(__u64), context + UC_STACK_POINTER, walk->other);
   return 1;
 }
 
@@ -115,8 +106,8 @@ static __noinline void bound_goroutine(struct scratch* scratch, struct task_stru
   __u64 g = 0;
   __u64 m = 0;
   __u64 current[2];
-  __u64 sp = scratch->user.sp;
-  if (read_user(&g, sizeof(g), task->thread.fsbase - 8, other) || g < PAGE_SIZE) return;
+  __u64 sp = STACK_POINTER(&scratch->user);
+  if (read_user(&g, sizeof(g), goroutine_slot(task), other) || g < PAGE_SIZE) return;
   if (read_user(&m, sizeof(m), g + GO_G_M, other) || m < PAGE_SIZE) return;
   if (read_user(current, sizeof(current), m + GO_M_CURG, other)) return;
   __u64 saved[2] = {};  // its m, and its stack pointer
@@ -144,16 +135,17 @@ static __noinline void bound_stacks(struct scratch* scratch, struct task_struct*
                                     struct task_struct* other, __u32 limit_bytes) {
   struct perfd_stack* record = &scratch->record;
   if (!(record->header.flags & PERFD_USER_STACK)) return;
-  record->stack = (struct perfd_range){scratch->user.sp, limit_bytes};
+  record->stack = (struct perfd_range){STACK_POINTER(&scratch->user), limit_bytes};
   bound_stack(&record->stack, scratch, task, other);
 
   __u64 base = task->sas_ss_sp;
-  if (scratch->user.sp - base >= task->sas_ss_size) {
+  if (STACK_POINTER(&scratch->user) - base >= task->sas_ss_size) {
     // Every thread of Go's has a signal stack, and most others are spared the search.
     if (base) bound_goroutine(scratch, task, other, limit_bytes);
     return;
   }
-  struct user_walk walk = {scratch, other, (base + task->sas_ss_size - UC_RSP) & -16, base};
+  struct user_walk walk = {scratch, other, (base + task->sas_ss_size - UC_STACK_POINTER) & -16,
+                           base};
   scratch->found_address = 0;
   bpf_loop(SIGNAL_FRAME_BYTES / 16, probe_signal_frame, &walk, 0);
   if (!scratch->found_address) return;
@@ -213,7 +205,7 @@ static __noinline bool send_stack(struct scratch* scratch, struct task_struct* o
     struct perfd_meter* meter = this_meter();
     if (meter) meter->lost_stacks++;
     record->header.flags |= PERFD_STACK_LOST;
-    // The last sixteenth is kept for tallies.
+    // The last sixteenth is kept for ledgers.
     if (used < config.ring_bytes / 16 * 15) send(record, sizeof(*record));
     return false;
   }
@@ -227,6 +219,10 @@ static __noinline bool send_stack(struct scratch* scratch, struct task_struct* o
     struct stack_copy copy = {&out, scratch, other, .offset_of_end = head_bytes};
     copy_range(&copy, &record->stack);
     copy_range(&copy, &record->interrupted_stack);
+    if (other && met_swapped_page) {
+      record->header.flags |= PERFD_SWAPPED_OUT;
+      bpf_dynptr_write(&out, 0, record, sizeof(record->header), 0);
+    }
     if (!other || (!on_cpu(other) && switches == other->nvcsw + other->nivcsw)) {
       bool urgent = record->header.flags & PERFD_URGENT;
       bpf_ringbuf_submit_dynptr(&out, urgent ? BPF_RB_FORCE_WAKEUP : wakeup_flag(used, bytes));
@@ -247,6 +243,9 @@ static __always_inline void describe_thread(struct scratch* scratch, struct task
                                             __u32 limit_bytes) {
   fill_header(&scratch->record.header, task, thread);
   read_registers(scratch, task, thread);
+  if (scratch->record.header.flags & PERFD_MEMORY_LOCKED) {
+    scratch->record.header.flags &= ~PERFD_USER_STACK;
+  }
   bound_stacks(scratch, task, other, limit_bytes);
   if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait)) scratch->record.header.flags |= PERFD_IO_WAIT;
 }

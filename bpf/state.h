@@ -30,10 +30,13 @@ struct thread {
   __u64 out_ns;
   __u64 woken_ns;
   bool preempted;
-  bool claimed;     // a sweep has counted part of this wait, so the rest must be exact too
-  bool stack_sent;  // by a sweep, during this wait
+  bool claimed;         // a sweep has counted part of this wait, so the rest must be exact too
+  bool stack_sent;      // by a sweep, during this wait
+  bool memory_locked;   // when that stack was taken
+  __u8 swapped_stacks;  // how many in a row of this wait lacked a page
 
   struct credit blocked, runnable;
+  __u64 swept_ns;      // the instant of the latest sweep that reported it
   __u64 sampled_ns;    // by the timer, most recently
   __u64 throttled_ns;  // its cgroups' total when last looked at
   __u64 serial;
@@ -84,10 +87,11 @@ static __always_inline struct thread* live_thread(struct task_struct* task) {
 
 static __always_inline __u64 ring_used(void) { return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA); }
 
-// The daemon looks at the ring on its own schedule, and is woken only as it passes an eighth full.
+// The daemon looks at the ring on its own schedule, and is otherwise woken only as each eighth of
+// it fills. The first alone is not enough: two CPUs can pass a mark together, and neither know.
 static __always_inline __u64 wakeup_flag(__u64 used, __u64 added) {
-  __u64 mark = config.ring_bytes / 8;
-  return used < mark && used + added + 16 >= mark ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+  __u64 eighth = config.ring_bytes / 8;
+  return (used + added + 16) / eighth != used / eighth ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 static __always_inline void send(void* record, __u32 bytes) {

@@ -3,18 +3,27 @@
 // ledger as of one instant, and copies the stacks of waits that are still going on.
 #pragma once
 
+#include "bpf/sample.h"
 #include "bpf/scope.h"
-#include "bpf/script.h"
-#include "bpf/stack.h"
 #include "bpf/target.h"
 
 #define VISIT_AGAIN 1
+// An address space is locked for microseconds, unless the thread that has it is stuck.
+#define LONGEST_LOCK_NS 250000000
+#define MOST_LOCKS_AWAITED 4  // in vain, in one sweep
+// The daemon has a swapped-out stack brought in, and later sweeps copy it again.
+#define MOST_SWAPPED_STACKS 3
+
+// Adds a script's frames to the record of `task`.
+typedef void (*script_adder)(struct user_walk*, struct task_struct* task);
 
 // A probe and all that it calls have 512 bytes of stack. Only one sweep runs at a time.
-struct perfd_tally sweep_tally = {};
+struct perfd_ledger sweep_ledger = {};
+__u64 locked_mm = 0;
+__u64 locked_since_ns = 0;
 
 // The thread's totals up to the sweep's instant.
-static __noinline void take_stock(struct perfd_tally* tally, struct thread* thread,
+static __noinline void take_stock(struct perfd_ledger* ledger, struct thread* thread,
                                   struct task_struct* task) {
   __u64 now = max(settings.sweep_ns, thread->resumed_ns);
   struct interval interval = {.running_ns = now - thread->resumed_ns};
@@ -27,71 +36,133 @@ static __noinline void take_stock(struct perfd_tally* tally, struct thread* thre
       interval.wait.runnable_ns = 0;
     }
   }
-  tally->header.time_ns = now;
-  tally->open_wait = interval.wait;
-  tally->totals = thread->totals;
-  add_interval(&tally->totals, &interval);
+  ledger->header.time_ns = now;
+  ledger->open_wait = interval.wait;
+  ledger->totals = thread->totals;
+  add_interval(&ledger->totals, &interval);
 }
 
-static __noinline bool send_waiting(struct thread* thread, struct task_struct* task) {
-  struct scratch* scratch = new_record(PERFD_WAITING, bpf_ktime_get_ns());
-  if (!scratch || on_cpu(task)) return false;
+// For a thread whose address space is locked.
+static __noinline bool worth_waiting(const struct thread* thread) {
+  if (thread->memory_locked || settings.locks_given_up >= MOST_LOCKS_AWAITED) return false;
+  __u64 now = bpf_ktime_get_ns();
+  if (locked_mm != thread->mm) {
+    locked_mm = thread->mm;
+    locked_since_ns = now;
+  } else if (!locked_since_ns) {
+    return false;  // another of its threads has waited already
+  }
+  if (now - locked_since_ns < LONGEST_LOCK_NS) return true;
+  locked_since_ns = 0;
+  settings.locks_given_up++;
+  return false;
+}
+
+static __always_inline bool lacks_stack(const struct thread* thread) {
+  return !thread->stack_sent || thread->memory_locked ||
+         (thread->swapped_stacks && thread->swapped_stacks < MOST_SWAPPED_STACKS);
+}
+
+static __noinline void describe_waiting(struct scratch* scratch, struct thread* thread,
+                                        struct task_struct* task) {
+  visited_page_table = page_table_of(task);
+  met_swapped_page = false;
   note_kernel_stack(scratch, bpf_get_task_stack(task, scratch->kernel, sizeof(scratch->kernel), 0));
+  if (thread->memory_locked) scratch->record.header.flags |= PERFD_MEMORY_LOCKED;
   describe_thread(scratch, task, thread, task, config.max_stack_bytes);
-  describe_script(scratch, task, task);
-  describe_target(scratch, task, task);
-  return send_stack(scratch, task, LONG_WAIT_EIGHTHS);
+  if (!thread->memory_locked) describe_target(scratch, task, task);
+}
+
+static __always_inline void send_waiting(struct thread* thread, struct task_struct* task,
+                                         script_adder add_script) {
+  struct user_walk walk = {new_record(PERFD_WAITING, bpf_ktime_get_ns()), task};
+  if (!walk.scratch || on_cpu(task)) return;
+  describe_waiting(walk.scratch, thread, task);
+  if (find_interpreter(walk.scratch) == settings.sweep_runtime && add_script) {
+    add_script(&walk, task);
+  }
+  if (!send_stack(walk.scratch, task, LONG_WAIT_EIGHTHS)) return;
+  thread->stack_sent = true;
+  thread->swapped_stacks = met_swapped_page ? thread->swapped_stacks + 1 : 0;
+}
+
+// False if the thread must be visited again, because its memory cannot be read just now.
+static __always_inline bool take_stack(struct thread* thread, struct task_struct* task,
+                                       script_adder add_script) {
+  bool locked = thread->mm && is_locked(BPF_CORE_READ(task, mm));
+  settings.awaits_lock = locked && worth_waiting(thread);
+  if (settings.awaits_lock) return false;
+  if (!locked && locked_mm == thread->mm) locked_mm = 0;
+  thread->memory_locked = locked;
+  send_waiting(thread, task, add_script);
+  return true;
 }
 
 // Leaves the open wait to the next batch.
-static __always_inline void defer_wait(struct perfd_tally* tally) {
-  tally->header.time_ns = tally->open_wait.start_ns;
-  tally->totals.blocked_ns -= tally->open_wait.blocked_ns;
-  tally->totals.runnable_ns -= tally->open_wait.runnable_ns;
-  tally->open_wait = (struct perfd_wait){};
+static __always_inline void defer_wait(struct perfd_ledger* ledger) {
+  ledger->header.time_ns = ledger->open_wait.start_ns;
+  ledger->totals.blocked_ns -= ledger->open_wait.blocked_ns;
+  ledger->totals.runnable_ns -= ledger->open_wait.runnable_ns;
+  ledger->open_wait = (struct perfd_wait){};
 }
 
-static __always_inline int report(struct thread* thread, struct task_struct* task) {
+static __always_inline int report(struct thread* thread, struct task_struct* task,
+                                  script_adder add_script) {
+  if (ring_used() > config.ring_bytes / 4) return VISIT_AGAIN;  // when the daemon has caught up
   if (!settings.resume_hooked && (switches_since(thread, task) || on_cpu(task))) {
     catch_up(thread, task, bpf_ktime_get_ns());
   }
-  struct perfd_tally* tally = &sweep_tally;
-  __builtin_memset(tally, 0, sizeof(*tally));
+  struct perfd_ledger* ledger = &sweep_ledger;
+  __builtin_memset(ledger, 0, sizeof(*ledger));
   __u32 version = *(volatile __u32*)&thread->version;
   if (version % 2) return VISIT_AGAIN;
   barrier();
-  take_stock(tally, thread, task);
+  take_stock(ledger, thread, task);
   barrier();
   if (version != *(volatile __u32*)&thread->version) return VISIT_AGAIN;
 
-  __u64 waited_ns = tally->open_wait.blocked_ns + tally->open_wait.runnable_ns;
+  __u64 waited_ns = ledger->open_wait.blocked_ns + ledger->open_wait.runnable_ns;
   if (waited_ns) {
     // A stack is copied once a wait, and only for one that is sure to be sampled or has no later
     // batch. While seeding, the daemon has yet to say which programs are interpreters.
     bool wanted = thread->claimed || waited_ns >= settings.wait_period_ns || settings.last_sweep;
     if (wanted && !settings.seeding) {
       thread->claimed = true;
-      if (!thread->stack_sent) thread->stack_sent = send_waiting(thread, task);
+      if (lacks_stack(thread) && !take_stack(thread, task, add_script)) return VISIT_AGAIN;
       if (version != *(volatile __u32*)&thread->version) thread->stack_sent = false;
     }
     if (thread->stack_sent) {
-      tally->header.flags = PERFD_STACK_SENT;
+      ledger->header.flags = PERFD_STACK_SENT;
     } else if (!settings.last_sweep) {
-      defer_wait(tally);
+      defer_wait(ledger);
     }
   }
-  send_tally(tally, task, thread);
+  send_ledger(ledger, task, thread);
+  thread->swept_ns = settings.sweep_ns;
   return 0;
+}
+
+// Each loaded walker sweeps first, over the threads of its own runtime.
+static __always_inline int visit_runtime(struct task_struct* task, script_adder add_script) {
+  if (!task || task->exit_state) return 0;
+  struct thread* thread = live_thread(task);
+  if (!thread) return 0;
+  __u32 program = thread->program;
+  const struct perfd_interpreter* interpreter = bpf_map_lookup_elem(&interpreters, &program);
+  if (!interpreter || interpreter->runtime != settings.sweep_runtime) return 0;
+  return report(thread, task, add_script);
 }
 
 SEC("iter.s/task")
 int sweep(struct bpf_iter__task* ctx) {
   struct task_struct* task = ctx->task;
   if (!task || task->exit_state) return 0;
-  if (!namespace_address) learn_namespace();
+  if (!namespace_address) {
+    learn_namespace();
+    find_direct_map();
+  }
   if (settings.seeding || config.scope != PERFD_SCOPE_PIDS) review_scope(task);
   struct thread* thread = live_thread(task);
-  if (!thread) return 0;
-  if (ring_used() > config.ring_bytes / 4) return VISIT_AGAIN;  // when the daemon has caught up
-  return report(thread, task);
+  if (!thread || thread->swept_ns == settings.sweep_ns) return 0;
+  return report(thread, task, NULL);
 }

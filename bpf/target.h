@@ -122,13 +122,13 @@ static __noinline void describe_target(struct scratch* scratch, struct task_stru
   __u64 call = scratch->record.system_call;
   if (call >= PERFD_SYSTEM_CALLS) return;
   __u8 subject = config.subjects[call];
-  __u32 fd = scratch->user.di;
+  __u64 first = FIRST_ARGUMENT(&scratch->user);
+  __u64 second = SECOND_ARGUMENT(&scratch->user);
+  __u32 fd = first;
   if (subject == PERFD_SUBJECT_PATH || subject == PERFD_SUBJECT_SECOND_PATH) {
-    describe_path(scratch, subject == PERFD_SUBJECT_PATH ? scratch->user.di : scratch->user.si,
-                  other);
-  } else if (subject == PERFD_SUBJECT_FD ||
-             (subject == PERFD_SUBJECT_POLLFD && scratch->user.si == 1 &&
-              read_user(&fd, sizeof(fd), scratch->user.di, other) == 0)) {
+    describe_path(scratch, subject == PERFD_SUBJECT_PATH ? first : second, other);
+  } else if (subject == PERFD_SUBJECT_FD || (subject == PERFD_SUBJECT_POLLFD && second == 1 &&
+                                             read_user(&fd, sizeof(fd), first, other) == 0)) {
     describe_fd(scratch, task, fd);
   }
 }

@@ -118,11 +118,11 @@ bool ReadTotals(pb::Totals* message, const Tables& tables, std::vector<Total>& t
   std::vector<PackedTotal> rows;
   if (!ReadRows(message, tables, rows)) return false;
   totals.reserve(rows.size());
+  const auto square = [](double ns) { return ns * ns; };
   for (const PackedTotal& row : rows) {
-    const double deviation_ns = row.deviation_ns;
     totals.push_back({row.thread, row.site,
                       (TotalNs{row.weight_high_ns} << kQuantityBits) + row.weight_ns, row.samples,
-                      row.longest_ns, deviation_ns * deviation_ns});
+                      row.longest_ns, square(row.deviation_ns), square(row.root_squares_ns)});
   }
   return true;
 }

@@ -39,12 +39,14 @@ void WriteLabelledRows(std::span<const Row> rows, Message* message) {
 std::vector<PackedTotal> Pack(const std::vector<Total>& totals) {
   std::vector<PackedTotal> rows;
   rows.reserve(totals.size());
+  const auto root_ns = [](double square) {
+    return std::llround(std::min(std::sqrt(square), kQuantityLimit / 2.0));
+  };
   for (const Total& total : totals) {
-    const double deviation_ns = std::min(std::sqrt(total.variance), kQuantityLimit / 2.0);
     rows.push_back({total.thread, total.site,
                     static_cast<int64_t>(total.weight_ns % kQuantityLimit),
                     static_cast<uint32_t>(total.weight_ns >> kQuantityBits), total.samples,
-                    total.longest_ns, std::llround(deviation_ns)});
+                    total.longest_ns, root_ns(total.variance), root_ns(total.squares)});
   }
   return rows;
 }

@@ -34,6 +34,7 @@ struct PackedTotal {
   int64_t samples = 0;
   int64_t longest_ns = 0;
   int64_t deviation_ns = 0;
+  int64_t root_squares_ns = 0;
 };
 
 void Columns(pb::Modules& m, auto column) {
@@ -169,6 +170,7 @@ void Columns(pb::Totals& m, auto column) {
   column(m.mutable_samples(), &PackedTotal::samples);
   column(m.mutable_longest_ns(), &PackedTotal::longest_ns);
   column(m.mutable_deviation_ns(), &PackedTotal::deviation_ns);
+  column(m.mutable_root_squares_ns(), &PackedTotal::root_squares_ns);
 }
 
 void Columns(pb::LateNames& m, auto column) {

@@ -257,6 +257,7 @@ struct Total {
   int64_t samples = 0;     // how many it stands for
   int64_t longest_ns = 0;  // the heaviest of them, or 0 if that is unknown
   double variance = 0;     // of the weight, from sampling, in ns squared. Measured waits add none.
+  double squares = 0;      // the sum of the samples' squared weights, or 0 if that is unknown
   bool operator==(const Total&) const = default;
 };
 
@@ -352,7 +353,7 @@ struct Health {
   Shedding shedding{};
   std::map<std::string, int64_t> losses;  // events dropped, by cause
   bool wakeups_logged = false;            // Batch::wakeups has every one
-  // How totals were kept small (proto/thinning.h).
+  // How totals were kept small (fold/thinning.h).
   bool thinned = false;        // rare stacks are sampled, and stand for those that were left out
   int64_t merged_threads = 0;  // short-lived threads that are summed by name
   bool operator==(const Health&) const = default;

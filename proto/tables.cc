@@ -138,26 +138,26 @@ ModuleId TableImporter::operator()(ModuleId id) {
   });
 }
 
+Frame TableImporter::Imported(Frame row) {
+  for (StringId* text : {&row.function, &row.file}) *text = (*this)(*text);
+  row.module = (*this)(row.module);
+  row.awaits_name = (*this)(row.awaits_name);
+  return row;
+}
+
 FrameId TableImporter::operator()(FrameId id) {
-  return Remember(frames_, id, [&] {
-    Frame row = from_[id];
-    for (StringId* text : {&row.function, &row.file}) *text = (*this)(*text);
-    row.module = (*this)(row.module);
-    row.awaits_name = (*this)(row.awaits_name);
-    return to_.Add(row);
-  });
+  return Remember(frames_, id, [&] { return to_.Add(Imported(from_[id])); });
 }
 
 StackId TableImporter::operator()(StackId id) {
-  if (Index(id) >= stacks_.size()) stacks_.resize(Index(id) + 1);
-  std::vector<StackId> missing;
+  if (Index(id) >= stacks_.size()) stacks_.resize(from_.stacks.size());
   for (StackId at = id; at != StackId{} && stacks_[Index(at)] == StackId{};
        at = from_[at].callers) {
-    missing.push_back(at);
+    missing_stacks_.push_back(at);
   }
-  for (; !missing.empty(); missing.pop_back()) {
-    const Stack& row = from_[missing.back()];
-    stacks_[Index(missing.back())] =
+  for (; !missing_stacks_.empty(); missing_stacks_.pop_back()) {
+    const Stack& row = from_[missing_stacks_.back()];
+    stacks_[Index(missing_stacks_.back())] =
         to_.Add(Stack{stacks_[Index(row.callers)], (*this)(row.frame)});
   }
   return stacks_[Index(id)];
@@ -182,14 +182,19 @@ ThreadId TableImporter::operator()(ThreadId id) {
   });
 }
 
+Site TableImporter::Imported(Site row) {
+  for (StackId* stack : {&row.stack, &row.waker_stack}) *stack = (*this)(*stack);
+  row.detail = (*this)(row.detail);
+  row.waker_thread = (*this)(row.waker_thread);
+  return row;
+}
+
+// The empty site is imported like any other, since an edit may give it a stack.
 SiteId TableImporter::operator()(SiteId id) {
-  return Remember(sites_, id, [&] {
-    Site row = from_[id];
-    for (StackId* stack : {&row.stack, &row.waker_stack}) *stack = (*this)(*stack);
-    row.detail = (*this)(row.detail);
-    row.waker_thread = (*this)(row.waker_thread);
-    return to_.Add(row);
-  });
+  if (Index(id) >= sites_.size()) sites_.resize(from_.sites.size());
+  std::optional<SiteId>& imported = sites_[Index(id)];
+  if (!imported) imported = to_.Add(Imported(from_[id]));
+  return *imported;
 }
 
 JitAddressId TableImporter::operator()(JitAddressId id) {

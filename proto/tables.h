@@ -1,7 +1,9 @@
 // The interned rows that samples refer to. None of these classes is thread-safe.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -76,6 +78,7 @@ class TableBuilder {
 class TableImporter {
  public:
   TableImporter(const Tables& from, TableBuilder& to) : from_(from), to_(to) {}
+  virtual ~TableImporter() = default;
 
   StringId operator()(StringId id);
   ModuleId operator()(ModuleId id);
@@ -91,6 +94,14 @@ class TableImporter {
   // Rewrites every id in the batch.
   void Import(Batch& batch);
 
+ protected:
+  // A row with its ids rewritten. An importer that edits rows on their way overrides these.
+  virtual Frame Imported(Frame row);
+  virtual Site Imported(Site row);
+
+  const Tables& from() const { return from_; }
+  TableBuilder& to() const { return to_; }
+
  private:
   void Import(std::vector<Label>& labels);
 
@@ -102,10 +113,14 @@ class TableImporter {
   std::vector<StackId> stacks_;
   std::vector<ProcessId> processes_;
   std::vector<ThreadId> threads_;
-  std::vector<SiteId> sites_;
+  std::vector<std::optional<SiteId>> sites_;
+  std::vector<StackId> missing_stacks_;
   std::vector<JitAddressId> jit_addresses_;
   std::vector<TaskId> tasks_;
   std::vector<EventTypeId> event_types_;
 };
+
+using ImporterFactory =
+    std::function<std::unique_ptr<TableImporter>(const Tables& from, TableBuilder& to)>;
 
 }  // namespace perfd

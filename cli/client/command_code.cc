@@ -1,8 +1,12 @@
 #include "cli/client/command_code.h"
 
 #include <elf.h>
+#include <linux/binfmts.h>
 
+#include <algorithm>
+#include <cstring>
 #include <filesystem>
+#include <optional>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -12,6 +16,7 @@ namespace perfd {
 namespace {
 
 constexpr size_t kWordsExamined = 8;
+constexpr size_t kShellWordsExamined = 32;
 constexpr size_t kMostFiles = 200;
 
 bool IsExecutable(const std::filesystem::path& path) {
@@ -19,19 +24,42 @@ bool IsExecutable(const std::filesystem::path& path) {
   return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
-// As execvp finds it; empty unless it is a compiled program.
-std::string FindCompiledProgram(const std::string& word) {
+struct Executable {
+  std::string path;
+  std::string start;  // its first bytes
+
+  bool is_compiled() const { return start.starts_with(ELFMAG); }
+};
+
+// As execvp finds it.
+std::optional<Executable> FindExecutable(std::string_view word) {
   const char* folders = word.find('/') == word.npos ? getenv("PATH") : ".";
   for (const std::string_view folder : Split(folders == nullptr ? "/bin:/usr/bin" : folders, ':')) {
     const std::filesystem::path path = std::filesystem::path(folder) / word;
     if (!IsExecutable(path)) continue;
-    std::string magic(SELFMAG, 0);
+    std::string start(BINPRM_BUF_SIZE, 0);
     const absl::StatusOr<UniqueFd> file = Open(path);
-    if (!file.ok() || !ReadSome(file->get(), magic).ok() || magic != ELFMAG) break;
+    if (!file.ok() || !ReadSome(file->get(), start).ok()) break;
     std::error_code ignored;
-    return std::filesystem::canonical(path, ignored);
+    return Executable{std::filesystem::canonical(path, ignored), start};
   }
-  return "";
+  return std::nullopt;
+}
+
+// Of the programs among the first words of a line of shell. A script stands for its `#!` line.
+void AddProgramNames(std::string line, int depth, std::set<std::string>& names) {
+  std::ranges::replace_if(
+      line, [](char c) { return strchr("\t\r\n;&|()", c) != nullptr; }, ' ');
+  size_t count = 0;
+  for (const std::string_view word : Split(line, ' ')) {
+    if (++count > kShellWordsExamined) return;
+    const std::optional<Executable> found = FindExecutable(word);
+    if (!found) continue;
+    names.emplace(BaseName(found->path));
+    if (depth > 0 && found->start.starts_with("#!")) {
+      AddProgramNames(found->start.substr(2, found->start.find('\n') - 2), depth - 1, names);
+    }
+  }
 }
 
 // Each line is "NAME => PATH (ADDRESS)" or "PATH (ADDRESS)".
@@ -59,16 +87,18 @@ void AddLibraries(const std::string& program, Interrupts& interrupts,
 
 }  // namespace
 
-std::vector<std::string> CodeOfCommand(const std::vector<std::string>& arguments, bool libraries,
-                                       Interrupts& interrupts) {
-  std::vector<std::string> paths;
+CommandCode CodeOfCommand(const std::vector<std::string>& arguments, Interrupts& interrupts) {
+  CommandCode code;
   for (size_t i = 0; i < std::min(arguments.size(), kWordsExamined); ++i) {
-    const std::string path = FindCompiledProgram(arguments[i]);
-    if (path.empty()) continue;
-    paths.push_back(path);
-    if (i == 0 && libraries) AddLibraries(path, interrupts, paths);
+    AddProgramNames(arguments[i], 1, code.names);
+    const std::optional<Executable> found = FindExecutable(arguments[i]);
+    if (!found || !found->is_compiled()) continue;
+    code.programs.push_back(found->path);
+    code.names.emplace(BaseName(found->path));
+    if (i == 0) AddLibraries(found->path, interrupts, code.libraries);
   }
-  return paths;
+  for (const std::string& path : code.libraries) code.names.emplace(BaseName(path));
+  return code;
 }
 
 }  // namespace perfd

@@ -1,6 +1,8 @@
-// Foresees the files that a command will run, so that they can be probed before it starts.
+// Foresees the code that a command will run, so that probes are ready before it starts. What this
+// misses is probed when it is met.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -8,9 +10,15 @@
 
 namespace perfd {
 
-// Absolute paths: the program, and any argument that is one too, as after `env` or `taskset`. With
-// `libraries`, also those that ldd lists for the program. What this misses is probed later.
-std::vector<std::string> CodeOfCommand(const std::vector<std::string>& arguments, bool libraries,
-                                       Interrupts& interrupts);
+// Paths are absolute.
+struct CommandCode {
+  // The program, and any argument that is one too, as after `env` or `taskset`.
+  std::vector<std::string> programs;
+  std::vector<std::string> libraries;  // those that ldd lists for the program
+  // The base names of those, and of programs that a `#!` line or an argument of `sh -c` names.
+  std::set<std::string> names;
+};
+
+CommandCode CodeOfCommand(const std::vector<std::string>& arguments, Interrupts& interrupts);
 
 }  // namespace perfd

@@ -1,8 +1,10 @@
 #include "cli/client/daemon.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -20,6 +22,7 @@ namespace {
 
 // Longer than the daemon ever takes to start a capture or to answer a query.
 constexpr int64_t kAnswerTimeoutNs = kMinute;
+constexpr int kExitTimeoutMs = 2000;
 
 // The two programs are built, and installed, side by side.
 absl::StatusOr<std::string> DaemonProgram() {
@@ -106,9 +109,14 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Reach(const Options& options) {
   return daemon;
 }
 
+// A daemon that has a file open on a hung mount cannot end until the mount is back.
 Daemon::~Daemon() {
   lifeline_.reset();
-  if (is_private()) TEMP_FAILURE_RETRY(waitpid(child_, nullptr, 0));
+  if (!is_private()) return;
+  const UniqueFd process(static_cast<int>(syscall(SYS_pidfd_open, child_, 0)));
+  pollfd exited{process.get(), POLLIN};
+  TEMP_FAILURE_RETRY(poll(&exited, 1, kExitTimeoutMs));
+  waitpid(child_, nullptr, WNOHANG);
 }
 
 absl::Status Daemon::StartPrivate(const std::vector<std::string>& debug_dirs) {

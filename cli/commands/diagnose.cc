@@ -1,9 +1,10 @@
-#include "cli/diagnose/diagnose.h"
+#include "cli/analysis/diagnose.h"
 
 #include "base/file.h"
+#include "cli/analysis/own_code.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/source.h"
-#include "cli/profile/own_code.h"
+#include "cli/query/selection.h"
 #include "cli/views/diagnosis.h"
 
 namespace perfd {
@@ -21,7 +22,11 @@ class DiagnoseCommand : public Command {
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
     options_.terminal = Terminal::OfStdout();
-    PERFD_ASSIGN(Profile profile, source_.Load(invocation));
+    PERFD_ASSIGN(const OpenSource open, source_.Open(invocation));
+    PERFD_ASSIGN(const OperationSample sample, CountOperations(open));
+    Needs needs = ReportNeeds(options_, Instants::kAll);
+    needs.keeps_span = std::bind_front(&OperationSample::Keeps, &sample);
+    PERFD_ASSIGN(Profile profile, source_.Load(open, needs));
     for (const std::string& notice : profile.notices) Warn(notice);
     if (profile.spans.empty()) {
       return absl::FailedPreconditionError(
@@ -30,13 +35,24 @@ class DiagnoseCommand : public Command {
     }
     const Report report(std::move(profile), options_);
     const std::vector<Diagnosis> diagnoses =
-        Diagnose(report.profile(), FindOwnCode(report.tables(), options_.code.own_paths), k_);
+        Diagnose(report.profile(), FindOwnCode(report.tables(), options_.code.own_paths), sample);
     PERFD_TRY(WriteAll(STDOUT_FILENO, options_.json ? DiagnosisJson(report, diagnoses)
                                                     : DiagnosisText(report, diagnoses)));
     return 0;
   }
 
  private:
+  absl::StatusOr<OperationSample> CountOperations(const OpenSource& open) const {
+    OperationSample sample(k_);
+    Selection selection(open.source, open.filters, {.may_read_again = true});
+    PERFD_TRY(selection.Visit([&](DecodedBatch& decoded) {
+      for (const Span& span : decoded.batch.spans) sample.Count(decoded.tables, span);
+      return absl::OkStatus();
+    }));
+    sample.FinishCounting();
+    return sample;
+  }
+
   ProfileSource source_;
   ReportOptions options_;
   double k_ = 1;

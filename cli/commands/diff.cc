@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/source.h"
 #include "cli/views/comparison_output.h"
+#include "cli/views/report.h"
 
 namespace perfd {
 namespace {
@@ -44,11 +45,12 @@ class DiffCommand : public Command {
   absl::StatusOr<Report> LoadSide(const Invocation& invocation, const std::string& side) const {
     ProfileSource source = source_;
     source.files = {side};
-    PERFD_ASSIGN(Profile profile, source.Load(invocation));
-    if (profile.samples.empty()) {
+    const ReportOptions options{.keep_idle = true, .code = code_};
+    PERFD_ASSIGN(Profile profile, source.Load(invocation, ReportNeeds(options, Instants::kNone)));
+    if (profile.empty()) {
       return absl::FailedPreconditionError(side + " has no selected time to compare");
     }
-    return Report(std::move(profile), {.keep_idle = true, .code = code_});
+    return Report(std::move(profile), options);
   }
 
   absl::Status Gate(const Comparison& comparison) const {

@@ -4,7 +4,7 @@
 #include "cli/commands/output.h"
 #include "cli/commands/source.h"
 #include "cli/formats/writers.h"
-#include "cli/profile/stack_edits.h"
+#include "cli/views/quality.h"
 #include "cli/web/page.h"
 
 namespace perfd {
@@ -12,19 +12,24 @@ namespace {
 
 struct ExportFormat {
   std::string_view name;
-  absl::Status (*write)(Profile&, const ExportOptions&, const ByteSink&);
-  bool ranks_functions = false;  // by self time, of which the scheduler would own every wait
+  absl::Status (*write)(const Profile&, const ExportOptions&, const ByteSink&);
+  StackEdits stacks;
+  Instants instants{};
   bool binary = false;
 };
 
+// For a format that ranks functions by self time, of which the scheduler would own every wait.
+constexpr StackEdits kRankedStacks{.end_waits_at_kernel = true, .mark_gaps = true};
+constexpr StackEdits kOnlyStacks{.mark_gaps = true, .mark_states = true};
+
 constexpr ExportFormat kExportFormats[] = {
-    {"jsonl", WriteJsonl},
-    {"folded", WriteFolded},
-    {"pprof", WritePprof, /*ranks_functions=*/true, /*binary=*/true},
-    {"callgrind", WriteCallgrind, /*ranks_functions=*/true},
-    {"dot", WriteDot, /*ranks_functions=*/true},
-    {"speedscope", WriteSpeedscope},
-    {"html", WritePage},
+    {"jsonl", WriteJsonl, {}, Instants::kAll},
+    {"folded", WriteFolded, kOnlyStacks},
+    {"pprof", WritePprof, kRankedStacks, Instants::kNone, /*binary=*/true},
+    {"callgrind", WriteCallgrind, kRankedStacks},
+    {"dot", WriteDot, kRankedStacks},
+    {"speedscope", WriteSpeedscope, kOnlyStacks, Instants::kAll},
+    {"html", WritePage, kRankedStacks, Instants::kAll},
 };
 
 class ExportCommand : public Command {
@@ -54,12 +59,14 @@ class ExportCommand : public Command {
       return absl::InvalidArgumentError("--base is for --format html; see also `perfd-ctl diff`");
     }
     options_.by_module = by_ == "module";
-    PERFD_ASSIGN(Profile profile, Load(invocation));
-    if (format->ranks_functions && !keep_kernel_) EndWaitsAtKernelEntry(profile);
+    Needs needs{format->stacks, format->instants};
+    if (keep_kernel_ && format->write != WritePage) needs.stacks.end_waits_at_kernel = false;
+    if (format->instants == Instants::kAll) needs.keeps_span = KeepsEverySpan;
+    PERFD_ASSIGN(const Profile profile, Load(invocation, needs));
     Profile base;
     if (!base_.empty()) {
       source_.files = {base_};
-      PERFD_ASSIGN(base, Load(invocation));
+      PERFD_ASSIGN(base, Load(invocation, {needs.stacks}));
       options_.base = &base;
     }
     PERFD_TRY(WriteOutput(
@@ -69,11 +76,13 @@ class ExportCommand : public Command {
 
  private:
   // No format holds all that a recording does, so one must never replace its source.
-  absl::StatusOr<Profile> Load(const Invocation& invocation) const {
+  absl::StatusOr<Profile> Load(const Invocation& invocation, const Needs& needs) const {
     if (source_.Reads(output_)) {
       return absl::InvalidArgumentError(output_ + " is being read; choose another file with -o");
     }
-    return source_.Load(invocation);
+    PERFD_ASSIGN(Profile profile, source_.Load(invocation, needs));
+    if (const std::string note = SummaryNote(profile.quality); !note.empty()) Say(note);
+    return profile;
   }
 
   ProfileSource source_;

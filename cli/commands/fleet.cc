@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
 #include "cli/commands/commands.h"
-#include "cli/commands/fleet_source.h"
-#include "cli/fleet/listings.h"
-#include "cli/fleet/schema.h"
+#include "cli/fleet/init.h"
 #include "cli/fleet/selection.h"
+#include "cli/fleet_views/listings.h"
 
 namespace perfd {
 namespace {
@@ -14,8 +13,9 @@ constexpr int64_t kLongestRetentionNs = 3650 * kDay;
 class FleetCommand : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Choice("ACTION", {"init", "hosts", "outliers"}, &action_,
-                 "Create the schema; list hosts and services; or find hosts unlike their peers");
+    flags.Choice(
+        "ACTION", {"init", "hosts", "outliers"}, &action_,
+        "Create or upgrade the schema; list hosts and services; or find hosts unlike their peers");
     flags.Texts("SERVER", "URL", &urls_, "The ClickHouse server; for init, each of a cluster's");
     flags.Texts("--fleet,--clickhouse", "URL", &urls_, "The same as SERVER");
     flags.Text("--cluster", "NAME", &cluster_, "init: shard the tables over this cluster");
@@ -52,8 +52,12 @@ class FleetCommand : public Command {
         (retain_ns_ % kDay != 0 || retain_ns_ == 0 || retain_ns_ > kLongestRetentionNs)) {
       return absl::InvalidArgumentError("--retain takes whole days, from 1d to 3650d");
     }
-    PERFD_ASSIGN(const Schema schema,
-                 CreateSchema(servers, cluster_, retain_ns_ == kUnset ? 0 : retain_ns_ / kDay));
+    const auto print = [](std::string_view line) {
+      fmt::print("{}\n", line);
+      std::fflush(stdout);
+    };
+    const uint32_t retain_days = retain_ns_ == kUnset ? 0 : retain_ns_ / kDay;
+    PERFD_ASSIGN(const Schema schema, InitFleet(servers, cluster_, retain_days, print));
     return fmt::format("database {} · schema version {} · {} server{} · keeps {} day{}\n",
                        options_.database, kSchemaVersion, servers.size(),
                        servers.size() == 1 ? "" : "s", schema.retain_days,

@@ -80,4 +80,11 @@ int Main(std::vector<std::string> arguments) {
 }  // namespace
 }  // namespace perfd
 
-int main(int argc, char** argv) { return perfd::Main({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  try {
+    return perfd::Main({argv + 1, argv + argc});
+  } catch (const std::bad_alloc&) {
+    perfd::Say("out of memory; narrow the selection with --since, --until or --process");
+    return perfd::kExitFailure;
+  }
+}

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/output.h"
 #include "cli/commands/source.h"
+#include "cli/query/copy.h"
 
 namespace perfd {
 namespace {
@@ -17,10 +18,12 @@ class MergeCommand : public Command {
     if (source_.files.empty() || output_.empty()) {
       return absl::InvalidArgumentError("merge needs files to read, and -o FILE to write");
     }
-    source_.filters.native = true;  // whoever reads the result chooses
-    PERFD_ASSIGN(const Profile profile, source_.Load(invocation));
-    PERFD_TRY(
-        WriteOutput(output_, [&](const ByteSink& sink) { return WriteRecording(profile, sink); }));
+    PERFD_ASSIGN(const OpenSource open, source_.Open(invocation));
+    PERFD_TRY(WriteOutput(output_, [&](const ByteSink& sink) -> absl::Status {
+      PERFD_ASSIGN(const Copied copied, CopySelection(open.source, open.filters, sink));
+      for (const std::string& warning : copied.warnings) Warn(warning);
+      return absl::OkStatus();
+    }));
     return 0;
   }
 

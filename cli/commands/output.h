@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "cli/profile/recording_writer.h"
+#include "fold/recording_writer.h"
 
 namespace perfd {
 

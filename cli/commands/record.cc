@@ -10,8 +10,8 @@
 #include "cli/client/recording_file.h"
 #include "cli/commands/capture_flags.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/history_source.h"
-#include "cli/profile/recording_writer.h"
+#include "cli/query/copy.h"
+#include "cli/source/history.h"
 #include "proto/control.pb.h"
 
 namespace perfd {
@@ -159,25 +159,34 @@ class RecordCommand : public Command {
       return absl::InvalidArgumentError(
           "--since takes an age or a time, and goes only with --until, --pid, --cgroup and -o");
     }
-    PERFD_ASSIGN(const Profile profile, LoadHistory(invocation, slice_));
-    const Interrupts held_off;
+    PERFD_ASSIGN(const Source history,
+                 HistorySource({invocation.socket, invocation.standalone}, slice_));
+    Interrupts interrupts;
     PERFD_ASSIGN(const auto file, RecordingFile::Create(output_));
-    PERFD_TRY(WriteRecording(profile, [&](std::string_view bytes) { return file->Append(bytes); }));
+    const auto append = [&](std::string_view bytes) {
+      return interrupts.Take() ? absl::CancelledError("interrupted, so the slice is cut short")
+                               : file->Append(bytes);
+    };
+    PERFD_ASSIGN(const Copied copied, CopySelection(history, slice_, append));
+    for (const std::string& warning : copied.warnings) Warn(warning);
     Recorder(*file, quiet_, false)
         .Tell("wrote " + output_ + " (" + FormatSize(file->size_bytes()) + ") · " +
-              FormatTime(profile.begin_ns) + " to " + FormatTime(profile.end_ns));
+              FormatTime(copied.extent.begin_ns) + " to " + FormatTime(copied.extent.end_ns));
     return 0;
+  }
+
+  void Expect(const CommandCode& code) {
+    for (const std::string& name : code.names) request_.add_expected_names(name);
+    for (const std::string& path : code.programs) request_.add_expected_files(path);
+    if (request_.span_functions().empty() && request_.counted_functions().empty()) return;
+    for (const std::string& path : code.libraries) request_.add_expected_files(path);
   }
 
   // The status is that of the last run that failed.
   absl::StatusOr<int> RecordProgram(const Daemon& daemon, const std::vector<std::string>& program,
                                     Interrupts& interrupts, Recorder& recorder) {
     request_.set_runs(repeat_ > 0);
-    const bool names_functions =
-        request_.span_functions_size() + request_.counted_functions_size() > 0;
-    for (const std::string& path : CodeOfCommand(program, names_functions, interrupts)) {
-      request_.add_expected_files(path);
-    }
+    Expect(CodeOfCommand(program, interrupts));
     int status = 0;
     int64_t left = std::max<int64_t>(repeat_, 1);
     do {

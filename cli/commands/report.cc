@@ -38,7 +38,7 @@ class ReportCommand : public Command {
     PERFD_ASSIGN(const View* view, ChooseView());
     options_.by_total = sort_ == "total";
     options_.terminal = Terminal::OfStdout();
-    PERFD_ASSIGN(Profile profile, source_.Load(invocation));
+    PERFD_ASSIGN(Profile profile, source_.Load(invocation, ViewNeeds(*view, options_)));
     PERFD_ASSIGN(const std::string text, RenderReport(Report(std::move(profile), options_), *view));
     PERFD_TRY(WriteAll(STDOUT_FILENO, text));
     return 0;

@@ -45,7 +45,7 @@ class ScaleCommand : public Command {
  private:
   absl::StatusOr<ScaleSeries> Gather(const Invocation& invocation) {
     if (!files_.empty() && plan_.counts.empty() && invocation.program.empty()) {
-      return LoadSeries(files_, plan_.code, {.warn = Warn});
+      return LoadSeries(files_, plan_.code, Warn);
     }
     if (!files_.empty() || plan_.counts.size() < 2 || invocation.program.empty()) {
       return absl::InvalidArgumentError(

@@ -1,6 +1,6 @@
 #include "cli/commands/commands.h"
-#include "cli/fleet/follower.h"
-#include "cli/fleet/state_directory.h"
+#include "cli/ship/follower.h"
+#include "cli/ship/state_directory.h"
 
 namespace perfd {
 namespace {
@@ -36,12 +36,12 @@ class ShipCommand : public Command {
                      : MakePyroscopeDestination(pyroscope_url_, options_.http, tenant_, Warn));
     PERFD_ASSIGN(const std::string directory,
                  StateDirectory(state_root_, invocation.socket, destination->Name()));
-    Courier courier({directory + "/rejected", /*gives_up=*/once_ || !files_.empty(), Warn});
-    Shipper shipper(*destination, courier, interval_ns_);
+    Sender sender({directory + "/rejected", /*gives_up=*/once_ || !files_.empty(), Warn});
+    Shipper shipper(*destination, sender, interval_ns_);
     if (files_.empty()) {
       PERFD_TRY(FollowHistory(
           {invocation.socket, directory, destination->Name(), interval_ns_, once_, Warn}, shipper,
-          courier));
+          sender));
       return 0;
     }
     PERFD_TRY(shipper.Check());
@@ -56,7 +56,7 @@ class ShipCommand : public Command {
   std::string state_root_;
   std::string tenant_;
   FleetOptions options_;
-  int64_t interval_ns_ = kSummaryIntervalNs;
+  int64_t interval_ns_ = kFleetIntervalNs;
   bool once_ = false;
 };
 

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/commands/fleet_source.h"
-#include "cli/commands/history_source.h"
-#include "cli/formats/readers.h"
+#include "cli/fleet/selection.h"
+#include "cli/source/files.h"
+#include "cli/source/fleet.h"
+#include "cli/source/history.h"
 
 namespace perfd {
 namespace {
@@ -23,6 +24,10 @@ void ProfileSource::Declare(Flags& flags) {
 void ProfileSource::DeclareOptions(Flags& flags) {
   DeclareFilters(flags, filters);
   flags.Duration("--count-unit", &count_ns_, "What 1 stands for in a folded file (default: 1us)");
+  flags.Switch("--exact", &exact_, "Read every sample of history, and none of its roll-ups");
+  flags.Integer("--max-samples", "N", &max_samples_, 1, int64_t{1} << 31,
+                "The most samples to hold where their times matter (default: 2 million of "
+                "history, 60 million of files)");
   flags.Text("--fleet", "URL", &fleet_url_,
              "Ask this ClickHouse server; in place of files give labels (version=41) or a period "
              "(2h..1h)");
@@ -31,11 +36,30 @@ void ProfileSource::DeclareOptions(Flags& flags) {
 }
 
 // Each kind of source is one branch here.
-absl::StatusOr<Profile> ProfileSource::Load(const Invocation& invocation) const {
-  if (!fleet_url_.empty()) return LoadFleet(fleet_url_, fleet_options_, files, filters);
-  if (files.empty() && AsksForHistory(filters)) return LoadHistory(invocation, filters);
-  PERFD_ASSIGN(Profile profile, LoadFiles(Paths(), {std::max<int64_t>(count_ns_, 1), Warn}));
-  PERFD_TRY(Filter(profile));
+absl::StatusOr<OpenSource> ProfileSource::Open(const Invocation& invocation) const {
+  if (!fleet_url_.empty()) {
+    Filters selected = filters;
+    for (const std::string& selector : files) PERFD_TRY(ApplySelector(selector, selected));
+    PERFD_ASSIGN(Source fleet, FleetSource(fleet_url_, fleet_options_, selected));
+    return OpenSource{std::move(fleet), StackEditsOf(selected)};
+  }
+  if (files.empty() && AsksForHistory(filters)) {
+    PERFD_ASSIGN(Source history,
+                 HistorySource({invocation.socket, invocation.standalone}, filters));
+    return OpenSource{std::move(history), filters};
+  }
+  return OpenSource{FileSource(Paths(), std::max<int64_t>(count_ns_, 1)), filters};
+}
+
+absl::StatusOr<Profile> ProfileSource::Load(const Invocation& invocation, Needs needs) const {
+  PERFD_ASSIGN(const OpenSource open, Open(invocation));
+  return Load(open, std::move(needs));
+}
+
+absl::StatusOr<Profile> ProfileSource::Load(const OpenSource& open, Needs needs) const {
+  PERFD_ASSIGN(Profile profile,
+               RunQuery(open.source, {open.filters, std::move(needs), exact_, max_samples_}));
+  for (const std::string& warning : profile.warnings) Warn(warning);
   return profile;
 }
 
@@ -50,12 +74,6 @@ bool ProfileSource::Reads(const std::string& path) const {
     std::error_code missing;
     return std::filesystem::equivalent(file, path, missing);
   });
-}
-
-absl::Status ProfileSource::Filter(Profile& profile) const {
-  PERFD_ASSIGN(const std::vector<std::string> warnings, ApplyFilters(filters, profile));
-  for (const std::string& warning : warnings) Warn(warning);
-  return absl::OkStatus();
 }
 
 }  // namespace perfd

@@ -7,10 +7,15 @@
 #include "base/units.h"
 #include "cli/commands/command.h"
 #include "cli/fleet/clickhouse.h"
-#include "cli/profile/filters.h"
-#include "cli/profile/profile.h"
+#include "cli/query/query.h"
 
 namespace perfd {
+
+// A source, and the filters that it has not applied itself.
+struct OpenSource {
+  Source source;
+  Filters filters;
+};
 
 class ProfileSource {
  public:
@@ -19,12 +24,12 @@ class ProfileSource {
   // All but the files, for a command that names its own.
   void DeclareOptions(Flags& flags);
 
+  absl::StatusOr<OpenSource> Open(const Invocation& invocation) const;
   // Reads the source and filters it. Warnings go to stderr.
-  absl::StatusOr<Profile> Load(const Invocation& invocation) const;
+  absl::StatusOr<Profile> Load(const Invocation& invocation, Needs needs) const;
+  absl::StatusOr<Profile> Load(const OpenSource& open, Needs needs) const;
   // Whether `path` is one of the files that Load reads, under any name.
   bool Reads(const std::string& path) const;
-  // Filters a profile that came from elsewhere.
-  absl::Status Filter(Profile& profile) const;
 
   std::vector<std::string> files;
   Filters filters;
@@ -34,6 +39,8 @@ class ProfileSource {
   std::vector<std::string> Paths() const;
 
   int64_t count_ns_ = kMicrosecond;
+  bool exact_ = false;
+  int64_t max_samples_ = 0;
   std::string fleet_url_;
   FleetOptions fleet_options_;
 };

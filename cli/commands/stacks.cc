@@ -6,7 +6,7 @@
 #include "cli/client/capture.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/source.h"
-#include "cli/profile/loader.h"
+#include "cli/source/files.h"
 #include "cli/views/heading.h"
 #include "cli/views/quality.h"
 #include "cli/views/random_stacks.h"
@@ -29,7 +29,9 @@ class StacksCommand : public Command {
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
-    PERFD_ASSIGN(Profile profile, live_pid_ != 0 ? Watch(invocation) : source_.Load(invocation));
+    PERFD_ASSIGN(const OpenSource open,
+                 live_pid_ != 0 ? Watch(invocation) : source_.Open(invocation));
+    PERFD_ASSIGN(Profile profile, source_.Load(open, ReportNeeds(options_, Instants::kAll)));
     options_.terminal = Terminal::OfStdout();
     const Report report(std::move(profile), options_);
     const std::string stacks =
@@ -40,7 +42,7 @@ class StacksCommand : public Command {
   }
 
  private:
-  absl::StatusOr<Profile> Watch(const Invocation& invocation) const {
+  absl::StatusOr<OpenSource> Watch(const Invocation& invocation) const {
     if (!source_.files.empty())
       return absl::InvalidArgumentError("give --live or a file, not both");
     if (live_ns_ == 0) return absl::InvalidArgumentError("--duration must be more than 0");
@@ -50,12 +52,13 @@ class StacksCommand : public Command {
     request.add_pids(live_pid_);
     request.set_duration_ns(live_ns_);
     request.set_wakers(false);
-    ProfileLoader loader;
-    PERFD_TRY(Capture(*daemon, request, interrupts,
-                      {DecodeBatches([&](DecodedBatch& batch) { return loader.Add(batch); })}));
-    Profile profile = std::move(loader).Finish();
-    PERFD_TRY(source_.Filter(profile));
-    return profile;
+    std::string recording;
+    const auto keep = [&](std::string_view bytes) {
+      recording += bytes;
+      return absl::OkStatus();
+    };
+    PERFD_TRY(Capture(*daemon, request, interrupts, {keep}));
+    return OpenSource{RecordedSource(std::move(recording)), source_.filters};
   }
 
   ProfileSource source_;

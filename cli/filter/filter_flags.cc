@@ -61,6 +61,10 @@ Flags::Parser PatternsInto(std::vector<Pattern>& patterns) {
 
 }  // namespace
 
+std::string MatchesNothing(std::string_view flag, std::string_view value) {
+  return fmt::format("{} {} matches nothing", flag, value);
+}
+
 Flags::Parser TimeInto(std::optional<TimeSpec>& time) {
   return [&time](const std::string& text) -> absl::Status {
     PERFD_ASSIGN(time, ParseTimeSpec(text, UnixNs()));

@@ -42,6 +42,8 @@ struct Filters {
 };
 
 void DeclareFilters(Flags& flags, Filters& filters);
+// The warning for a filter's value that selects nothing.
+std::string MatchesNothing(std::string_view flag, std::string_view value);
 // The parser of --since and --until.
 Flags::Parser TimeInto(std::optional<TimeSpec>& time);
 

@@ -25,21 +25,10 @@ bool Pattern::Matches(std::string_view subject) const {
   return subject == text() || RE2::PartialMatch({subject.data(), subject.size()}, *regex_);
 }
 
-std::vector<bool> Pattern::MatchFrames(const Tables& tables) const {
-  const FrameKeys functions = KeyByFunction(tables);
-  std::vector<bool> by_function;
-  by_function.reserve(functions.names.size());
-  for (const std::string& name : functions.names) by_function.push_back(Matches(name));
-
-  std::vector<bool> matches(tables.frames.size());
-  for (size_t id = 1; id < matches.size(); ++id) {
-    const Frame& frame = tables.frames[id];
-    const std::string_view file = BaseName(tables[frame.file]);
-    matches[id] =
-        by_function[functions.of_frame[id]] || ModuleLabel(tables, frame) == text() ||
-        (text().starts_with(file) && (file == text() || LocationLabel(tables, frame) == text()));
-  }
-  return matches;
+bool Pattern::Matches(const Tables& tables, const Frame& frame) const {
+  const std::string_view file = BaseName(tables[frame.file]);
+  return Matches(FunctionLabel(tables, frame)) || ModuleLabel(tables, frame) == text() ||
+         (text().starts_with(file) && (file == text() || LocationLabel(tables, frame) == text()));
 }
 
 std::vector<bool> ChooseNames(const std::vector<std::string_view>& names,

@@ -22,9 +22,9 @@ class Pattern {
   const std::string& text() const;
   bool Matches(std::string_view subject) const;
 
-  // By frame: whether it matches in the function's label, or is exactly that label, the module's
-  // file name, the source file's name or "file.cc:12".
-  std::vector<bool> MatchFrames(const Tables& tables) const;
+  // Whether it matches in the function's label, or is exactly that label, the module's file name,
+  // the source file's name or "file.cc:12".
+  bool Matches(const Tables& tables, const Frame& frame) const;
 
  private:
   std::shared_ptr<const re2::RE2> regex_;

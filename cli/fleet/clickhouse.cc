@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 #include <fmt/core.h>
 
-#include "base/units.h"
+#include "base/file.h"
 
 namespace perfd {
 namespace {
 
 constexpr int64_t kInsertTimeoutNs = 2 * kMinute;
-constexpr int64_t kQueryTimeoutNs = 10 * kMinute;
+constexpr size_t kPieceBytes = 64 << 10;
 
 // ClickHouse answers 500 for bad data and for outages alike. Its own code tells them apart.
 enum ServerCode {
@@ -37,6 +38,19 @@ bool IsIdentifier(const std::string& name) {
          std::ranges::all_of(name, allowed);
 }
 
+// It has no name, so it goes when it is closed.
+absl::StatusOr<UniqueFd> OpenTemporaryFile() {
+  const char* variable = std::getenv("TMPDIR");
+  const std::string directory = variable != nullptr && variable[0] != '\0' ? variable : "/tmp";
+  std::string path = directory + "/perfd-fleet-XXXXXX";
+  UniqueFd file(mkostemp(path.data(), O_CLOEXEC));
+  if (!file) {
+    return WithRemedy(ErrnoError(directory), "set TMPDIR to a directory for the fleet's answer");
+  }
+  unlink(path.c_str());
+  return file;
+}
+
 }  // namespace
 
 void DeclareFleetOptions(Flags& flags, FleetOptions& options) {
@@ -56,25 +70,53 @@ std::string ClickHouse::Table(std::string_view name) const {
   return fmt::format("{}.{}", options_.database, name);
 }
 
-absl::Status ClickHouse::Execute(const std::string& sql) {
-  return Post({.path = "/", .body = sql, .timeout_ns = kQueryTimeoutNs}).status();
+absl::Status ClickHouse::Execute(const std::string& sql, int64_t timeout_ns) {
+  return Post({.path = "/", .body = sql, .timeout_ns = timeout_ns}).status();
 }
 
 absl::Status ClickHouse::Select(const std::string& sql,
                                 const std::function<void(RowReader&)>& read_row) {
-  // Otherwise a failure midway would come as text after a status of 200.
-  PERFD_ASSIGN(const std::string rows, Post({.path = "/?wait_end_of_query=1",
-                                             .body = sql + " FORMAT RowBinary",
-                                             .timeout_ns = kQueryTimeoutNs}));
+  PERFD_ASSIGN(const std::string rows, PostQuery(sql, /*answer_fd=*/-1));
   RowReader reader(rows);
   while (reader.more()) read_row(reader);
-  return reader.overran() ? Foreign() : absl::OkStatus();
+  return reader.overran() ? NotClickHouse() : absl::OkStatus();
+}
+
+absl::Status ClickHouse::SelectMany(const std::string& sql,
+                                    const std::function<absl::Status(RowReader&)>& read_row) {
+  PERFD_ASSIGN(const UniqueFd file, OpenTemporaryFile());
+  PERFD_TRY(PostQuery(sql, file.get()).status());
+  lseek(file.get(), 0, SEEK_SET);
+  std::vector<char> piece(kPieceBytes);
+  absl::StatusOr<size_t> size_bytes = 0;
+  RowReader reader([&] {
+    if (size_bytes.ok()) size_bytes = ReadSome(file.get(), piece);
+    return std::string_view(piece.data(), size_bytes.value_or(0));
+  });
+  while (reader.more()) PERFD_TRY(read_row(reader));
+  PERFD_TRY(WithContext(size_bytes.status(), "cannot read the saved answer"));
+  return reader.overran() ? NotClickHouse() : absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> ClickHouse::SelectNumber(const std::string& sql) {
+  std::vector<uint64_t> values;
+  PERFD_TRY(Select(sql, [&](RowReader& row) { row.Get(values.emplace_back()); }));
+  if (values.size() != 1) return NotClickHouse();
+  return values[0];
 }
 
 absl::Status ClickHouse::Insert(std::string_view table, std::string_view gzipped_rows) {
   const std::string path = fmt::format(
       "/?insert_distributed_sync=1&query=INSERT%20INTO%20{}%20FORMAT%20RowBinary", Table(table));
   return Post({path, {"Content-Encoding: gzip"}, gzipped_rows, kInsertTimeoutNs}).status();
+}
+
+absl::StatusOr<std::string> ClickHouse::PostQuery(const std::string& sql, int answer_fd) {
+  // Without the wait, a failure midway would come as text after a status of 200.
+  return Post({.path = "/?wait_end_of_query=1",
+               .body = sql + " FORMAT RowBinary",
+               .timeout_ns = kQueryTimeoutNs,
+               .answer_fd = answer_fd});
 }
 
 absl::StatusOr<std::string> ClickHouse::Post(const HttpRequest& request) {
@@ -85,7 +127,7 @@ absl::StatusOr<std::string> ClickHouse::Post(const HttpRequest& request) {
   return std::move(response.body);
 }
 
-absl::Status ClickHouse::Foreign() const {
+absl::Status ClickHouse::NotClickHouse() const {
   return absl::FailedPreconditionError(
       url() + " does not answer as ClickHouse does; give the URL of its HTTP port, often 8123");
 }
@@ -93,7 +135,7 @@ absl::Status ClickHouse::Foreign() const {
 absl::Status ClickHouse::Failure(const HttpResponse& response) const {
   int code = 0;
   if (std::sscanf(response.body.c_str(), "Code: %9d", &code) != 1) {
-    return response.status == 400 ? Foreign() : http_.Failure(response, "ClickHouse");
+    return response.status == 400 ? NotClickHouse() : http_.Failure(response, "ClickHouse");
   }
   const std::string cause = fmt::format("{}: {}", url(), FirstLine(response.body));
   switch (code) {

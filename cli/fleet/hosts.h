@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/filter/filters.h"
 #include "cli/fleet/clickhouse.h"
-#include "cli/profile/filters.h"
 
 namespace perfd {
 
@@ -22,7 +22,7 @@ absl::StatusOr<std::vector<HostReport>> ListHosts(ClickHouse& server, const Filt
 
 // One service's time on one host, by what it was doing: "running in parse".
 struct HostProfile {
-  std::map<std::string, int64_t> activity_ns;
+  std::map<std::string, double> activity_ns;
   int64_t period_ns = 0;
 };
 using Peers = std::map<std::string, HostProfile>;  // by host

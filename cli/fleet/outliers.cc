@@ -20,7 +20,7 @@ double MedianOf(std::vector<double> values, size_t count) {
   return (at((count - 1) / 2) + at(count / 2)) / 2;
 }
 
-double TotalNs(const HostProfile& profile) {
+double HostNs(const HostProfile& profile) {
   double total_ns = 0;
   for (const auto& [activity, ns] : profile.activity_ns) total_ns += ns;
   return std::max(total_ns, 1.0);
@@ -30,7 +30,7 @@ double TotalNs(const HostProfile& profile) {
 Shares MedianShares(const Peers& peers) {
   std::map<std::string_view, std::vector<double>> by_activity;
   for (const auto& [host, profile] : peers) {
-    const double total_ns = TotalNs(profile);
+    const double total_ns = HostNs(profile);
     for (const auto& [activity, ns] : profile.activity_ns)
       by_activity[activity].push_back(ns / total_ns);
   }
@@ -45,7 +45,7 @@ Shares MedianShares(const Peers& peers) {
 
 Outlier Compare(const std::string& host, const HostProfile& profile, const Shares& usual) {
   Outlier result{.host = host};
-  const double total_ns = TotalNs(profile);
+  const double total_ns = HostNs(profile);
   for (const auto& [activity, ns] : profile.activity_ns) {
     const auto found = usual.find(activity);
     const double usual_share = found != usual.end() ? found->second : 0;
@@ -61,7 +61,7 @@ Outlier Compare(const std::string& host, const HostProfile& profile, const Share
 }
 
 bool BeyondNoise(const Outlier& outlier, const HostProfile& profile) {
-  const double variance = outlier.share * profile.period_ns / TotalNs(profile);
+  const double variance = outlier.share * profile.period_ns / HostNs(profile);
   return outlier.share - outlier.usual_share > kNoiseDeviations * std::sqrt(variance);
 }
 

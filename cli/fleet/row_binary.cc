@@ -26,14 +26,23 @@ size_t RowReader::ReadLength() {
   return length;
 }
 
+bool RowReader::more() {
+  if (rest_.empty() && next_piece_ && !overran_) rest_ = next_piece_();
+  return !rest_.empty();
+}
+
 std::string_view RowReader::Take(size_t size_bytes) {
-  if (size_bytes > rest_.size()) {
-    overran_ = true;
-    return rest_ = {};
-  }
-  const std::string_view taken = rest_.substr(0, size_bytes);
-  rest_.remove_prefix(size_bytes);
-  return taken;
+  const auto take = [&](size_t most_bytes) {
+    const std::string_view taken = rest_.substr(0, most_bytes);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  };
+  if (size_bytes <= rest_.size()) return take(size_bytes);
+  joined_.clear();
+  while (joined_.size() < size_bytes && more()) joined_ += take(size_bytes - joined_.size());
+  if (joined_.size() == size_bytes) return joined_;
+  overran_ = true;
+  return {};
 }
 
 }  // namespace perfd

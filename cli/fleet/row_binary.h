@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -51,8 +52,11 @@ class RowWriter {
 class RowReader {
  public:
   explicit RowReader(std::string_view bytes) : rest_(bytes) {}
+  // For bytes that come in pieces. Each lasts until the next call, and an empty one is the end.
+  explicit RowReader(std::function<std::string_view()> next_piece)
+      : next_piece_(std::move(next_piece)) {}
 
-  bool more() const { return !rest_.empty(); }
+  bool more();
   // Whether a value ran past the end. That one and all after it are left empty.
   bool overran() const { return overran_; }
 
@@ -77,7 +81,9 @@ class RowReader {
   size_t ReadLength();
   std::string_view Take(size_t size_bytes);
 
+  std::function<std::string_view()> next_piece_;
   std::string_view rest_;
+  std::string joined_;  // a value that lies in several pieces
   bool overran_ = false;
 };
 

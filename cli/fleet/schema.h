@@ -1,4 +1,4 @@
-// The fleet's tables (docs/fleet.md), and how long they keep rows.
+// The table `schema`, in which `fleet init` records on each server what it has set up.
 #pragma once
 
 #include <string>
@@ -8,11 +8,10 @@
 
 namespace perfd {
 
-inline constexpr uint32_t kSchemaVersion = 1;
-inline constexpr uint32_t kDefaultRetainDays = 30;
+inline constexpr uint32_t kSchemaVersion = 2;
 
-// What `fleet init` recorded on each server.
 struct Schema {
+  uint32_t version = 0;
   uint32_t retain_days = 0;
   bool has_ttl = false;  // the servers expire rows themselves
   std::string cluster;   // empty for one server
@@ -22,14 +21,9 @@ struct Schema {
 
 // A schema that is missing is kNotFound, and one of another version kFailedPrecondition.
 absl::StatusOr<Schema> ReadSchema(ClickHouse& server);
+// The same, but an older version is a result.
+absl::StatusOr<Schema> ReadSchemaToUpgrade(ClickHouse& server);
 
-// Creates whatever is missing on each server, and sets the retention: with `retain_days` of 0, the
-// one that they have, or else the default. `servers` are all those of `cluster`.
-absl::StatusOr<Schema> CreateSchema(std::vector<ClickHouse>& servers, const std::string& cluster,
-                                    uint32_t retain_days);
-
-// Does the work of a TTL on the servers that are too old to have one. It is cheap when no day has
-// expired, and any number of callers may race.
-absl::Status ExpireOldDays(ClickHouse& server, const Schema& schema);
+absl::Status WriteSchema(ClickHouse& server, const Schema& schema);
 
 }  // namespace perfd

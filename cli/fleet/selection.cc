@@ -5,19 +5,14 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "cli/fleet/columns.h"
 #include "cli/fleet/sql.h"
-#include "cli/fleet/summary.h"
+#include "cli/fleet/table_definitions.h"
 
 namespace perfd {
 namespace {
 
 using Conditions = std::vector<std::string>;
-
-// Old servers look for a substring that every match must hold, and get it wrong for flags and
-// quoting. They do not try where there are alternatives.
-std::string Matches(std::string_view column, const std::string& pattern) {
-  return fmt::format("match({}, {})", column, SqlText("[^\\s\\S]|" + pattern));
-}
 
 // As ChooseNames does: the name itself if `names` has it, and otherwise a pattern.
 absl::StatusOr<std::string> NameCondition(ClickHouse& server, std::string_view column,
@@ -34,7 +29,7 @@ absl::StatusOr<std::string> NameCondition(ClickHouse& server, std::string_view c
     };
     PERFD_TRY(server.Select(fmt::format("SELECT {} FROM {} AND {} LIMIT 1", column, names, equal),
                             found));
-    any.push_back(exact ? equal : Matches(column, name));
+    any.push_back(exact ? equal : SqlMatch(column, name));
   }
   return wanted.empty() ? "1" : SqlAny(any);
 }
@@ -55,7 +50,7 @@ std::string StacksWith(const ClickHouse& server, const std::vector<Pattern>& pat
                        const TimeWindow& window) {
   Conditions any;
   for (const Pattern& pattern : patterns) {
-    any.push_back(Matches("function", pattern.text()));
+    any.push_back(SqlMatch("function", pattern.text()));
     any.push_back(
         fmt::format("has([function, splitByChar('/', module)[-1], splitByChar('/', file)[-1], "
                     "concat(splitByChar('/', file)[-1], ':', toString(line))], {})",
@@ -64,15 +59,25 @@ std::string StacksWith(const ClickHouse& server, const std::vector<Pattern>& pat
   return fmt::format(
       "(SELECT id FROM {} ARRAY JOIN frames AS frame WHERE toUInt16(day) >= {} AND frame GLOBAL IN "
       "(SELECT id FROM {} WHERE {}))",
-      server.Table("stacks"), window.begin_ns / kDay, server.Table("frames"), SqlAny(any));
+      server.Table(kStacksTable), window.begin_ns / kDay, server.Table(kFramesTable), SqlAny(any));
 }
 
-template <class Enum>
-std::string OneOf(std::string_view column, const std::vector<Enum>& values) {
+std::string StateCondition(const std::vector<State>& states) {
   Conditions any;
-  for (const Enum value : values)
-    any.push_back(fmt::format("{} = {}", column, SqlText(Name(value))));
-  return values.empty() ? "1" : SqlAny(any);
+  for (const State state : states) any.push_back("state = " + SqlText(Name(state)));
+  return states.empty() ? "1" : SqlAny(any);
+}
+
+// A later release's reason reads as "other", and so is selected by it.
+std::string ReasonCondition(const std::vector<Reason>& reasons) {
+  Conditions any;
+  for (const Reason reason : reasons) {
+    any.push_back("reason = " + SqlText(Name(reason)));
+    if (reason != Enumeration(reason).unknown) continue;
+    any.push_back(fmt::format("reason NOT IN ({})",
+                              SqlTexts({std::begin(kReasonNames), std::end(kReasonNames)})));
+  }
+  return reasons.empty() ? "1" : SqlAny(any);
 }
 
 absl::StatusOr<TimeWindow> WholeIntervals(const Filters& filters) {
@@ -81,8 +86,8 @@ absl::StatusOr<TimeWindow> WholeIntervals(const Filters& filters) {
   // A host's clock may be ahead of ours.
   window.end_ns = std::min(window.end_ns, now_ns + kDay);
   if (!filters.since) window.begin_ns = std::min(window.end_ns, now_ns) - kDefaultFleetWindowNs;
-  const auto floor = [](int64_t ns) { return std::max<int64_t>(0, ns - ns % kSummaryIntervalNs); };
-  return TimeWindow{floor(window.begin_ns), floor(window.end_ns + kSummaryIntervalNs - 1)};
+  const auto floor = [](int64_t ns) { return std::max<int64_t>(0, ns - ns % kFleetIntervalNs); };
+  return TimeWindow{floor(window.begin_ns), floor(window.end_ns + kFleetIntervalNs - 1)};
 }
 
 absl::Status CheckSupported(const Filters& filters) {
@@ -102,6 +107,14 @@ absl::Status CheckSupported(const Filters& filters) {
 }
 
 }  // namespace
+
+void DeclareServiceFilter(Flags& flags, Filters& filters) {
+  const auto add = [&filters](const std::string& name) {
+    filters.labels.emplace_back(kServiceLabel, name);
+    return absl::OkStatus();
+  };
+  flags.Each("--service", "NAME", add, "Only this service of the fleet");
+}
 
 absl::Status ApplySelector(const std::string& selector, Filters& filters) {
   for (const std::string_view view : Split(selector, ',')) {
@@ -126,8 +139,8 @@ absl::Status ApplySelector(const std::string& selector, Filters& filters) {
 }
 
 absl::StatusOr<std::string> HostCondition(ClickHouse& server, const Filters& filters) {
-  PERFD_ASSIGN(const std::string hosts,
-               NameCondition(server, "host", filters.hosts, server.Table("reports") + " WHERE 1"));
+  PERFD_ASSIGN(const std::string hosts, NameCondition(server, "host", filters.hosts,
+                                                      server.Table(kReportsTable) + " WHERE 1"));
   std::map<std::string, Conditions> by_key;
   for (const auto& [key, value] : filters.labels) {
     by_key[key].push_back(
@@ -140,20 +153,20 @@ absl::StatusOr<std::string> HostCondition(ClickHouse& server, const Filters& fil
   return SqlAll(all);
 }
 
-absl::StatusOr<Selection> Select(ClickHouse& server, const Filters& filters) {
+absl::StatusOr<FleetSelection> SelectInFleet(ClickHouse& server, const Filters& filters) {
   PERFD_TRY(CheckSupported(filters));
   PERFD_ASSIGN(const TimeWindow window, WholeIntervals(filters));
   const std::string period = fmt::format("time >= toDateTime({}) AND time < toDateTime({})",
                                          window.begin_ns / kSecond, window.end_ns / kSecond);
-  Conditions all = {period, OneOf("state", filters.states), OneOf("reason", filters.reasons)};
+  Conditions all = {period, StateCondition(filters.states), ReasonCondition(filters.reasons)};
   PERFD_ASSIGN(all.emplace_back(), HostCondition(server, filters));
   PERFD_ASSIGN(all.emplace_back(), NameCondition(server, "process", filters.processes,
-                                                 server.Table("samples") + " WHERE " + period));
+                                                 server.Table(kSamplesTable) + " WHERE " + period));
   Conditions cgroups;
   for (const std::string& cgroup : filters.cgroups) cgroups.push_back(CgroupCondition(cgroup));
   if (!cgroups.empty()) all.push_back(SqlAny(cgroups));
-  if (filters.on_cpu) all.push_back(OneOf<State>("state", {State::kRunning}));
-  if (filters.off_cpu) all.push_back(OneOf<State>("state", {State::kRunnable, State::kBlocked}));
+  if (filters.on_cpu) all.push_back(StateCondition({State::kRunning}));
+  if (filters.off_cpu) all.push_back(StateCondition({State::kRunnable, State::kBlocked}));
   if (filters.no_idle) all.emplace_back("idle = 0");
   if (!filters.focus.empty())
     all.push_back("stack GLOBAL IN " + StacksWith(server, filters.focus, window));
@@ -161,12 +174,12 @@ absl::StatusOr<Selection> Select(ClickHouse& server, const Filters& filters) {
     all.push_back("stack GLOBAL NOT IN " + StacksWith(server, filters.ignore, window));
   }
   std::erase(all, "1");
-  return Selection{window, SqlAll(all)};
+  return FleetSelection{window, SqlAll(all)};
 }
 
-std::string Selection::Stacks(const ClickHouse& server) const {
+std::string FleetSelection::Stacks(const ClickHouse& server) const {
   return fmt::format("id GLOBAL IN (SELECT DISTINCT stack FROM {} WHERE {})",
-                     server.Table("samples"), samples);
+                     server.Table(kSamplesTable), samples);
 }
 
 Filters StackEditsOf(const Filters& filters) {

@@ -4,9 +4,8 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/analysis/aggregate.h"
 #include "cli/formats/writers.h"
-#include "cli/profile/aggregate.h"
-#include "cli/profile/stack_edits.h"
 
 namespace perfd {
 namespace {
@@ -27,10 +26,10 @@ class NumberedNames {
 
 struct LineCosts {
   struct Call {
-    int64_t ns = 0;
+    TotalNs ns = 0;
     int64_t count = 0;
   };
-  int64_t self_ns = 0;
+  TotalNs self_ns = 0;
   std::map<uint32_t, Call> calls;  // by function
 };
 
@@ -94,7 +93,7 @@ class CallgrindWriter {
   FrameKeys functions_;
   FrameKeys lines_;
   std::map<uint32_t, std::map<uint32_t, LineCosts>> costs_;  // by function, then line
-  int64_t total_ns_ = 0;
+  TotalNs total_ns_ = 0;
   NumberedNames objects_;
   NumberedNames files_;
   NumberedNames names_;
@@ -102,8 +101,7 @@ class CallgrindWriter {
 
 }  // namespace
 
-absl::Status WriteCallgrind(Profile& profile, const ExportOptions&, const ByteSink& sink) {
-  AddMarkerFrames(profile);
+absl::Status WriteCallgrind(const Profile& profile, const ExportOptions&, const ByteSink& sink) {
   return CallgrindWriter(profile).Write(TargetLabel(profile.origins), sink);
 }
 

@@ -7,9 +7,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/analysis/aggregate.h"
 #include "cli/formats/writers.h"
-#include "cli/profile/aggregate.h"
-#include "cli/profile/stack_edits.h"
 
 namespace perfd {
 namespace {
@@ -29,18 +28,18 @@ std::string DotText(std::string_view text) {
 }
 
 struct Arrow {
-  int64_t ns = 0;
+  TotalNs ns = 0;
   int64_t calls = 0;
   bool direct = false;
 };
 
 class DotWriter {
  public:
-  DotWriter(Profile& profile, bool by_module)
+  DotWriter(const Profile& profile, bool by_module)
       : profile_(profile),
         keys_((by_module ? KeyByModule : KeyByFunction)(profile.tables())),
         counted_(by_module ? std::vector<CountedEdge>() : CountedEdges(profile, keys_, keys_)) {
-    const std::vector<Weight> stacks = Stacks();
+    const std::vector<Weight> stacks = WeighStacks(profile.tables(), WeighSites(profile));
     total_ns_ = Sum(stacks).ns;
     costs_ = CostByKey(profile.tables(), keys_, stacks);
     ChooseNodes();
@@ -48,7 +47,7 @@ class DotWriter {
       if (!shown_[edge.caller] || !shown_[edge.callee]) continue;
       arrows_[{edge.caller, edge.callee}].direct = true;
     }
-    WeighArrows(by_module);
+    WeighArrows(stacks, by_module);
   }
 
   std::string Text() const {
@@ -65,10 +64,6 @@ class DotWriter {
   }
 
  private:
-  std::vector<Weight> Stacks() const {
-    return WeighStacks(profile_.tables(), WeighSites(profile_));
-  }
-
   void ChooseNodes() {
     std::vector<uint32_t> order(costs_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -84,12 +79,17 @@ class DotWriter {
   }
 
   // An arrow passes over the nodes that are left out.
-  void WeighArrows(bool by_module) {
-    std::vector<bool> hidden;
-    hidden.reserve(keys_.of_frame.size());
-    for (const uint32_t key : keys_.of_frame) hidden.push_back(!shown_[key]);
-    HideFrames(profile_, hidden);
-    for (const CallEdge& edge : CallEdges(profile_.tables(), keys_, keys_, Stacks())) {
+  void WeighArrows(const std::vector<Weight>& stacks, bool by_module) {
+    Tables shown{.stacks = profile_.tables().stacks};
+    std::vector<StackId> nearest_shown(stacks.size());
+    std::vector<Weight> weights(stacks.size());
+    for (size_t id = 1; id < stacks.size(); ++id) {
+      Stack& node = shown.stacks[id];
+      node.callers = nearest_shown[Index(node.callers)];
+      nearest_shown[id] = shown_[keys_[node.frame]] ? static_cast<StackId>(id) : node.callers;
+      weights[Index(nearest_shown[id])] += stacks[id];
+    }
+    for (const CallEdge& edge : CallEdges(shown, keys_, keys_, weights)) {
       if (by_module && edge.caller == edge.callee) continue;
       arrows_[{edge.caller, edge.callee}].ns = edge.weight.ns;
     }
@@ -129,19 +129,18 @@ class DotWriter {
     return text;
   }
 
-  Profile& profile_;
+  const Profile& profile_;
   FrameKeys keys_;
   std::vector<CountedEdge> counted_;
   std::vector<Cost> costs_;
-  int64_t total_ns_ = 0;
+  TotalNs total_ns_ = 0;
   std::vector<bool> shown_;
   std::map<std::pair<uint32_t, uint32_t>, Arrow> arrows_;
 };
 
 }  // namespace
 
-absl::Status WriteDot(Profile& profile, const ExportOptions& options, const ByteSink& sink) {
-  AddMarkerFrames(profile);
+absl::Status WriteDot(const Profile& profile, const ExportOptions& options, const ByteSink& sink) {
   return sink(DotWriter(profile, options.by_module).Text());
 }
 

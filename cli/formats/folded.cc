@@ -5,9 +5,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/analysis/aggregate.h"
 #include "cli/formats/writers.h"
-#include "cli/profile/aggregate.h"
-#include "cli/profile/stack_edits.h"
 
 namespace perfd {
 namespace {
@@ -23,30 +22,28 @@ std::string FoldedName(std::string_view label) {
 }
 
 // Whole microseconds, unless rounding would move a total by more than 0.05%.
-std::string FoldedCount(int64_t ns) {
+std::string FoldedCount(TotalNs ns) {
   if (ns >= kMillisecond || ns % kMicrosecond == 0) {
-    return std::to_string((ns + kMicrosecond / 2) / kMicrosecond);
+    return fmt::to_string((ns + kMicrosecond / 2) / kMicrosecond);
   }
   return fmt::format("{}", static_cast<double>(ns) / kMicrosecond);
 }
 
 }  // namespace
 
-absl::Status WriteFolded(Profile& profile, const ExportOptions&, const ByteSink& sink) {
-  AddMarkerFrames(profile);
-  AddStateFrames(profile);
+absl::Status WriteFolded(const Profile& profile, const ExportOptions&, const ByteSink& sink) {
   const Tables& tables = profile.tables();
   FrameKeys keys = KeyByFunction(tables);
   for (std::string& name : keys.names) name = FoldedName(name);
   const CallTree tree =
       MergeStacks(tables, keys, IncludeCallees(tables, WeighStacks(tables, WeighSites(profile))));
 
-  std::map<std::pair<StringId, uint32_t>, int64_t> sums;  // by process name and node
-  for (const Sample& sample : profile.samples) {
-    if (sample.weight_ns == 0) continue;
-    const StringId process = tables[tables[sample.thread].process].name;
-    sums[{process, tree.of_stack[Index(tables[sample.site].stack)]}] += sample.weight_ns;
-  }
+  std::map<std::pair<StringId, uint32_t>, TotalNs> sums;  // by process name and node
+  profile.ForEachTotal([&](const Total& total) {
+    if (total.weight_ns == 0) return;
+    const StringId process = tables[tables[total.thread].process].name;
+    sums[{process, tree.of_stack[Index(tables[total.site].stack)]}] += total.weight_ns;
+  });
   const bool several = !sums.empty() && sums.begin()->first.first != sums.rbegin()->first.first;
   std::vector<std::string_view> path;
   for (const auto& [where, ns] : sums) {

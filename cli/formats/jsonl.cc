@@ -108,10 +108,13 @@ class SampleLines {
 
 }  // namespace
 
-absl::Status WriteJsonl(Profile& profile, const ExportOptions&, const ByteSink& sink) {
-  std::ranges::stable_sort(profile.samples, {}, &Sample::time_ns);
+absl::Status WriteJsonl(const Profile& profile, const ExportOptions&, const ByteSink& sink) {
+  std::vector<const Sample*> by_time;
+  by_time.reserve(profile.samples.size());
+  for (const Sample& sample : profile.samples) by_time.push_back(&sample);
+  std::ranges::stable_sort(by_time, {}, &Sample::time_ns);
   SampleLines lines(profile.tables());
-  for (const Sample& sample : profile.samples) PERFD_TRY(sink(lines.Of(sample)));
+  for (const Sample* sample : by_time) PERFD_TRY(sink(lines.Of(*sample)));
   return absl::OkStatus();
 }
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/formats/gzip.h"
-#include "cli/formats/pprof.pb.h"
+#include "cli/analysis/aggregate.h"
 #include "cli/formats/writers.h"
-#include "cli/profile/stack_edits.h"
+#include "cli/source/gzip.h"
+#include "cli/source/pprof.pb.h"
 #include "cli/text/labels.h"
 
 namespace perfd {
@@ -36,17 +36,7 @@ class PprofEncoder {
     // pprof takes the first mapping for the program's.
     if (const ModuleId program = MainProgram(); program != ModuleId{}) MappingOf(program);
 
-    using Key = std::tuple<ThreadId, StackId, State, Reason, StringId>;
-    std::map<Key, pprof::Sample*> known;
-    for (const Sample& sample : profile_.samples) {
-      const ThreadId thread = options_.thread_labels ? sample.thread : ThreadId{};
-      const StackId stack = tables_[sample.site].stack;
-      const Site site = options_.state_labels ? tables_[sample.site] : Site{.stack = stack};
-      pprof::Sample*& sum = known[{thread, stack, site.state, site.reason, site.detail}];
-      if (sum == nullptr) sum = AddSample(thread, site);
-      if (options_.count_samples) ++*sum->mutable_value()->begin();
-      *sum->mutable_value()->rbegin() += sample.weight_ns;
-    }
+    profile_.ForEachTotal([&](const Total& total) { AddTime(total); });
     return out_.SerializeAsString();
   }
 
@@ -57,12 +47,30 @@ class PprofEncoder {
     StackId callers{};
   };
 
+  // Time past what a value can hold goes in another sample of the same stack.
+  void AddTime(Total total) {
+    const ThreadId thread = options_.thread_labels ? total.thread : ThreadId{};
+    const StackId stack = tables_[total.site].stack;
+    const Site site = options_.state_labels ? tables_[total.site] : Site{.stack = stack};
+    pprof::Sample*& sum = samples_[{thread, stack, site.state, site.reason, site.detail}];
+    do {
+      if (sum == nullptr || *sum->value().rbegin() == INT64_MAX) sum = AddSample(thread, site);
+      if (options_.count_samples) {
+        AddCount(*sum->mutable_value()->begin(), std::exchange(total.samples, 0));
+      }
+      int64_t& sum_ns = *sum->mutable_value()->rbegin();
+      const auto ns = static_cast<int64_t>(std::min<TotalNs>(total.weight_ns, INT64_MAX - sum_ns));
+      sum_ns += ns;
+      total.weight_ns -= ns;
+    } while (total.weight_ns > 0);
+  }
+
   // The executable of the process that has the most time.
   ModuleId MainProgram() const {
-    std::map<StringId, int64_t> ns_by_path;
-    for (const Sample& sample : profile_.samples) {
-      ns_by_path[tables_[tables_[sample.thread].process].executable] += sample.weight_ns;
-    }
+    std::map<StringId, TotalNs> ns_by_path;
+    profile_.ForEachTotal([&](const Total& total) {
+      ns_by_path[tables_[tables_[total.thread].process].executable] += total.weight_ns;
+    });
     const auto most =
         std::ranges::max_element(ns_by_path, {}, [](auto& sum) { return sum.second; });
     if (most == ns_by_path.end()) return {};
@@ -184,6 +192,7 @@ class PprofEncoder {
   const PprofOptions& options_;
   pprof::Profile out_;
   std::map<std::string, int64_t, std::less<>> strings_;
+  std::map<std::tuple<ThreadId, StackId, State, Reason, StringId>, pprof::Sample*> samples_;
   std::vector<uint64_t> mappings_;  // by module
   std::map<std::pair<int64_t, StringId>, uint64_t> functions_;
   std::map<std::vector<FrameId>, uint32_t> locations_;
@@ -193,6 +202,11 @@ class PprofEncoder {
 }  // namespace
 
 absl::StatusOr<std::string> EncodePprof(const Profile& profile, const PprofOptions& options) {
+  // A million samples of the largest value are 292 million years.
+  constexpr TotalNs kMostPprofNs = TotalNs{INT64_MAX} << 20;
+  if (Sum(WeighSites(profile)).ns > kMostPprofNs) {
+    return absl::OutOfRangeError("this is more time than a pprof file can hold; select less");
+  }
   const std::string message = PprofEncoder(profile, options).Encode();
   if (message.empty()) {
     return absl::ResourceExhaustedError("a pprof file cannot pass 2 GB; select less with filters");
@@ -200,10 +214,10 @@ absl::StatusOr<std::string> EncodePprof(const Profile& profile, const PprofOptio
   return Gzip(message);
 }
 
-absl::Status WritePprof(Profile& profile, const ExportOptions&, const ByteSink& sink) {
-  AddMarkerFrames(profile);
-  const bool only_running = std::ranges::all_of(profile.samples, [&](const Sample& sample) {
-    return profile.tables()[sample.site].state == State::kRunning;
+absl::Status WritePprof(const Profile& profile, const ExportOptions&, const ByteSink& sink) {
+  bool only_running = true;
+  profile.ForEachTotal([&](const Total& total) {
+    only_running = only_running && profile.tables()[total.site].state == State::kRunning;
   });
   PERFD_ASSIGN(const std::string bytes,
                EncodePprof(profile, {.sample_type = only_running ? "cpu" : "wall"}));

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/version.h"
+#include "cli/analysis/threads.h"
 #include "cli/formats/writers.h"
-#include "cli/profile/stack_edits.h"
-#include "cli/profile/threads.h"
 #include "cli/text/json.h"
 #include "cli/text/labels.h"
 
@@ -16,9 +15,9 @@ namespace {
 struct ThreadSteps {
   ThreadId thread{};
   std::vector<StackId> stacks;
-  std::vector<int64_t> weights_ns;
-  int64_t total_ns = 0;
-  int64_t running_ns = 0;
+  std::vector<TotalNs> weights_ns;
+  TotalNs total_ns = 0;
+  TotalNs running_ns = 0;
 };
 
 // The busiest thread is first, which is the one that opens.
@@ -65,9 +64,7 @@ absl::Status WriteSteps(const Tables& tables, const FrameKeys& keys, const Threa
 
 }  // namespace
 
-absl::Status WriteSpeedscope(Profile& profile, const ExportOptions&, const ByteSink& sink) {
-  AddMarkerFrames(profile);
-  AddStateFrames(profile);
+absl::Status WriteSpeedscope(const Profile& profile, const ExportOptions&, const ByteSink& sink) {
   const Tables& tables = profile.tables();
   const FrameKeys keys = KeyByFunction(tables);
   std::vector<std::string> frames;

@@ -1,26 +1,30 @@
-// The export formats (docs/formats.md). Each is in the file of its name, and may edit the profile.
+// The export formats (docs/formats.md). Each is in the file of its name. The `export` command says
+// what each needs of its query.
 #pragma once
 
 #include <string>
 
-#include "cli/profile/profile.h"
-#include "cli/profile/recording_writer.h"
+#include "cli/query/profile.h"
 #include "cli/text/source_files.h"
+#include "fold/recording_writer.h"
 
 namespace perfd {
 
 struct ExportOptions {
-  bool by_module = false;   // dot
-  Profile* base = nullptr;  // html
+  bool by_module = false;         // dot
+  const Profile* base = nullptr;  // html
   CodeOptions code;
 };
 
-absl::Status WriteJsonl(Profile& profile, const ExportOptions& options, const ByteSink& sink);
-absl::Status WriteFolded(Profile& profile, const ExportOptions& options, const ByteSink& sink);
-absl::Status WritePprof(Profile& profile, const ExportOptions& options, const ByteSink& sink);
-absl::Status WriteCallgrind(Profile& profile, const ExportOptions& options, const ByteSink& sink);
-absl::Status WriteDot(Profile& profile, const ExportOptions& options, const ByteSink& sink);
-absl::Status WriteSpeedscope(Profile& profile, const ExportOptions& options, const ByteSink& sink);
+absl::Status WriteJsonl(const Profile& profile, const ExportOptions& options, const ByteSink& sink);
+absl::Status WriteFolded(const Profile& profile, const ExportOptions& options,
+                         const ByteSink& sink);
+absl::Status WritePprof(const Profile& profile, const ExportOptions& options, const ByteSink& sink);
+absl::Status WriteCallgrind(const Profile& profile, const ExportOptions& options,
+                            const ByteSink& sink);
+absl::Status WriteDot(const Profile& profile, const ExportOptions& options, const ByteSink& sink);
+absl::Status WriteSpeedscope(const Profile& profile, const ExportOptions& options,
+                             const ByteSink& sink);
 
 struct PprofOptions {
   std::string sample_type = "wall";  // in nanoseconds
@@ -31,7 +35,7 @@ struct PprofOptions {
   bool state_labels = true;  // state, reason, detail
 };
 
-// A gzipped pprof file. Call AddMarkerFrames first, or samples may have no stack.
+// A gzipped pprof file. Without StackEdits::mark_gaps, samples may have no stack.
 absl::StatusOr<std::string> EncodePprof(const Profile& profile, const PprofOptions& options = {});
 
 }  // namespace perfd

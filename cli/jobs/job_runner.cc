@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cli/jobs/cpus.h"
 #include "cli/jobs/tree_watch.h"
-#include "cli/profile/threads.h"
+#include "fold/ledgers.h"
 #include "proto/control.pb.h"
 
 namespace perfd {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "cli/client/capture.h"
-#include "cli/profile/profile.h"
 
 namespace perfd {
 

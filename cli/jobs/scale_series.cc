@@ -10,17 +10,17 @@
 #include "base/units.h"
 #include "cli/jobs/cpus.h"
 #include "cli/jobs/job_summary.h"
-#include "cli/profile/filters.h"
+#include "cli/source/files.h"
 
 namespace perfd {
 namespace {
 
 constexpr int kScaleFrequencyHz = 499;
 
-// As `report` would show it: without interpreters' frames, and with its idle threads known.
-absl::StatusOr<WallShares> SharesOf(Profile profile, const CodeOptions& code) {
-  PERFD_TRY(ApplyFilters({}, profile).status());
-  return ShareWallTime(Report(std::move(profile), {.code = code}));
+absl::StatusOr<Report> ReportOn(const Source& source, const CodeOptions& code) {
+  const ReportOptions options{.code = code};
+  PERFD_ASSIGN(Profile profile, RunQuery(source, {.needs = ReportNeeds(options, Instants::kAll)}));
+  return Report(std::move(profile), options);
 }
 
 absl::StatusOr<JobUsage> RunOnce(const ScalePlan& plan, std::span<const int> cpus,
@@ -33,9 +33,14 @@ absl::StatusOr<JobUsage> RunOnce(const ScalePlan& plan, std::span<const int> cpu
   for (std::string& word : job.arguments) {
     absl::StrReplaceAll({{"{cores}", std::to_string(cpus.size())}}, &word);
   }
-  ProfileLoader loader;
-  PERFD_ASSIGN(const JobRun run,
-               runner.Run(job, [&](DecodedBatch& batch) { return loader.Add(batch); }));
+  JobRun run;
+  // With no filters, a query reads its source only once.
+  const Source job_source{
+      [&](const ReadRequest&, const BatchVisitor& visit) -> absl::StatusOr<Warnings> {
+        PERFD_ASSIGN(run, runner.Run(job, visit));
+        return Warnings();
+      }};
+  PERFD_ASSIGN(const Report report, ReportOn(job_source, plan.code));
   PERFD_TRY(run.exec_error);
   const std::string cores = Plural(cpus.size(), "core");
   if (run.status != 0) {
@@ -44,10 +49,7 @@ absl::StatusOr<JobUsage> RunOnce(const ScalePlan& plan, std::span<const int> cpu
         run.status, cores));
   }
   plan.say(fmt::format("{}: {}", cores, FormatDuration(run.usage.wall_ns)));
-  if (runner.probes().ok()) {
-    PERFD_ASSIGN(const WallShares shares, SharesOf(std::move(loader).Finish(), plan.code));
-    point.Add(shares);
-  }
+  if (runner.probes().ok()) point.Add(ShareWallTime(report));
   return run.usage;
 }
 
@@ -113,10 +115,13 @@ absl::StatusOr<ScaleSeries> RunSeries(const ScalePlan& plan, JobRunner& runner) 
 }
 
 absl::StatusOr<ScaleSeries> LoadSeries(const std::vector<std::string>& paths,
-                                       const CodeOptions& code, const ReadOptions& options) {
+                                       const CodeOptions& code,
+                                       const std::function<void(std::string_view)>& warn) {
   ScaleSeries choices[] = {{"core"}, {"node"}};
   for (const std::string& path : paths) {
-    PERFD_ASSIGN(Profile profile, LoadFiles({path}, options));
+    PERFD_ASSIGN(const Report report, ReportOn(FileSource({path}), code));
+    const Profile& profile = report.profile();
+    for (const std::string& warning : profile.warnings) warn(warning);
     const int64_t wall_ns = WallNs(profile);
     if (!profile.timed || wall_ns <= 0) {
       return absl::FailedPreconditionError(path + " has no timed samples; give recordings");
@@ -131,7 +136,7 @@ absl::StatusOr<ScaleSeries> LoadSeries(const std::vector<std::string>& paths,
       return absl::FailedPreconditionError(
           path + " does not say how large its run was; record with --label cores=N or nodes=N");
     }
-    PERFD_ASSIGN(const WallShares shares, SharesOf(std::move(profile), code));
+    const WallShares shares = ShareWallTime(report);
     for (ScalePoint* point : points) {
       point->wall_ns = std::max(point->wall_ns, wall_ns);
       point->Add(shares);

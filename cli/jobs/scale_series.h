@@ -3,7 +3,6 @@
 
 #include <set>
 
-#include "cli/formats/readers.h"
 #include "cli/jobs/job_runner.h"
 #include "cli/jobs/scaling.h"
 
@@ -24,6 +23,7 @@ absl::StatusOr<ScaleSeries> RunSeries(const ScalePlan& plan, JobRunner& runner);
 // From recordings labelled cores=N or nodes=N. Those with the same N are the parts of one run,
 // which takes as long as the longest.
 absl::StatusOr<ScaleSeries> LoadSeries(const std::vector<std::string>& paths,
-                                       const CodeOptions& code, const ReadOptions& options);
+                                       const CodeOptions& code,
+                                       const std::function<void(std::string_view)>& warn);
 
 }  // namespace perfd

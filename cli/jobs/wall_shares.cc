@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/units.h"
-#include "cli/profile/time_slices.h"
-#include "cli/views/activity.h"
+#include "cli/analysis/activity.h"
+#include "cli/analysis/time_slices.h"
 #include "cli/views/call_path.h"
 
 namespace perfd {
@@ -70,7 +70,7 @@ WallShares ShareWallTime(const Report& report) {
     key.insert(key.begin(), StateLabel(tables, tables[id]));
     WallShare& share = shares[key];
     if (share.ns == 0) share.location = LocationLabel(tables, tables[tables[place].frame]);
-    share.ns += weight.ns;
+    share.ns += static_cast<int64_t>(weight.ns);
   }
   return shares;
 }

@@ -61,7 +61,13 @@ JsonObject HistoryJson(const pb::HistoryStatus& history) {
       .Integer("begin_ns", history.begin_ns())
       .Integer("end_ns", history.end_ns())
       .Integer("retain_ns", history.retain_ns())
-      .Integer("max_disk_bytes", history.max_disk_bytes());
+      .Integer("max_disk_bytes", history.max_disk_bytes())
+      .Integer("roll_up_bytes", history.roll_up_bytes())
+      .Integer("segments_without_roll_up", history.segments_without_roll_up());
+}
+
+JsonObject StallJson(const pb::Stall& stall) {
+  return JsonObject().Text("what", stall.what()).Integer("since_ns", stall.since_ns());
 }
 
 JsonObject ProblemJson(const pb::Problem& problem) {
@@ -96,7 +102,8 @@ std::string StatusJson(const pb::DaemonStatus& status) {
       .Raw("cache", CacheJson(status.cache()).str())
       .Raw("history", status.has_history() ? HistoryJson(status.history()).str() : "null")
       .Raw("shippers", ArrayOf(status.shippers(), shipper_json))
-      .Raw("problems", ArrayOf(status.problems(), ProblemJson));
+      .Raw("problems", ArrayOf(status.problems(), ProblemJson))
+      .Raw("stalls", ArrayOf(status.stalls(), StallJson));
   return ValidUtf8(json.str()) + "\n";
 }
 

@@ -92,9 +92,21 @@ void MeasureCache(Metrics& out, const pb::CacheStatus& cache) {
 void MeasureHistory(Metrics& out, const pb::HistoryStatus& history) {
   out.Add("history_segments", "Segments on disk.", history.segments());
   out.Add("history_bytes", "The size of history.", history.size_bytes());
-  out.Add("history_max_bytes", "The limit on that size.", history.max_disk_bytes());
+  out.Add("history_roll_up_bytes", "The part of that size that is roll-ups.",
+          history.roll_up_bytes());
+  out.Add("history_segments_without_roll_up", "Segments that a query must read in full.",
+          history.segments_without_roll_up());
+  out.Add("history_max_bytes", "The limit on the size of history.", history.max_disk_bytes());
   out.Add("history_begin_timestamp_seconds", "Where it begins.", InSeconds(history.begin_ns()));
   out.Add("history_end_timestamp_seconds", "Where it ends.", InSeconds(history.end_ns()));
+}
+
+void MeasureStalls(Metrics& out, const pb::DaemonStatus& status) {
+  out.Add("stalls", "Files and processes that do not answer.", status.stalls_size());
+  for (const pb::Stall& stall : status.stalls()) {
+    out.Add("stall_begin_timestamp_seconds", "When each stopped answering.",
+            InSeconds(stall.since_ns()), MetricLabel("what", stall.what()));
+  }
 }
 
 void MeasureShipper(Metrics& out, const pb::DaemonStatus& status, const pb::Shipper& shipper) {
@@ -114,6 +126,7 @@ std::string StatusPrometheus(const pb::DaemonStatus& status) {
   MeasureDaemon(out, status);
   for (const pb::CaptureStatus& capture : status.captures()) MeasureCapture(out, capture);
   MeasureCache(out, status.cache());
+  MeasureStalls(out, status);
   if (status.has_history()) MeasureHistory(out, status.history());
   for (const pb::Shipper& shipper : status.shippers()) MeasureShipper(out, status, shipper);
   for (const pb::Problem& problem : status.problems()) {

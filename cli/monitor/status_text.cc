@@ -56,6 +56,10 @@ void AddHistory(std::string& out, const pb::HistoryStatus& history) {
                       FormatSize(history.size_bytes()), FormatSize(history.max_disk_bytes()),
                       history.segments(), history.segments() == 1 ? "" : "s", history.directory(),
                       FormatDuration(history.retain_ns())));
+  const int64_t lacking = history.segments_without_roll_up();
+  AddLine(out, "",
+          fmt::format("roll-ups take {} of that · {} segment{} without one",
+                      FormatSize(history.roll_up_bytes()), lacking, lacking == 1 ? "" : "s"));
 }
 
 void AddCache(std::string& out, const pb::CacheStatus& cache) {
@@ -114,6 +118,11 @@ std::string StatusText(const pb::DaemonStatus& status) {
   }
   AddCache(out, status.cache());
   for (const pb::Shipper& shipper : status.shippers()) AddShipper(out, status, shipper);
+  for (const pb::Stall& stall : status.stalls()) {
+    AddLine(out, "stalled",
+            fmt::format("{} has not answered since {}; only its own stacks are cut", stall.what(),
+                        FormatTime(stall.since_ns())));
+  }
   for (const pb::Problem& problem : status.problems()) {
     AddLine(out, "problem",
             fmt::format("{} ×{}, last at {}: {}", problem.kind(), problem.count(),

@@ -20,7 +20,7 @@ constexpr size_t kFunctionColumns = 40;
 constexpr size_t kProcessColumns = 22;
 
 // Most of a machine's threads sleep all day, and would crowd out the rest.
-enum Activity { kOnCpu, kWaiting, kAsleep, kActivities };
+enum Doing { kOnCpu, kWaiting, kAsleep, kActivities };
 constexpr std::array<std::string_view, kActivities> kActivityTitles = {
     "running, or waiting for a CPU", "blocked", "blocked throughout"};
 
@@ -61,14 +61,13 @@ std::array<TopSection, kActivities> TopSections(const Tables& tables, const Batc
   for (const Ledger& ledger : batch.ledgers) {
     if (ledger.running_ns + ledger.runnable_ns > 0) awake.insert(ledger.thread);
   }
-  std::map<std::tuple<Activity, ProcessId, SiteId>, int64_t> sums;
+  std::map<std::tuple<Doing, ProcessId, SiteId>, int64_t> sums;
   for (const Sample& sample : batch.samples) {
     const Site& site = tables[sample.site];
     const bool stalled = site.reason == Reason::kDisk || site.reason == Reason::kMemory;
-    const Activity activity = site.state == State::kRunning || site.state == State::kRunnable
-                                  ? kOnCpu
-                              : stalled || awake.contains(sample.thread) ? kWaiting
-                                                                         : kAsleep;
+    const Doing activity = site.state == State::kRunning || site.state == State::kRunnable ? kOnCpu
+                           : stalled || awake.contains(sample.thread) ? kWaiting
+                                                                      : kAsleep;
     sums[{activity, tables[sample.thread].process, sample.site}] += sample.weight_ns;
   }
   std::array<TopSection, kActivities> sections;
@@ -85,7 +84,7 @@ std::array<size_t, kActivities> DealRows(const std::array<TopSection, kActivitie
                                          size_t available) {
   std::array<size_t, kActivities> dealt{};
   for (size_t turn = available; turn > 0; --turn) {
-    for (const Activity activity : {kOnCpu, kWaiting, kAsleep, kOnCpu, kWaiting}) {
+    for (const Doing activity : {kOnCpu, kWaiting, kAsleep, kOnCpu, kWaiting}) {
       if (available == 0 || dealt[activity] == sections[activity].rows.size()) continue;
       ++dealt[activity];
       --available;
@@ -111,7 +110,7 @@ std::string TopScreen(const DecodedBatch& decoded, ScreenSize size) {
   const std::array<TopSection, kActivities> sections = TopSections(decoded.tables, batch);
   const size_t fixed_rows = lines.size() + 2 * sections.size();
   const auto dealt = DealRows(sections, size.rows - std::min(size.rows, fixed_rows));
-  for (const Activity activity : {kOnCpu, kWaiting, kAsleep}) {
+  for (const Doing activity : {kOnCpu, kWaiting, kAsleep}) {
     const TopSection& section = sections[activity];
     lines.emplace_back();
     lines.push_back(

@@ -1,1 +1,1 @@
-perfd_library(cli_symbolize perfd_proto object_client ${CMAKE_DL_LIBS})
+perfd_library(cli_symbolize cli_text object_client ${CMAKE_DL_LIBS})

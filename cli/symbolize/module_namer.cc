@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "object/client/advice.h"
 #include "object/client/debug_files.h"
 #include "object/client/naming.h"
 
@@ -31,7 +32,7 @@ UniqueFd ModuleNamer::Downloaded(absl::StatusOr<UniqueFd> fetched) {
   return {};
 }
 
-ModuleNamer::Subject ModuleNamer::Check(UniqueFd fd, const std::string& build_id) {
+ModuleNamer::MatchingFile ModuleNamer::Check(UniqueFd fd, const std::string& build_id) {
   if (!fd) return {};
   const auto described = helper_.Ask({.key = ++last_key_, .fd = fd.get()}, DescribeRequest{});
   if (!described.ok() || described->build_id != build_id) return {};
@@ -39,10 +40,10 @@ ModuleNamer::Subject ModuleNamer::Check(UniqueFd fd, const std::string& build_id
 }
 
 // The file that ran if it can be had, since it holds Go's table and the true offsets.
-ModuleNamer::Subject ModuleNamer::FindSubject(const RecordedModule& module) {
-  Subject best = Check(OpenElf(module.path), module.build_id);
+ModuleNamer::MatchingFile ModuleNamer::FindFile(const RecordedModule& module) {
+  MatchingFile best = Check(OpenElf(module.path), module.build_id);
   const auto consider = [&](UniqueFd fd) {
-    Subject candidate = Check(std::move(fd), module.build_id);
+    MatchingFile candidate = Check(std::move(fd), module.build_id);
     if (candidate.has_code || !best.fd) best = std::move(candidate);
   };
   for (FileQuery query{.build_id = module.build_id}; !best.has_code; ++query.skip) {
@@ -76,24 +77,23 @@ absl::StatusOr<ObjectNames> ModuleNamer::Name(const RecordedModule& module) {
   if (!IsBuildId(module.build_id)) {
     return absl::NotFoundError("it has no build id to match files by; link it with --build-id");
   }
-  const Subject subject = FindSubject(module);
-  if (!subject.fd) {
+  const MatchingFile found = FindFile(module);
+  if (!found.fd) {
     return absl::NotFoundError(
         fmt::format("no file of build {} was found; give --debug-dir, or set DEBUGINFOD_URLS",
                     module.build_id));
   }
   bool servers_asked = false;  // in this search, and only after the local candidates
-  const HelperFile file{subject.key, subject.fd.get(), [&](const FileQuery& query) {
+  const HelperFile file{found.key, found.fd.get(), [&](const FileQuery& query) {
                           if (query.skip == 0) servers_asked = false;
                           UniqueFd local = FindDebugFile(query, module.path, -1, debug_dirs_);
                           if (local || !servers_ || std::exchange(servers_asked, true))
                             return local;
                           return Downloaded(servers_->DebugFile(query.build_id));
                         }};
-  if (!subject.has_code) PERFD_TRY(CheckLayout(file, module));
+  if (!found.has_code) PERFD_TRY(CheckLayout(file, module));
   PERFD_ASSIGN(ObjectNames names, AskNames(helper_, file, module.offsets));
-  if (names.advice.empty())
-    names.advice = AdviceFor(names.naming, module.path, DebianPackageOf(module.path));
+  if (names.advice.empty()) names.advice = AdviceFor(names.naming, module.path);
   return names;
 }
 

@@ -30,14 +30,14 @@ class ModuleNamer {
   absl::StatusOr<ObjectNames> Name(const RecordedModule& module);
 
  private:
-  struct Subject {
+  struct MatchingFile {
     UniqueFd fd;
     uint64_t key = 0;
     bool has_code = false;
   };
 
-  Subject Check(UniqueFd fd, const std::string& build_id);
-  Subject FindSubject(const RecordedModule& module);
+  MatchingFile Check(UniqueFd fd, const std::string& build_id);
+  MatchingFile FindFile(const RecordedModule& module);
   UniqueFd Downloaded(absl::StatusOr<UniqueFd> fetched);
   absl::Status CheckLayout(const HelperFile& file, const RecordedModule& module);
 

@@ -1,1 +1,1 @@
-perfd_library(cli_text perfd_proto)
+perfd_library(cli_text perfd_proto object_client)

@@ -22,8 +22,8 @@ JsonObject& JsonObject::TextOrNull(std::string_view key, std::string_view text) 
   return text.empty() ? Raw(key, "null") : Text(key, text);
 }
 
-JsonObject& JsonObject::Integer(std::string_view key, int64_t value) {
-  return Raw(key, std::to_string(value));
+JsonObject& JsonObject::Integer(std::string_view key, __int128_t value) {
+  return Raw(key, fmt::to_string(value));
 }
 
 JsonObject& JsonObject::Number(std::string_view key, double value) {

@@ -16,7 +16,7 @@ class JsonObject {
  public:
   JsonObject& Text(std::string_view key, std::string_view text);
   JsonObject& TextOrNull(std::string_view key, std::string_view text);  // null if it is empty
-  JsonObject& Integer(std::string_view key, int64_t value);
+  JsonObject& Integer(std::string_view key, __int128_t value);
   JsonObject& Number(std::string_view key, double value);
   JsonObject& Bool(std::string_view key, bool value);
   JsonObject& Raw(std::string_view key, std::string_view json);

@@ -79,10 +79,7 @@ std::string ModuleLabel(const Tables& tables, const Frame& frame) {
   const std::string& path = tables[tables[frame.module].path];
   if (!path.empty()) return std::string(BaseName(path));
   if (frame.kind != FrameKind::kNative) return fmt::format("[{}]", Name(frame.kind));
-  const std::string& function = tables[frame.function];
-  const bool is_marker = function == kUnsampledLabel || function == kLostLabel ||
-                         function == kCutLabel || function == kNoStackLabel;
-  return is_marker ? function : std::string(kUnknownLabel);
+  return frame.role == FrameRole::kMarker ? tables[frame.function] : std::string(kUnknownLabel);
 }
 
 std::string StateLabel(const Tables& tables, const Site& site) {
@@ -133,7 +130,7 @@ FrameKeys KeyByModule(const Tables& tables) {
   const auto identify = [&](const Frame& frame) -> FrameIdentity {
     const StringId path = tables[frame.module].path;
     if (path != StringId{}) return {{}, path, 0, {}, 0};
-    const bool is_marker = ModuleLabel(tables, frame) == tables[frame.function];
+    const bool is_marker = frame.role == FrameRole::kMarker;
     return {is_marker ? frame.function : StringId{}, {}, Index(frame.kind), {}, 0};
   };
   return KeyFrames(tables, identify, ModuleLabel);

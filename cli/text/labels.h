@@ -10,7 +10,7 @@
 
 namespace perfd {
 
-// The frames that AddMarkerFrames (stack_edits.h) puts where real ones are missing.
+// The frames that a query (StackEdits::mark_gaps) puts where real ones are missing.
 inline constexpr std::string_view kCutLabel = "[cut]";
 inline constexpr std::string_view kUnsampledLabel = "[unsampled]";
 inline constexpr std::string_view kLostLabel = "[lost]";

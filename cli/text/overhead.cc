@@ -6,7 +6,7 @@
 
 namespace perfd {
 
-std::string OverheadLabel(int64_t cost_ns, int64_t capacity_ns) {
+std::string OverheadLabel(TotalNs cost_ns, TotalNs capacity_ns) {
   if (capacity_ns < kSecond) return fmt::format("cost {} of CPU", FormatDuration(cost_ns));
   const double percent = 100.0 * cost_ns / capacity_ns;
   return fmt::format("overhead {:.{}f}%", percent, percent < 0.1 ? 2 : 1);

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
+
+#include "proto/model.h"
 
 namespace perfd {
 
 // "overhead 0.4%" of the CPUs' capacity. A very short capture's cost is mostly that of naming,
 // which comes after it, so there it is "cost 12 ms of CPU".
-std::string OverheadLabel(int64_t cost_ns, int64_t capacity_ns);
+std::string OverheadLabel(TotalNs cost_ns, TotalNs capacity_ns);
 
 }  // namespace perfd

@@ -1,1 +1,1 @@
-perfd_library(cli_views cli_diagnose cli_profile)
+perfd_library(cli_views cli_analysis)

@@ -112,7 +112,7 @@ std::string ActivityTable(const Report& report, std::span<const Activity> activi
       AddChainNotes(report, chains.Follow(activity), layout.chain_links, table);
     }
   }
-  int64_t rest_ns = 0;
+  TotalNs rest_ns = 0;
   for (const Activity& activity : activities.subspan(shown)) rest_ns += activity.weight.ns;
   if (Share(rest_ns, whole.ns) >= 0.005) {
     table.Add({Percent(Share(rest_ns, whole.ns)),

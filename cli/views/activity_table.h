@@ -3,7 +3,8 @@
 #include <span>
 #include <string>
 
-#include "cli/views/wait_chain.h"
+#include "cli/analysis/wait_chain.h"
+#include "cli/views/activity_text.h"
 
 namespace perfd {
 

@@ -110,10 +110,10 @@ absl::StatusOr<ViewOutput> CallersView(const Report& report) {
         "caller");
   }
   for (const uint32_t key : RankCosts(found.callees, /*by_self=*/false)) {
-    const int64_t ns = found.callees[key].total.ns;
+    const TotalNs ns = found.callees[key].total.ns;
     add(JsonRow(report.functions().names[key], ns, ns), "callee");
   }
-  if (const int64_t ns = report.whole().ns - cost.total.ns; ns != 0) {
+  if (const TotalNs ns = report.whole().ns - cost.total.ns; ns != 0) {
     add(JsonRow("[elsewhere]", ns, ns), "none");
   }
   return output;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "cli/profile/stack_edits.h"
+#include "cli/query/stack_matcher.h"
 #include "cli/views/views.h"
 
 namespace perfd {
@@ -16,8 +16,13 @@ absl::StatusOr<ViewOutput> CategoriesView(const Report& report) {
   for (const Category& category : report.options().categories) {
     auto chunk = std::ranges::find(chunks, category.name, [](auto& entry) { return entry.first; });
     if (chunk == chunks.end()) chunk = chunks.emplace(chunk, category.name, Weight{});
-    const std::vector<bool> matches =
-        StacksContaining(report.tables(), category.pattern.MatchFrames(report.tables()));
+    std::vector<bool> frames;
+    for (const Frame& frame : report.tables().frames) {
+      frames.push_back(category.pattern.Matches(report.tables(), frame));
+    }
+    std::vector<bool> matches;
+    MarkStacksContaining(
+        report.tables(), [&](FrameId id) { return frames[Index(id)]; }, matches);
     for (size_t id = 0; id < left.size(); ++id) {
       if (matches[id]) chunk->second += std::exchange(left[id], {});
     }

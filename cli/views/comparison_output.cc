@@ -6,11 +6,12 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/text/json.h"
 
 namespace perfd {
 namespace {
 
-std::string Growth(int64_t before_ns, int64_t after_ns) {
+std::string Growth(TotalNs before_ns, TotalNs after_ns) {
   if (before_ns == 0 || after_ns == 0)
     return before_ns == after_ns ? "" : after_ns == 0 ? "gone" : "new";
   return fmt::format("{:+.0f}%", 100 * Share(after_ns - before_ns, before_ns));
@@ -45,7 +46,7 @@ std::string ComparisonText(const Comparison& comparison, const Terminal& termina
     const Ink ink = !change.significant    ? Ink::kDim
                     : change.change_ns > 0 ? Ink::kRed
                                            : Ink::kGreen;
-    const auto share = [&](int64_t ns, int64_t whole_ns) {
+    const auto share = [&](TotalNs ns, TotalNs whole_ns) {
       return change.name == kRunnableRow ? "" : FinePercent(Share(ns, whole_ns));
     };
     table.Add({{!change.significant    ? ""

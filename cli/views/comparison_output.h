@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/views/comparison.h"
+#include "cli/analysis/comparison.h"
 #include "cli/views/terminal.h"
 
 namespace perfd {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/diagnose/diagnose.h"
+#include "cli/analysis/diagnose.h"
 #include "cli/views/report.h"
 
 namespace perfd {

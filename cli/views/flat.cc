@@ -57,7 +57,7 @@ class FlatTable {
       figures.emplace_back(FormatDuration(cost.total.ns));
       table_.Add(Prefixed(std::move(figures), describe(key)));
     }
-    int64_t rest_ns = 0;
+    TotalNs rest_ns = 0;
     for (const uint32_t key : std::span(flat.order).subspan(shown)) {
       rest_ns += flat.costs[key].self.ns;
     }
@@ -131,7 +131,7 @@ absl::StatusOr<ViewOutput> FunctionsView(const Report& report) {
   }
   std::map<StringId, int64_t> calls;
   for (const CallCount& call : report.profile().calls) {
-    calls[call.function] += std::min(call.count, INT64_MAX - calls[call.function]);
+    AddCount(calls[call.function], call.count);
   }
   return ViewOutput{.rows = FlatRows(report, flat, [&](uint32_t key) {
                       const Frame& frame = report.tables()[flat.keys.examples[key]];
@@ -172,20 +172,25 @@ absl::StatusOr<ViewOutput> ModulesView(const Report& report) {
   const Tables& tables = report.tables();
   const FrameKeys modules = KeyByModule(tables);
   const FlatCosts flat(report, modules, !report.options().by_total);
-  const auto module_of = [&](uint32_t key) { return tables[tables[modules.examples[key]].module]; };
+  const auto id_of = [&](uint32_t key) { return tables[modules.examples[key]].module; };
+  std::vector<ModuleId> advised;
+  for (const uint32_t key : flat.order) {
+    if (tables[id_of(key)].advice != StringId{}) advised.push_back(id_of(key));
+  }
+  std::map<ModuleId, std::string> remedies = NamingAdvice(tables, advised);
   if (report.options().json) {
     return ViewOutput{.rows = FlatRows(report, flat, [&](uint32_t key) {
                         JsonObject more;
-                        return more.TextOrNull("path", tables[module_of(key).path])
-                            .TextOrNull("build_id", tables[module_of(key).build_id])
-                            .TextOrNull("advice", tables[module_of(key).advice]);
+                        return more.TextOrNull("path", tables[tables[id_of(key)].path])
+                            .TextOrNull("build_id", tables[tables[id_of(key)].build_id])
+                            .TextOrNull("advice", remedies[id_of(key)]);
                       })};
   }
   std::string advice;
   const auto describe = [&](uint32_t key) {
-    if (module_of(key).advice != StringId{}) {
-      advice += report.terminal().Paragraph(
-          modules.names[key] + ": " + NamingAdvice(tables, module_of(key)), Ink::kPlain, 2);
+    if (const auto remedy = remedies.find(id_of(key)); remedy != remedies.end()) {
+      advice +=
+          report.terminal().Paragraph(modules.names[key] + ": " + remedy->second, Ink::kPlain, 2);
     }
     return std::vector<TextTable::Cell>{modules.names[key]};
   };

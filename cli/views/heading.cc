@@ -6,18 +6,18 @@
 #include <fmt/format.h>
 
 #include "base/units.h"
-#include "cli/profile/threads.h"
+#include "cli/analysis/threads.h"
 #include "cli/text/columns.h"
 
 namespace perfd {
 namespace {
 
-std::string SubjectText(const Report& report, const std::vector<Ledger>& threads) {
+std::string SubjectText(const Report& report, const std::vector<TotalLedger>& threads) {
   const Tables& tables = report.tables();
   std::set<std::tuple<StringId, int32_t, int64_t>> processes;
   std::set<StringId> hosts;
   std::set<StringId> names;
-  for (const Ledger& ledger : threads) {
+  for (const TotalLedger& ledger : threads) {
     const Process& process = tables[tables[ledger.thread].process];
     if (process.pid != 0) processes.emplace(process.host, process.pid, process.start_ns);
     hosts.insert(process.host);
@@ -36,7 +36,7 @@ std::string SubjectText(const Report& report, const std::vector<Ledger>& threads
 
 std::string HeadingText(const Report& report) {
   const Profile& profile = report.profile();
-  const std::vector<Ledger> threads = LedgersByThread(profile);
+  const std::vector<TotalLedger> threads = LedgersByThread(profile);
   std::vector<std::string> parts{SubjectText(report, threads)};
   if (!profile.timed) {
     parts.push_back(FormatDuration(report.whole().ns + report.folded_ns()) + " in all");
@@ -49,7 +49,7 @@ std::string HeadingText(const Report& report) {
   }
   if (profile.timed) parts.push_back(Plural(threads.size(), "thread"));
   if (report.folded_ns() != 0) {
-    const auto folded = [&](const Ledger& ledger) { return report.IsFolded(ledger.thread); };
+    const auto folded = [&](const TotalLedger& ledger) { return report.IsFolded(ledger.thread); };
     parts.back() += fmt::format(", {} idle throughout ({}, folded away)",
                                 FormatCount(std::ranges::count_if(threads, folded)),
                                 FormatDuration(report.folded_ns()));

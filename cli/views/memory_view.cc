@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/memory.h"
-#include "cli/profile/time_slices.h"
-#include "cli/views/activity.h"
+#include "cli/analysis/memory.h"
+#include "cli/analysis/time_slices.h"
+#include "cli/views/activity_text.h"
 #include "cli/views/call_path.h"
 #include "cli/views/flat.h"
 #include "cli/views/views.h"
@@ -76,7 +76,7 @@ std::string GrowthText(const Report& report, const MemoryHistory& history) {
   // Activities only rank and sum their weights, which here are bytes.
   std::vector<Weight> grown(history.grown_bytes.size());
   for (size_t id = 0; id < grown.size(); ++id) grown[id].ns = history.grown_bytes[id];
-  const int64_t all_bytes = Sum(grown).ns;
+  const auto all_bytes = static_cast<int64_t>(Sum(grown).ns);
   if (all_bytes == 0) return "\nIt did not grow while the selected samples ran.\n";
   const std::vector<Activity> activities =
       GroupActivities(report, SitesWithWeight(grown), Grouping::kByPlace);
@@ -87,7 +87,7 @@ std::string GrowthText(const Report& report, const MemoryHistory& history) {
     if (share < 0.005 && report.options().rows == 0) break;
     const ActivityText text = DescribeActivity(report, activity);
     table.Add({Percent(share),
-               FormatSize(activity.weight.ns),
+               FormatSize(static_cast<int64_t>(activity.weight.ns)),
                {text.function, Ink::kBold},
                text.location});
     const std::string_view source = report.SourceLine(text.place);
@@ -104,13 +104,13 @@ std::string GrowthText(const Report& report, const MemoryHistory& history) {
 ViewOutput MemoryJson(const Report& report, const MemoryHistory& history) {
   const Tables& tables = report.tables();
   const FrameKeys& lines = report.lines();
-  std::map<uint32_t, std::pair<int64_t, int64_t>> bytes_and_ns;
+  std::map<uint32_t, std::pair<int64_t, TotalNs>> bytes_and_ns;
   for (const auto& [site, weight] : SitesWithWeight(report.sites())) {
     auto& [bytes, ns] = bytes_and_ns[lines[tables[report.PlaceOf(tables[site].stack)].frame]];
     bytes += history.grown_bytes[Index(site)];
     ns += weight.ns;
   }
-  std::multimap<std::pair<int64_t, int64_t>, uint32_t, std::greater<>> ranked;
+  std::multimap<std::pair<int64_t, TotalNs>, uint32_t, std::greater<>> ranked;
   for (const auto& [key, sums] : bytes_and_ns) ranked.emplace(sums, key);
   ViewOutput output;
   for (const auto& [sums, key] : ranked) {

@@ -7,13 +7,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/text/debug_packages.h"
 #include "cli/text/overhead.h"
 
 namespace perfd {
 namespace {
 
-constexpr std::string_view kNamingWords[] = {"lines", "no lines", "only exported names",
-                                             "no names"};
+constexpr std::string_view kNamingWords[] = {"some of its code has no name", "no lines",
+                                             "only exported names", "no names"};
 constexpr std::string_view kSheddingWords[] = {"none", "longer-period", "no-wakers",
                                                "no-scheduler"};
 
@@ -25,17 +26,17 @@ struct NameGap {
 
 struct Coverage {
   int64_t samples = 0;  // with a stack, as are the next two
-  int64_t sampled_ns = 0;
+  TotalNs sampled_ns = 0;
   std::map<Cut, int64_t> cut_samples;
-  int64_t lost_ns = 0;
-  int64_t unsampled_ns = 0;
+  TotalNs lost_ns = 0;
+  TotalNs unsampled_ns = 0;
   double frames_ns = 0;
   double unnamed_ns = 0;
   std::vector<NameGap> gaps;  // the worst first
 
   double complete_fraction() const {
     int64_t cut = 0;
-    for (const auto& [why, count] : cut_samples) cut += count;
+    for (const auto& [why, count] : cut_samples) AddCount(cut, count);
     return 1 - Share(cut, samples);
   }
   double named_fraction() const { return frames_ns == 0 ? 1 : 1 - unnamed_ns / frames_ns; }
@@ -65,25 +66,25 @@ void MeasureNames(const Report& report, Coverage& coverage) {
 
 Coverage MeasureCoverage(const Report& report) {
   Coverage coverage;
-  for (const Sample& sample : report.profile().samples) {
-    const Site& site = report.tables()[sample.site];
+  report.profile().ForEachTotal([&](const Total& total) {
+    const Site& site = report.tables()[total.site];
     if (site.state == State::kLost || site.cut == Cut::kLost) {
-      coverage.lost_ns += sample.weight_ns;
+      coverage.lost_ns += total.weight_ns;
     } else if (site.cut == Cut::kUnsampled) {
-      coverage.unsampled_ns += sample.weight_ns;
+      coverage.unsampled_ns += total.weight_ns;
     } else {
-      ++coverage.samples;
-      coverage.sampled_ns += sample.weight_ns;
-      if (site.cut != Cut::kNone) ++coverage.cut_samples[site.cut];
+      AddCount(coverage.samples, total.samples);
+      coverage.sampled_ns += total.weight_ns;
+      if (site.cut != Cut::kNone) AddCount(coverage.cut_samples[site.cut], total.samples);
     }
-  }
+  });
   MeasureNames(report, coverage);
   return coverage;
 }
 
 std::string QualityLine(const Report& report, const Coverage& coverage) {
   const Quality& quality = report.profile().quality;
-  const int64_t all_ns = coverage.sampled_ns + coverage.unsampled_ns + coverage.lost_ns;
+  const TotalNs all_ns = coverage.sampled_ns + coverage.unsampled_ns + coverage.lost_ns;
   std::string whole = Percent(coverage.complete_fraction()) + " whole stacks";
   if (coverage.complete_fraction() < 0.99) {
     const auto most = std::ranges::max_element(coverage.cut_samples, {},
@@ -110,11 +111,23 @@ std::string SheddingNote(const Quality& quality) {
                      kGivenUp[Index(quality.worst_shedding)]);
 }
 
+// Those of the worst few that touch 1% of the frames.
+std::vector<ModuleId> GapsWorthANote(const Tables& tables, const Coverage& coverage, size_t few) {
+  std::vector<ModuleId> modules;
+  for (const NameGap& gap : std::span(coverage.gaps).first(std::min(coverage.gaps.size(), few))) {
+    const bool advised = tables[gap.module].advice != StringId{};
+    const double affected_ns = advised ? gap.frames_ns : gap.unnamed_ns;
+    if (affected_ns >= coverage.frames_ns / 100) modules.push_back(gap.module);
+  }
+  return modules;
+}
+
 std::vector<std::string> QualityNotes(const Report& report, const Coverage& coverage) {
   const Tables& tables = report.tables();
   const Quality& quality = report.profile().quality;
   std::vector<std::string> notes;
   if (quality.worst_shedding != Shedding::kNone) notes.push_back(SheddingNote(quality));
+  if (const std::string note = SummaryNote(quality); !note.empty()) notes.push_back(note);
   std::vector<std::string> losses;
   for (const auto& [cause, count] : quality.losses) {
     if (count != 0) losses.push_back(fmt::format("{} ({})", FormatCount(count), cause));
@@ -127,13 +140,10 @@ std::vector<std::string> QualityNotes(const Report& report, const Coverage& cove
   if (!losses.empty()) notes.push_back(fmt::format("Events dropped: {}", fmt::join(losses, ", ")));
 
   constexpr size_t kMostNotes = 3;
-  const size_t gaps = std::min(coverage.gaps.size(), kMostNotes);
-  for (const NameGap& gap : std::span(coverage.gaps).first(gaps)) {
-    const Module& module = tables[gap.module];
-    const double affected_ns = module.advice == StringId{} ? gap.unnamed_ns : gap.frames_ns;
-    if (affected_ns < coverage.frames_ns / 100) continue;
-    notes.push_back(
-        fmt::format("{}: {}", BaseName(tables[module.path]), NamingAdvice(tables, module)));
+  const std::vector<ModuleId> gaps = GapsWorthANote(tables, coverage, kMostNotes);
+  const std::map<ModuleId, std::string> advice = NamingAdvice(tables, gaps);
+  for (const ModuleId gap : gaps) {
+    notes.push_back(fmt::format("{}: {}", BaseName(tables[tables[gap].path]), advice.at(gap)));
   }
   for (const std::string& path : report.sources().Newer()) {
     notes.push_back(path + " is newer than the recording, so its lines may have moved");
@@ -149,10 +159,25 @@ std::vector<std::string> QualityNotes(const Report& report, const Coverage& cove
 
 }  // namespace
 
-std::string NamingAdvice(const Tables& tables, const Module& module) {
-  if (module.advice != StringId{}) return tables[module.advice];
-  return std::string(module.naming == Naming::kLines ? "some of its code has no name"
-                                                     : kNamingWords[Index(module.naming)]);
+std::string SummaryNote(const Quality& quality) {
+  std::vector<std::string_view> parts;
+  if (quality.thinned) parts.emplace_back("rare stacks are sampled");
+  if (quality.merged_threads != 0) parts.emplace_back("short-lived threads are summed by name");
+  if (parts.empty()) return {};
+  return fmt::format("To read this much history quickly, {}; --exact reads it all",
+                     fmt::join(parts, ", and "));
+}
+
+std::map<ModuleId, std::string> NamingAdvice(const Tables& tables,
+                                             std::span<const ModuleId> modules) {
+  std::vector<std::string> texts = AdviceToPrint(tables, modules);
+  std::map<ModuleId, std::string> advice;
+  for (size_t i = 0; i < modules.size(); ++i) {
+    const Naming naming = tables[modules[i]].naming;
+    if (texts[i].empty()) texts[i] = kNamingWords[Index(naming)];
+    advice[modules[i]] = std::move(texts[i]);
+  }
+  return advice;
 }
 
 std::string QualityText(const Report& report) {
@@ -172,13 +197,16 @@ JsonObject QualityJson(const Report& report) {
   for (const auto& [why, count] : coverage.cut_samples) cuts.Integer(Name(why), count);
   JsonObject losses;
   for (const auto& [cause, count] : quality.losses) losses.Integer(cause, count);
+  std::vector<ModuleId> gaps(coverage.gaps.size());
+  std::ranges::transform(coverage.gaps, gaps.begin(), &NameGap::module);
+  const std::map<ModuleId, std::string> advice = NamingAdvice(tables, gaps);
   std::vector<std::string> modules;
   for (const NameGap& gap : coverage.gaps) {
     modules.push_back(JsonObject()
                           .Text("module", tables[tables[gap.module].path])
                           .TextOrNull("build_id", tables[tables[gap.module].build_id])
                           .Number("named_fraction", 1 - gap.unnamed_ns / gap.frames_ns)
-                          .Text("advice", NamingAdvice(tables, tables[gap.module]))
+                          .Text("advice", advice.at(gap.module))
                           .str());
   }
   std::vector<std::string> notices;
@@ -196,6 +224,8 @@ JsonObject QualityJson(const Report& report) {
       .Text("shedding", kSheddingWords[Index(quality.worst_shedding)])
       .Integer("shortest_period_ns", quality.shortest_period_ns)
       .Integer("longest_period_ns", quality.longest_period_ns)
+      .Bool("thinned", quality.thinned)
+      .Integer("merged_threads", quality.merged_threads)
       .Raw("cuts", cuts.str())
       .Raw("losses", losses.str())
       .Raw("missing_names", JsonArray(modules))

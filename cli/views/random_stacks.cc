@@ -22,16 +22,19 @@ struct Pause {
 // Every nanosecond of the selected time is as likely as any other.
 std::vector<Pause> DrawPauses(const Report& report, size_t count, uint64_t seed) {
   std::mt19937_64 random(seed);
-  std::vector<int64_t> offsets_ns(count);
-  for (int64_t& ns : offsets_ns)
-    ns = std::uniform_int_distribution<int64_t>(0, report.whole().ns - 1)(random);
+  std::vector<TotalNs> offsets_ns(count);
+  const TotalNs whole_ns = report.whole().ns;
+  const TotalNs step_ns = whole_ns / INT64_MAX + 1;  // 1, up to 292 years
+  std::uniform_int_distribution<int64_t> steps(0, static_cast<int64_t>((whole_ns - 1) / step_ns));
+  for (TotalNs& ns : offsets_ns) ns = steps(random) * step_ns;
   std::ranges::sort(offsets_ns);
   std::vector<Pause> pauses;
-  int64_t passed_ns = 0;
+  TotalNs passed_ns = 0;
   for (const Sample& sample : report.profile().samples) {
     if (report.IsFolded(sample.thread)) continue;
     while (pauses.size() < count && offsets_ns[pauses.size()] < passed_ns + sample.weight_ns) {
-      pauses.push_back({&sample, sample.time_ns + (offsets_ns[pauses.size()] - passed_ns)});
+      pauses.push_back(
+          {&sample, sample.time_ns + static_cast<int64_t>(offsets_ns[pauses.size()] - passed_ns)});
     }
     passed_ns += sample.weight_ns;
   }

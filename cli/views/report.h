@@ -1,12 +1,12 @@
-// What every view is given: a filtered profile, and the sums that most of them start from.
+// What every view is given: a breakdown of a profile, and how to show it.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "cli/analysis/breakdown.h"
 #include "cli/filter/pattern.h"
-#include "cli/profile/aggregate.h"
+#include "cli/query/query.h"
 #include "cli/text/json.h"
 #include "cli/text/source_files.h"
 #include "cli/views/terminal.h"
@@ -30,45 +30,23 @@ struct ReportOptions {
   Terminal terminal;
 };
 
-class Report {
+// What a query must do for a Report.
+Needs ReportNeeds(const ReportOptions& options, Instants instants);
+
+// It reads source files as views ask for them, so each thread needs a Report of its own.
+class Report : public Breakdown {
  public:
   Report(Profile profile, ReportOptions options);
 
-  const Profile& profile() const { return profile_; }  // every sample has a stack
-  const Tables& tables() const { return profile_.tables(); }
   const ReportOptions& options() const { return options_; }
   const Terminal& terminal() const { return options_.terminal; }
   size_t RowLimit(size_t usual) const { return options_.rows == 0 ? usual : options_.rows; }
 
-  // Views leave out the samples of threads that are folded away.
-  bool IsFolded(ThreadId thread) const { return folded_[Index(thread)]; }
-  const std::vector<Weight>& sites() const { return sites_; }
-  std::vector<Weight> Stacks() const { return WeighStacks(tables(), sites_); }
-  const Weight& whole() const { return whole_; }
-  int64_t folded_ns() const { return folded_ns_; }
-
-  // The members below work on first use, and so are not thread-safe.
-  const FrameKeys& functions() const;
-  const FrameKeys& lines() const;
-  bool IsOwn(FrameId frame) const { return own_[Index(frame)]; }
-  bool HasOwnCode() const;
-  StackId PlaceOf(StackId stack) const;  // see FindPlaces
   SourceFiles& sources() const { return sources_; }
   std::string_view SourceLine(FrameId frame) const;
 
  private:
-  void FoldIdleThreads();
-
-  Profile profile_;
   ReportOptions options_;
-  std::vector<bool> folded_;  // by thread row
-  std::vector<Weight> sites_;
-  Weight whole_;
-  int64_t folded_ns_ = 0;
-  std::vector<bool> own_;
-  mutable std::optional<FrameKeys> functions_;
-  mutable std::optional<FrameKeys> lines_;
-  mutable std::vector<StackId> places_;
   mutable SourceFiles sources_;
 };
 

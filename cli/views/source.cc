@@ -50,9 +50,9 @@ class Severity {
     deviation_ns_ = std::max({MedianOf(times_ns), median_ns_ / 10, 1.0});
   }
 
-  double Deviations(int64_t ns) const { return (ns - median_ns_) / deviation_ns_; }
+  double Deviations(TotalNs ns) const { return (ns - median_ns_) / deviation_ns_; }
 
-  TextTable::Cell Cell(int64_t ns) const {
+  TextTable::Cell Cell(TotalNs ns) const {
     if (ns == 0) return "";
     const double deviations = Deviations(ns);
     return {FormatDuration(ns), deviations >= 6   ? Ink::kRed
@@ -69,7 +69,7 @@ class Severity {
 struct FileCosts {
   StringId path{};
   bool own = false;
-  int64_t heaviest_ns = 0;
+  TotalNs heaviest_ns = 0;
   std::map<uint32_t, Cost> lines;
 };
 
@@ -93,7 +93,7 @@ std::string AnnotatedFile(const Report& report, const FileCosts& costs, const So
     if (!std::exchange(skipping, !shown) && !shown) table.Add({"", "", "", "", {"⋮", Ink::kDim}});
     if (!shown) continue;
     const Cost cost = costs.lines.contains(line) ? costs.lines.at(line) : Cost{};
-    const int64_t in_callees_ns = cost.total.ns - cost.self.ns;
+    const TotalNs in_callees_ns = cost.total.ns - cost.self.ns;
     const double worst = std::max(self.Deviations(cost.self.ns), callees.Deviations(in_callees_ns));
     table.Add({cost.total.ns == 0 ? "" : FinePercent(Share(cost.total.ns, report.whole().ns)),
                self.Cell(cost.self.ns),

@@ -4,8 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/units.h"
-#include "cli/profile/clip.h"
-#include "cli/profile/operations.h"
+#include "cli/analysis/operations.h"
 #include "cli/views/views.h"
 
 namespace perfd {
@@ -17,9 +16,9 @@ constexpr size_t kSpanRows = 20;
 struct SpanSummary {
   std::string name;
   std::vector<int64_t> latencies_ns;
-  int64_t total_ns = 0;
-  int64_t self_ns = 0;                           // of the samples that no shorter operation holds
-  std::map<std::string_view, int64_t> split_ns;  // by state, or by the reason for blocking
+  TotalNs total_ns = 0;
+  TotalNs self_ns = 0;                           // of the samples that no shorter operation holds
+  std::map<std::string_view, TotalNs> split_ns;  // by state, or by the reason for blocking
 
   int64_t At(double fraction) const { return Quantile(latencies_ns, fraction); }
   int64_t Slow() const {
@@ -42,7 +41,7 @@ std::vector<SpanSummary> SummarizeSpans(const Profile& profile) {
   for (const Span& span : spans) {
     SpanSummary& summary = by_name[span.name];
     summary.latencies_ns.push_back(LatencyNs(span));
-    summary.total_ns += std::min(LatencyNs(span), INT64_MAX - summary.total_ns);
+    summary.total_ns += LatencyNs(span);
     for (const auto& [number, ns] : index.PiecesOf(span)) {
       const Sample& sample = profile.samples[number];
       const int64_t own_ns = std::min(ns, sample.weight_ns - given_ns[number]);
@@ -61,8 +60,8 @@ std::vector<SpanSummary> SummarizeSpans(const Profile& profile) {
 }
 
 std::string SplitText(const SpanSummary& summary) {
-  std::vector<std::pair<int64_t, std::string_view>> parts;
-  int64_t all_ns = 0;
+  std::vector<std::pair<TotalNs, std::string_view>> parts;
+  TotalNs all_ns = 0;
   for (const auto& [part, ns] : summary.split_ns) {
     parts.emplace_back(ns, part);
     all_ns += ns;
@@ -109,7 +108,7 @@ absl::StatusOr<ViewOutput> SpansView(const Report& report) {
   const std::vector<SpanSummary> summaries = SummarizeSpans(report.profile());
   if (!report.options().json) return ViewOutput{SpansText(report, summaries)};
   ViewOutput output;
-  int64_t outside_ns = report.whole().ns;
+  TotalNs outside_ns = report.whole().ns;
   for (const SpanSummary& summary : summaries) {
     outside_ns -= summary.self_ns;
     JsonObject split;

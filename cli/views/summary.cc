@@ -63,8 +63,8 @@ std::string PlacesText(const Report& report, const std::vector<Activity>& activi
 // A thread that is stuck looks just like one that has no work, so say where each waits.
 std::string IdleText(const Report& report) {
   if (report.folded_ns() < report.whole().ns / 100 + 1) return {};
-  const std::vector<Weight> sites = WeighSites(
-      report.profile(), [&](const Sample& sample) { return report.IsFolded(sample.thread); });
+  const std::vector<Weight> sites =
+      WeighSites(report.profile(), [&](ThreadId thread) { return report.IsFolded(thread); });
   const std::vector<Activity> activities =
       GroupActivities(report, SitesWithWeight(sites), Grouping::kByPlace);
   TextTable table({Fit::kRight, Fit::kKeepStart});

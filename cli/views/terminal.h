@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/profile/aggregate.h"
+#include "cli/analysis/aggregate.h"
 
 namespace perfd {
 

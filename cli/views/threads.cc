@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/threads.h"
+#include "cli/analysis/threads.h"
 #include "cli/views/views.h"
 
 namespace perfd {
@@ -16,48 +16,49 @@ namespace {
 struct Family {
   std::string name;
   size_t count = 0;
-  Ledger ledger;
+  TotalLedger ledger;
 };
 
-std::string StateBar(const Ledger& ledger) {
+std::string StateBar(const TotalLedger& ledger) {
   constexpr size_t kBarColumns = 20;
   std::string bar;
-  int64_t sum_ns = 0;
+  TotalNs sum_ns = 0;
   size_t drawn = 0;
-  for (size_t state = 0; state < std::size(kLedgerTimes); ++state) {
-    sum_ns += ledger.*kLedgerTimes[state];
+  for (const State state : kAllStates) {
+    sum_ns += TimeIn(ledger, state);
     const size_t end = std::lround(kBarColumns * Share(sum_ns, ledger.elapsed_ns()));
-    for (; drawn < end; ++drawn) bar += kStateGlyphs[state];
+    for (; drawn < end; ++drawn) bar += kStateGlyphs[Index(state)];
   }
   return bar;
 }
 
 // The name, the four times, and then `more`.
-std::vector<TextTable::Cell> LedgerCells(std::string_view name, const Ledger& ledger,
+std::vector<TextTable::Cell> LedgerCells(std::string_view name, const TotalLedger& ledger,
                                          const std::vector<TextTable::Cell>& more) {
   std::vector<TextTable::Cell> cells{name, FormatDuration(ledger.elapsed_ns())};
   for (const State state : {State::kRunning, State::kRunnable, State::kBlocked}) {
-    cells.emplace_back(FormatDuration(ledger.*kLedgerTimes[Index(state)]), InkOf(state));
+    cells.emplace_back(FormatDuration(TimeIn(ledger, state)), InkOf(state));
   }
   cells.insert(cells.end(), more.begin(), more.end());
   return cells;
 }
 
-void AddToFamily(Family& family, std::string_view name, const Ledger& ledger, size_t count = 1) {
+void AddToFamily(Family& family, std::string_view name, const TotalLedger& ledger,
+                 size_t count = 1) {
   family.name = family.count == 0 || family.name == name ? std::string(name) : ThreadFamily(name);
   family.count += count;
   Accumulate(family.ledger, ledger);
 }
 
-std::string ThreadsText(const Report& report, std::vector<Ledger> ledgers) {
+std::string ThreadsText(const Report& report, std::vector<TotalLedger> ledgers) {
   const Tables& tables = report.tables();
-  std::erase_if(ledgers, [&](const Ledger& ledger) { return report.IsFolded(ledger.thread); });
+  std::erase_if(ledgers, [&](const TotalLedger& ledger) { return report.IsFolded(ledger.thread); });
   TextTable table({Fit::kKeepStart, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight,
                    Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight});
   table.Heading({"thread", "elapsed", "running", "runnable", "blocked", "pid", "tid", "switches",
                  "faults", "disk I/O"});
   const size_t shown = std::min(ledgers.size(), report.RowLimit(40));
-  for (const Ledger& ledger : std::span(ledgers).first(shown)) {
+  for (const TotalLedger& ledger : std::span(ledgers).first(shown)) {
     const Thread& thread = tables[ledger.thread];
     table.Add(LedgerCells(ThreadLabel(tables, ledger.thread), ledger,
                           {std::to_string(tables[thread.process].pid), std::to_string(thread.tid),
@@ -82,7 +83,7 @@ std::string ThreadFamily(std::string_view name) {
 std::string ThreadFamiliesText(const Report& report, size_t rows) {
   std::map<std::string, Family> by_name;
   Family idle;
-  for (const Ledger& ledger : LedgersByThread(report.profile())) {
+  for (const TotalLedger& ledger : LedgersByThread(report.profile())) {
     const std::string name = ThreadLabel(report.tables(), ledger.thread);
     const bool folded = report.IsFolded(ledger.thread);
     AddToFamily(folded ? idle : by_name[ThreadFamily(name)], folded ? "idle" : name, ledger);
@@ -121,7 +122,7 @@ JsonObject StateTimesJson(const StateTimes& times_ns) {
   return object;
 }
 
-JsonObject LedgerJson(const Report& report, const Ledger& ledger) {
+JsonObject LedgerJson(const Report& report, const TotalLedger& ledger) {
   const Tables& tables = report.tables();
   const Process& process = tables[tables[ledger.thread].process];
   JsonObject object;
@@ -146,18 +147,17 @@ JsonObject LedgerJson(const Report& report, const Ledger& ledger) {
 }
 
 absl::StatusOr<ViewOutput> ThreadsView(const Report& report) {
-  std::vector<Ledger> ledgers = LedgersByThread(report.profile());
-  std::ranges::stable_sort(ledgers, std::greater(), &Ledger::running_ns);
+  std::vector<TotalLedger> ledgers = LedgersByThread(report.profile());
+  std::ranges::stable_sort(ledgers, std::greater(), &TotalLedger::running_ns);
   if (!report.options().json) return ViewOutput{ThreadsText(report, std::move(ledgers))};
 
   ThreadIdentities identities(report.tables());
-  std::vector<int64_t> selected_ns(report.tables().threads.size());
-  for (const Sample& sample : report.profile().samples) {
-    selected_ns[identities(sample.thread)] += sample.weight_ns;
-  }
+  std::vector<TotalNs> selected_ns(report.tables().threads.size());
+  report.profile().ForEachTotal(
+      [&](const Total& total) { selected_ns[identities(total.thread)] += total.weight_ns; });
   ViewOutput output;
-  for (const Ledger& ledger : ledgers) {
-    const int64_t ns = selected_ns[identities(ledger.thread)];
+  for (const TotalLedger& ledger : ledgers) {
+    const TotalNs ns = selected_ns[identities(ledger.thread)];
     output.rows.push_back(JsonRow(ThreadLabel(report.tables(), ledger.thread), ns, ns)
                               .Merge(LedgerJson(report, ledger))
                               .str());

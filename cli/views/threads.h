@@ -17,8 +17,8 @@ std::string ThreadFamily(std::string_view name);
 // One line for each family of threads, and one for all that are folded away.
 std::string ThreadFamiliesText(const Report& report, size_t rows);
 
-using StateTimes = std::array<int64_t, std::size(kStateNames)>;
+using StateTimes = std::array<TotalNs, std::size(kStateNames)>;
 JsonObject StateTimesJson(const StateTimes& times_ns);
-JsonObject LedgerJson(const Report& report, const Ledger& ledger);
+JsonObject LedgerJson(const Report& report, const TotalLedger& ledger);
 
 }  // namespace perfd

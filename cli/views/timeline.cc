@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/profile/threads.h"
-#include "cli/profile/time_slices.h"
+#include "cli/analysis/threads.h"
+#include "cli/analysis/time_slices.h"
 #include "cli/text/columns.h"
-#include "cli/views/activity.h"
+#include "cli/views/activity_text.h"
 #include "cli/views/threads.h"
 #include "cli/views/views.h"
 
@@ -34,9 +34,9 @@ std::string LaneText(const Terminal& terminal, const std::vector<StateTimes>& la
 std::string LanesText(const Report& report) {
   const Tables& tables = report.tables();
   const TimeSlices slices(report.profile(), report.terminal().columns - kLaneLabelColumns - 1);
-  std::vector<Ledger> threads = LedgersByThread(report.profile());
-  std::erase_if(threads, [&](const Ledger& ledger) { return report.IsFolded(ledger.thread); });
-  std::ranges::stable_sort(threads, std::greater(), &Ledger::running_ns);
+  std::vector<TotalLedger> threads = LedgersByThread(report.profile());
+  std::erase_if(threads, [&](const TotalLedger& ledger) { return report.IsFolded(ledger.thread); });
+  std::ranges::stable_sort(threads, std::greater(), &TotalLedger::running_ns);
   const size_t left_out =
       threads.size() - std::min(threads.size(), report.RowLimit(kTimelineLanes));
   threads.resize(threads.size() - left_out);
@@ -44,7 +44,7 @@ std::string LanesText(const Report& report) {
 
   ThreadIdentities identities(tables);
   std::vector<std::vector<StateTimes>> lanes(tables.threads.size());
-  for (const Ledger& ledger : threads) lanes[identities(ledger.thread)].resize(slices.size());
+  for (const TotalLedger& ledger : threads) lanes[identities(ledger.thread)].resize(slices.size());
   for (const Sample& sample : report.profile().samples) {
     std::vector<StateTimes>& lane = lanes[identities(sample.thread)];
     const size_t state = Index(tables[sample.site].state);
@@ -54,7 +54,7 @@ std::string LanesText(const Report& report) {
   std::string text =
       fmt::format("{:<{}} {:<{}}{:>10}\n", "", kLaneLabelColumns, "+0 s", slices.size() - 10,
                   "+" + FormatDuration(slices.OffsetNs(slices.size())));
-  for (const Ledger& ledger : threads) {
+  for (const TotalLedger& ledger : threads) {
     const std::string name = KeepStart(Printable(ThreadLabel(tables, ledger.thread)), 16);
     text += fmt::format("{}{:>{}} {}\n", name, tables[ledger.thread].tid,
                         kLaneLabelColumns - Columns(name),
@@ -73,7 +73,7 @@ std::string StretchesText(const Report& report) {
   for (size_t i = 0; i < activities.size(); ++i) {
     for (const SiteWeight& entry : activities[i].sites) of_site[Index(entry.site)] = i;
   }
-  std::vector times(slices.size(), std::vector<int64_t>(activities.size()));
+  std::vector times(slices.size(), std::vector<TotalNs>(activities.size()));
   for (const Sample& sample : report.profile().samples) {
     if (report.IsFolded(sample.thread)) continue;
     const size_t activity = of_site[Index(sample.site)];
@@ -103,7 +103,7 @@ std::vector<std::string> TimelineRows(const Report& report) {
   }
   std::vector<std::string> rows;
   for (size_t slice = 0; slice < slices.size(); ++slice) {
-    const int64_t ns = std::reduce(times[slice].begin(), times[slice].end());
+    const TotalNs ns = std::reduce(times[slice].begin(), times[slice].end());
     JsonObject row = JsonRow("+" + FormatDuration(slices.OffsetNs(slice)), ns, ns);
     row.Integer("begin_ns", report.profile().begin_ns + slices.OffsetNs(slice));
     rows.push_back(row.Merge(StateTimesJson(times[slice])).str());

@@ -33,11 +33,11 @@ class WeighedTree {
     size_t forks = 0;       // the ancestors that have several children shown
     bool branches = false;  // it has siblings shown
     Weight total;
-    int64_t self_ns = 0;
+    TotalNs self_ns = 0;
   };
 
   // Depth first, the heaviest child first.
-  void Visit(int64_t least_ns, const std::function<void(const Row&)>& visit) const {
+  void Visit(TotalNs least_ns, const std::function<void(const Row&)>& visit) const {
     std::vector<uint32_t> order;
     for (uint32_t node = 1; node < totals_.size(); ++node) {
       if (totals_[node].ns >= least_ns) order.push_back(node);
@@ -62,9 +62,9 @@ class WeighedTree {
   }
 
   // The least time that leaves about that many rows.
-  int64_t LeastNsFor(size_t rows) const {
+  TotalNs LeastNsFor(size_t rows) const {
     if (rows >= totals_.size()) return 1;
-    std::vector<int64_t> all_ns;
+    std::vector<TotalNs> all_ns;
     all_ns.reserve(totals_.size());
     for (const Weight& total : totals_) all_ns.push_back(total.ns);
     std::ranges::nth_element(all_ns, all_ns.begin() + rows, std::greater());
@@ -74,12 +74,12 @@ class WeighedTree {
  private:
   CallTree tree_;
   std::vector<Weight> totals_;
-  std::vector<int64_t> self_ns_;
+  std::vector<TotalNs> self_ns_;
 };
 
 std::string TreeText(const Report& report, const WeighedTree& tree) {
-  const int64_t whole_ns = report.whole().ns;
-  int64_t least_ns = tree.LeastNsFor(report.RowLimit(kTreeRows));
+  const TotalNs whole_ns = report.whole().ns;
+  TotalNs least_ns = tree.LeastNsFor(report.RowLimit(kTreeRows));
   if (report.options().rows == 0) least_ns = std::clamp(least_ns, whole_ns / 1000, whole_ns / 20);
 
   // Only a fork indents, so that deep stacks stay on the screen. Between two forks, a function that

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/threads.h"
+#include "cli/analysis/threads.h"
 #include "cli/views/heading.h"
 #include "cli/views/quality.h"
 #include "cli/views/threads.h"
@@ -46,7 +46,7 @@ std::string CallsText(const Report& report) {
 
 std::string ReportJson(const Report& report, const View& view, const ViewOutput& output) {
   std::vector<std::string> threads;
-  for (const Ledger& ledger : LedgersByThread(report.profile())) {
+  for (const TotalLedger& ledger : LedgersByThread(report.profile())) {
     threads.push_back(JsonObject()
                           .Text("name", ThreadLabel(report.tables(), ledger.thread))
                           .Merge(LedgerJson(report, ledger))
@@ -77,10 +77,16 @@ std::string ReportJson(const Report& report, const View& view, const ViewOutput&
 
 }  // namespace
 
-JsonObject JsonRow(std::string_view name, int64_t total_ns, int64_t self_ns) {
+JsonObject JsonRow(std::string_view name, TotalNs total_ns, TotalNs self_ns) {
   JsonObject row;
   row.Text("name", name).Integer("total_ns", total_ns).Integer("self_ns", self_ns);
   return row;
+}
+
+Needs ViewNeeds(const View& view, const ReportOptions& options) {
+  Needs needs = ReportNeeds(options, view.instants);
+  if (view.render == SpansView) needs.keeps_span = KeepsEverySpan;
+  return needs;
 }
 
 absl::StatusOr<std::string> RenderReport(const Report& report, const View& view) {

@@ -17,7 +17,7 @@ struct ViewOutput {
 };
 
 // What every row starts with.
-JsonObject JsonRow(std::string_view name, int64_t total_ns, int64_t self_ns);
+JsonObject JsonRow(std::string_view name, TotalNs total_ns, TotalNs self_ns);
 
 absl::StatusOr<ViewOutput> SummaryView(const Report& report);
 absl::StatusOr<ViewOutput> MineView(const Report& report);
@@ -37,25 +37,28 @@ absl::StatusOr<ViewOutput> CategoriesView(const Report& report);
 struct View {
   std::string_view name;
   absl::StatusOr<ViewOutput> (*render)(const Report&);
+  Instants instants{};
   bool takes_argument = false;
 };
 
 inline constexpr View kViews[] = {
-    {"summary", SummaryView},
-    {"mine", MineView},
+    {"summary", SummaryView, Instants::kOfWakers},
+    {"mine", MineView, Instants::kOfWakers},
     {"functions", FunctionsView},
     {"lines", LinesView},
     {"modules", ModulesView},
     {"tree", TreeView},
-    {"callers", CallersView, /*takes_argument=*/true},
-    {"waits", WaitsView},
+    {"callers", CallersView, Instants::kNone, /*takes_argument=*/true},
+    {"waits", WaitsView, Instants::kOfWakers},
     {"threads", ThreadsView},
-    {"timeline", TimelineView},
-    {"memory", MemoryView},
-    {"spans", SpansView},
+    {"timeline", TimelineView, Instants::kAll},
+    {"memory", MemoryView, Instants::kAll},
+    {"spans", SpansView, Instants::kAll},
     {"source", SourceView},
     {"categories", CategoriesView},
 };
+
+Needs ViewNeeds(const View& view, const ReportOptions& options);
 
 // The view, with what surrounds every view: the heading, call counts and the quality line.
 absl::StatusOr<std::string> RenderReport(const Report& report, const View& view);

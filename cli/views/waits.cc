@@ -10,7 +10,7 @@ namespace {
 
 JsonObject ActivityJson(const Report& report, const Activity& activity, const ActivityText& text) {
   const Tables& tables = report.tables();
-  Tally<StringId> details;
+  TimeByKey<StringId> details;
   for (const auto& [site, weight] : activity.sites) details.Add(tables[site].detail, weight.ns);
   JsonObject object;
   object.Text("state", Name(text.state))
@@ -49,8 +49,8 @@ std::string WaitRow(const Report& report, const Activity& activity, WaitChains& 
 }
 
 std::string ReasonsText(const Report& report, const std::vector<Activity>& activities) {
-  Tally<std::string> reasons;
-  int64_t waiting_ns = 0;
+  TimeByKey<std::string> reasons;
+  TotalNs waiting_ns = 0;
   for (const Activity& activity : activities) {
     const Site& site = report.tables()[activity.sites.front().site];
     reasons.Add(StateLabel(report.tables(), site), activity.weight.ns);
@@ -69,7 +69,7 @@ std::string ReasonsText(const Report& report, const std::vector<Activity>& activ
 
 absl::StatusOr<ViewOutput> WaitsView(const Report& report) {
   std::vector<SiteWeight> waits = SitesWithWeight(report.sites());
-  int64_t running_ns = 0;
+  TotalNs running_ns = 0;
   std::erase_if(waits, [&](const SiteWeight& entry) {
     const bool running = report.tables()[entry.site].state == State::kRunning;
     if (running) running_ns += entry.weight.ns;

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/profile/threads.h"
+#include "cli/analysis/threads.h"
 #include "cli/text/labels.h"
 #include "cli/web/column.h"
 
@@ -15,13 +15,13 @@ namespace {
 
 struct ThreadLane {
   std::vector<const Sample*> samples;
-  int64_t running_ns = 0;
+  TotalNs running_ns = 0;
 };
 
 struct ProcessLane {
   std::vector<const ThreadLane*> threads;
   std::vector<const MemoryReading*> memory;
-  int64_t running_ns = 0;
+  TotalNs running_ns = 0;
 };
 
 // The same before and after exec.

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "cli/profile/profile.h"
+#include "cli/query/profile.h"
 #include "cli/text/json.h"
 
 namespace perfd {

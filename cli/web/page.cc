@@ -4,8 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/profile/aggregate.h"
-#include "cli/profile/stack_edits.h"
+#include "cli/analysis/aggregate.h"
 #include "cli/text/labels.h"
 #include "cli/text/overhead.h"
 #include "cli/web/code_tables.h"
@@ -79,9 +78,9 @@ JsonObject Identity(const Profile& profile) {
   if (title.empty()) title = "profile";
   if (profile.origins.size() > 1) title += fmt::format(" and {} more", profile.origins.size() - 1);
   Weight sampled;
-  for (const Sample& sample : profile.samples) {
-    if (const Weight weight = WeightOf(profile, sample); weight.variance > 0) sampled += weight;
-  }
+  profile.ForEachTotal([&](const Total& total) {
+    if (total.variance > 0) sampled += {total.weight_ns, total.variance};
+  });
   return JsonObject()
       .Text("title", title)
       .Number("periodNs", sampled.ns == 0 ? 0 : sampled.variance / sampled.ns);
@@ -112,8 +111,10 @@ void AddBase(const Profile& base, CodeTables& code, PageSites& sites) {
   CodeTables::Importer import(base.tables(), code, /*is_base=*/true);
   const std::vector<Weight> weights = WeighSites(base);
   for (size_t id = 0; id < weights.size(); ++id) {
-    if (weights[id].ns > 0)
-      sites.Add(base.tables(), base.tables().sites[id], import, weights[id].ns);
+    for (TotalNs ns = weights[id].ns; ns > 0; ns -= kLongestSampleNs) {
+      sites.Add(base.tables(), base.tables().sites[id], import,
+                static_cast<int64_t>(std::min(ns, kLongestSampleNs)));
+    }
   }
 }
 
@@ -137,12 +138,7 @@ std::string ProfileJson(const Profile& profile, const Profile* base, SourceFiles
 
 }  // namespace
 
-absl::Status WritePage(Profile& profile, const ExportOptions& options, const ByteSink& sink) {
-  for (Profile* each : {&profile, options.base}) {
-    if (each == nullptr) continue;
-    EndWaitsAtKernelEntry(*each);
-    AddMarkerFrames(*each);
-  }
+absl::Status WritePage(const Profile& profile, const ExportOptions& options, const ByteSink& sink) {
   SourceFiles sources(options.code.source_paths, profile.end_ns);
   const std::string json = ProfileJson(profile, options.base, sources);
   PERFD_TRY(sink(kPageBeforeProfile));

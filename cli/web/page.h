@@ -5,7 +5,7 @@
 
 namespace perfd {
 
-// One HTML file that needs nothing else. Edits the profile and its base.
-absl::Status WritePage(Profile& profile, const ExportOptions& options, const ByteSink& sink);
+// One HTML file that needs nothing else.
+absl::Status WritePage(const Profile& profile, const ExportOptions& options, const ByteSink& sink);
 
 }  // namespace perfd

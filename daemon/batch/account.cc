@@ -16,40 +16,40 @@ constexpr int64_t kMostWaitStretch = 2;
 
 }  // namespace
 
-void Account::Add(const Tally& tally) {
-  if (tally_.gone) return;
-  const SiteId open_site = tally.open_site != SiteId{} ? tally.open_site : tally_.open_site;
-  const bool exiting = tally_.exiting || tally.exiting;
+void Account::Add(const RawLedger& ledger) {
+  if (ledger_.gone) return;
+  const SiteId open_site = ledger.open_site != SiteId{} ? ledger.open_site : ledger_.open_site;
+  const bool exiting = ledger_.exiting || ledger.exiting;
   // By its last switch a thread has left its cgroup and lost its parent.
-  const ThreadId thread = tally_.exiting ? tally_.thread : tally.thread;
-  tally_ = tally;
-  tally_.thread = thread;
-  tally_.open_site = open_site;
-  tally_.exiting = exiting;
-  tallied_ = true;
+  const ThreadId thread = ledger_.exiting ? ledger_.thread : ledger.thread;
+  ledger_ = ledger;
+  ledger_.thread = thread;
+  ledger_.open_site = open_site;
+  ledger_.exiting = exiting;
+  reported_ = true;
 }
 
 bool Account::Settle(const Sampling& sampling, bool closing, TableBuilder& segment, Batch& batch) {
-  missed_sweeps_ = tallied_ ? 0 : missed_sweeps_ + 1;
+  missed_sweeps_ = reported_ ? 0 : missed_sweeps_ + 1;
   // One that is born during a sweep misses it. One that misses two has gone unreported.
-  closing = closing || tally_.gone || missed_sweeps_ >= (tally_.exiting ? 1 : 2);
-  if (!std::exchange(tallied_, false)) {
+  closing = closing || ledger_.gone || missed_sweeps_ >= (ledger_.exiting ? 1 : 2);
+  if (!std::exchange(reported_, false)) {
     if (!closing) return false;
-    if (!tally_.exiting) TallyFromSightings(segment.tables());
+    if (!ledger_.exiting) LedgerFromSamples(segment.tables());
   }
-  if (tally_.thread == ThreadId{}) return true;
+  if (ledger_.thread == ThreadId{}) return true;
   if (std::exchange(newborn_, false)) AdoptFirstName(segment.tables());
   PostLedger(batch);
 
   std::array<std::vector<Sample>, kStates> estimates;
-  for (Sample& sample : std::exchange(sightings_, {})) {
+  for (Sample& sample : std::exchange(samples_, {})) {
     const Site& site = segment.tables()[sample.site];
     const int64_t seen_until_ns = sample.time_ns + (site.exact ? sample.weight_ns : 0);
-    if (seen_until_ns > tally_.time_ns && !closing) {
-      sightings_.push_back(sample);  // the ledger has yet to count it
+    if (seen_until_ns > ledger_.time_ns && !closing) {
+      samples_.push_back(sample);  // the ledger has yet to count it
     } else if (site.exact) {
       PostExact(sample, site.state, batch);
-    } else if (sample.time_ns <= tally_.time_ns) {
+    } else if (sample.time_ns <= ledger_.time_ns) {
       estimates[Index(site.state)].push_back(sample);
     }
   }
@@ -62,32 +62,32 @@ bool Account::Settle(const Sampling& sampling, bool closing, TableBuilder& segme
 
 // A new thread has its creator's name until it sets its own, a moment later.
 void Account::AdoptFirstName(const Tables& tables) {
-  if (sightings_.empty()) return;
-  const ThreadId inherited = sightings_.front().thread;
+  if (samples_.empty()) return;
+  const ThreadId inherited = samples_.front().thread;
   const auto renamed = std::ranges::find_if(
-      sightings_, [&](const Sample& sample) { return sample.thread != inherited; });
-  const ThreadId own = renamed == sightings_.end() ? tally_.thread : renamed->thread;
+      samples_, [&](const Sample& sample) { return sample.thread != inherited; });
+  const ThreadId own = renamed == samples_.end() ? ledger_.thread : renamed->thread;
   if (tables[own].process != tables[inherited].process) return;
-  std::for_each(sightings_.begin(), renamed, [own](Sample& sample) { sample.thread = own; });
+  std::for_each(samples_.begin(), renamed, [own](Sample& sample) { sample.thread = own; });
 }
 
-// For a thread whose last tally was lost, the sightings are all that there is to go by.
-void Account::TallyFromSightings(const Tables& tables) {
-  perfd_totals& totals = tally_.totals;
+// For a thread whose last ledger was lost, the samples are all that there is to go by.
+void Account::LedgerFromSamples(const Tables& tables) {
+  perfd_totals& totals = ledger_.totals;
   __u64* const by_state[] = {&totals.running_ns, &totals.runnable_ns, &totals.blocked_ns};
-  tally_.open_wait = {};
-  for (const Sample& sample : sightings_) {
+  ledger_.open_wait = {};
+  for (const Sample& sample : samples_) {
     const Site& site = tables[sample.site];
     const int64_t counted_ns =
         site.exact ? std::max<int64_t>(exact_until_ns_ - sample.time_ns, 0) : 0;
     *by_state[Index(site.state)] += std::max<int64_t>(sample.weight_ns - counted_ns, 0);
-    tally_.time_ns = std::max(tally_.time_ns, sample.time_ns + sample.weight_ns);
-    tally_.thread = sample.thread;
+    ledger_.time_ns = std::max(ledger_.time_ns, sample.time_ns + sample.weight_ns);
+    ledger_.thread = sample.thread;
   }
 }
 
 void Account::PostLedger(Batch& batch) {
-  const perfd_totals& totals = tally_.totals;
+  const perfd_totals& totals = ledger_.totals;
   const std::array<__u64, kStates> total_ns = {totals.running_ns, totals.runnable_ns,
                                                totals.blocked_ns, totals.lost_ns};
   // A sweep's guess about an open wait may be revised later. What was posted stays, and the
@@ -108,10 +108,10 @@ void Account::PostLedger(Batch& batch) {
   }
 
   const auto counted = [&](__u64 perfd_counters::*counter) {
-    const __u64 now = std::max(tally_.counters.*counter, posted_counters_.*counter);
+    const __u64 now = std::max(ledger_.counters.*counter, posted_counters_.*counter);
     return static_cast<int64_t>(now - std::exchange(posted_counters_.*counter, now));
   };
-  const Ledger row{tally_.thread,
+  const Ledger row{ledger_.thread,
                    added_ns[0],
                    added_ns[1],
                    added_ns[2],
@@ -123,12 +123,12 @@ void Account::PostLedger(Batch& batch) {
                    counted(&perfd_counters::major_faults),
                    counted(&perfd_counters::read_bytes),
                    counted(&perfd_counters::written_bytes)};
-  if (row != Ledger{tally_.thread}) batch.ledgers.push_back(row);
+  if (row != Ledger{ledger_.thread}) batch.ledgers.push_back(row);
 }
 
 // Clipped to the ledger, and to what earlier batches have left of it.
 void Account::PostExact(Sample sample, State state, Batch& batch) {
-  const int64_t end_ns = std::min(sample.time_ns + sample.weight_ns, tally_.time_ns);
+  const int64_t end_ns = std::min(sample.time_ns + sample.weight_ns, ledger_.time_ns);
   sample.time_ns = std::max(sample.time_ns, exact_until_ns_);
   sample.weight_ns = std::min(end_ns - sample.time_ns, owed_ns_[Index(state)]);
   if (sample.weight_ns <= 0) return;
@@ -138,14 +138,14 @@ void Account::PostExact(Sample sample, State state, Batch& batch) {
 }
 
 void Account::PostOpenWait(bool closing, TableBuilder& segment, Batch& batch) {
-  if (!tally_.open_site_sent || tally_.open_site == SiteId{}) return;
-  const auto start_ns = static_cast<int64_t>(tally_.open_wait.start_ns);
-  const auto blocked_ns = static_cast<int64_t>(tally_.open_wait.blocked_ns);
-  const auto runnable_ns = static_cast<int64_t>(tally_.open_wait.runnable_ns);
-  Site site = segment.tables()[tally_.open_site];
+  if (!ledger_.open_site_sent || ledger_.open_site == SiteId{}) return;
+  const auto start_ns = static_cast<int64_t>(ledger_.open_wait.start_ns);
+  const auto blocked_ns = static_cast<int64_t>(ledger_.open_wait.blocked_ns);
+  const auto runnable_ns = static_cast<int64_t>(ledger_.open_wait.runnable_ns);
+  Site site = segment.tables()[ledger_.open_site];
   if (blocked_ns != 0) {
     site.unfinished = runnable_ns == 0 && !closing;
-    PostExact({start_ns, blocked_ns, tally_.thread, segment.Add(site)}, State::kBlocked, batch);
+    PostExact({start_ns, blocked_ns, ledger_.thread, segment.Add(site)}, State::kBlocked, batch);
   }
   if (runnable_ns != 0) {
     site = {.stack = site.stack,
@@ -153,7 +153,7 @@ void Account::PostOpenWait(bool closing, TableBuilder& segment, Batch& batch) {
             .cut = site.cut,
             .exact = true,
             .unfinished = !closing};
-    PostExact({start_ns + blocked_ns, runnable_ns, tally_.thread, segment.Add(site)},
+    PostExact({start_ns + blocked_ns, runnable_ns, ledger_.thread, segment.Add(site)},
               State::kRunnable, batch);
   }
 }
@@ -198,17 +198,17 @@ void Account::ShareOut(State state, std::vector<Sample>& estimates, const Sampli
                              .reason = state == State::kBlocked ? Reason::kOther : Reason::kNone,
                              .cut = state == State::kLost ? Cut::kLost : Cut::kUnsampled,
                              .exact = true});
-  batch.samples.push_back({tally_.time_ns - owed_ns, owed_ns, tally_.thread, site});
+  batch.samples.push_back({ledger_.time_ns - owed_ns, owed_ns, ledger_.thread, site});
   owed_ns = 0;
 }
 
 void Account::Import(TableImporter& import) {
-  for (Sample& sample : sightings_) {
+  for (Sample& sample : samples_) {
     sample.thread = import(sample.thread);
     sample.site = import(sample.site);
   }
-  tally_.thread = import(tally_.thread);
-  tally_.open_site = import(tally_.open_site);
+  ledger_.thread = import(ledger_.thread);
+  ledger_.open_site = import(ledger_.open_site);
   for (SiteId& site : last_site_) site = import(site);
 }
 

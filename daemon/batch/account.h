@@ -1,11 +1,11 @@
-// One thread's books. Its ledger says how much time it spent in each state; its sightings say
+// One thread's books. Its ledger says how much time it spent in each state; its samples say
 // where. This shares the one out among the other, so that in the end they agree exactly.
 #pragma once
 
 #include <array>
 #include <vector>
 
-#include "daemon/collect/harvest.h"
+#include "daemon/collect/raw_batch.h"
 
 namespace perfd {
 
@@ -19,8 +19,8 @@ struct Sampling {
 // All ids are those of the `segment` that is passed in.
 class Account {
  public:
-  void Add(const Sample& sighting) { sightings_.push_back(sighting); }
-  void Add(const Tally& tally);
+  void Add(const Sample& sample) { samples_.push_back(sample); }
+  void Add(const RawLedger& ledger);
 
   // Appends the thread's ledger and samples since the last call. With `closing`, nothing is
   // carried over. True if the account is finished.
@@ -34,16 +34,16 @@ class Account {
   using ByState = std::array<int64_t, kStates>;
 
   void AdoptFirstName(const Tables& tables);
-  void TallyFromSightings(const Tables& tables);
+  void LedgerFromSamples(const Tables& tables);
   void PostLedger(Batch& batch);
   void PostExact(Sample sample, State state, Batch& batch);
   void PostOpenWait(bool closing, TableBuilder& segment, Batch& batch);
   void ShareOut(State state, std::vector<Sample>& estimates, const Sampling& sampling, bool closing,
                 TableBuilder& segment, Batch& batch);
 
-  std::vector<Sample> sightings_;
-  Tally tally_;           // the latest
-  bool tallied_ = false;  // since the last Settle
+  std::vector<Sample> samples_;
+  RawLedger ledger_;       // the latest
+  bool reported_ = false;  // since the last Settle
   bool newborn_ = true;
   int missed_sweeps_ = 0;
 

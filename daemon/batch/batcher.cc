@@ -25,33 +25,38 @@ int64_t UnixOffsetNs() {
 
 }  // namespace
 
-Batcher::Batcher(ObjectStore& objects, Origin origin)
-    : objects_(objects),
+Batcher::Batcher(Background& background, Origin origin)
+    : background_(background),
       origin_(std::move(origin)),
-      segment_(std::make_unique<Segment>(objects, origin_)),
+      segment_(std::make_unique<Segment>(background, origin_)),
       unix_offset_ns_(UnixOffsetNs()) {}
 
-Batch Batcher::Prepare(Harvest harvest, const Sampling& sampling, bool last) {
+Batch Batcher::Prepare(RawBatch raw, const Sampling& sampling, bool last) {
   // What the living threads need is carried over, so that does not count.
   constexpr size_t kRowsPerThread = 8;
   const size_t limit = origin_.continuous ? kContinuousSegmentRows : kSegmentRows;
   if (segment_->builder.tables().Rows() > limit + kRowsPerThread * accounts_.size()) {
     StartNewSegment();
   }
-  segment_->namer.Translate(harvest);
-  for (const Sighting& sighting : harvest.sightings)
-    accounts_[sighting.serial].Add(sighting.sample);
-  for (const Tally& tally : harvest.tallies) accounts_[tally.serial].Add(tally);
+  segment_->namer.Translate(raw);
+  for (const RawSample& seen : raw.samples) accounts_[seen.serial].Add(seen.sample);
+  for (const RawLedger& ledger : raw.ledgers) accounts_[ledger.serial].Add(ledger);
 
-  Batch batch{.spans = std::move(harvest.spans),
-              .late_names = std::move(harvest.late_names),
-              .notices = std::move(harvest.notices),
+  Batch batch{.spans = std::move(raw.spans),
+              .late_names = std::move(raw.late_names),
+              .notices = std::move(raw.notices),
               .last = last};
-  for (const Calls& calls : harvest.calls) batch.calls.push_back(calls.row);
+  for (const std::string& name : raw.stalled) {
+    batch.notices.push_back(fmt::format(
+        "{} did not answer in time, so its stacks are cut short or unnamed; look for a hung mount "
+        "or device",
+        name));
+  }
+  for (const Calls& calls : raw.calls) batch.calls.push_back(calls.row);
   absl::erase_if(accounts_, [&](auto& item) {
     return item.second.Settle(sampling, last, segment_->builder, batch);
   });
-  KeepMemoryChanges(harvest.memory, batch);
+  KeepMemoryChanges(raw.memory, batch);
   return batch;
 }
 
@@ -95,7 +100,7 @@ absl::StatusOr<Batcher::Encoded> Batcher::Encode(Batch batch) {
 }
 
 void Batcher::StartNewSegment() {
-  const auto old = std::exchange(segment_, std::make_unique<Segment>(objects_, origin_));
+  const auto old = std::exchange(segment_, std::make_unique<Segment>(background_, origin_));
   TableImporter import(old->builder.tables(), segment_->builder);
   for (auto& [serial, account] : accounts_) account.Import(import);
 }

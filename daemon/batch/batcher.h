@@ -1,4 +1,4 @@
-// Turns each harvest into the next batch of a stream. Not thread-safe.
+// Turns each raw batch into the next batch of a stream. Not thread-safe.
 #pragma once
 
 #include <memory>
@@ -22,12 +22,12 @@ class Batcher {
     int64_t end_ns = 0;
   };
 
-  // `objects` must outlive this.
-  Batcher(ObjectStore& objects, Origin origin);
+  // `background` must outlive this.
+  Batcher(Background& background, Origin origin);
 
-  // Names and weighs the harvest. The batch's times are monotonic, and it lacks its window and
+  // Names and weighs the raw batch. The batch's times are monotonic, and it lacks its window and
   // health.
-  Batch Prepare(Harvest harvest, const Sampling& sampling, bool last);
+  Batch Prepare(RawBatch raw, const Sampling& sampling, bool last);
   // Takes the batch that Prepare has just given.
   absl::StatusOr<Encoded> Encode(Batch batch);
 
@@ -36,7 +36,8 @@ class Batcher {
 
  private:
   struct Segment {
-    Segment(ObjectStore& objects, const Origin& origin) : namer(objects, builder), writer(origin) {}
+    Segment(Background& background, const Origin& origin)
+        : namer(background, builder), writer(origin) {}
 
     TableBuilder builder;
     Namer namer;
@@ -48,7 +49,7 @@ class Batcher {
   void KeepMemoryChanges(const std::vector<MemoryReading>& readings, Batch& batch);
   void ConvertToUnixTime(Batch& batch);
 
-  ObjectStore& objects_;
+  Background& background_;
   Origin origin_;
   std::unique_ptr<Segment> segment_;
   absl::node_hash_map<ThreadSerial, Account> accounts_;

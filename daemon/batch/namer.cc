@@ -1,27 +1,48 @@
 #include "daemon/batch/namer.h"
 
-namespace perfd {
+#include "daemon/object/object_file.h"
 
-void Namer::NameNewAddresses(const Harvest& harvest) {
-  std::vector<std::vector<uint64_t>> offsets(harvest.code.size());
-  for (const Frame& frame : std::span(harvest.builder.tables().frames).subspan(1)) {
-    if (frame.kind != FrameKind::kNative) continue;
-    const size_t code = Index(frame.module);
-    if (named_.try_emplace({harvest.code[code]->serial, frame.offset}).second) {
-      offsets[code].push_back(frame.offset);
-    }
-  }
-  for (size_t code = 1; code < offsets.size(); ++code) {
-    if (!offsets[code].empty()) NameAddresses(*harvest.code[code], offsets[code]);
-  }
+namespace perfd {
+namespace {
+
+constexpr std::string_view kGoneAdvice =
+    "the file was gone before it could be read; keep it, or its debug file, and run `perfd-ctl "
+    "symbolize`";
+constexpr std::string_view kStalledAdvice =
+    "the file did not answer in time; once it does, run `perfd-ctl symbolize`";
+
+ObjectNames NoNames(const Code& code, std::string_view advice) {
+  return {.build_id = code.file == nullptr ? code.build_id : code.file->build_id(),
+          .advice = std::string(advice)};
 }
 
-void Namer::NameAddresses(const Code& code, const std::vector<uint64_t>& offsets) {
-  ObjectNames names{.build_id = code.build_id,
-                    .advice =
-                        "the file was gone before it could be read; keep it, or its debug "
-                        "file, and run `perfd-ctl symbolize`"};
-  if (code.file != nullptr) names = objects_.Name(*code.file, offsets);
+}  // namespace
+
+std::vector<Namer::Request> Namer::AskForNames(const RawBatch& raw) {
+  std::map<ModuleId, std::vector<uint64_t>> unnamed;
+  for (const Frame& frame : std::span(raw.builder.tables().frames).subspan(1)) {
+    if (frame.kind == FrameKind::kNative &&
+        named_.try_emplace({raw.code.at(frame.module).serial, frame.offset}).second) {
+      unnamed[frame.module].push_back(frame.offset);
+    }
+  }
+  std::vector<Request> requests;
+  for (auto& [module, offsets] : unnamed) {
+    const Code& code = raw.code.at(module);
+    Request& request = requests.emplace_back(Request{&code, std::move(offsets)});
+    if (code.file == nullptr) continue;
+    request.names =
+        background_.Run(code.file->subject(), Lane::kNames,
+                        [file = code.file, wanted = request.offsets](ObjectStore& objects) {
+                          return objects.Name(*file, wanted);
+                        });
+  }
+  return requests;
+}
+
+void Namer::AddNames(const Request& request, ObjectNames names) {
+  const Code& code = *request.code;
+  const std::vector<uint64_t>& offsets = request.offsets;
   names.locations.resize(offsets.size());
   const ModuleId module = segment_.Add(Module{segment_.Add(code.path), segment_.Add(names.build_id),
                                               names.naming, segment_.Add(names.advice)});
@@ -43,8 +64,8 @@ void Namer::NameAddresses(const Code& code, const std::vector<uint64_t>& offsets
   }
 }
 
-std::vector<StackId> Namer::TranslateStacks(const Harvest& harvest, TableImporter& import) {
-  const Tables& from = harvest.builder.tables();
+std::vector<StackId> Namer::TranslateStacks(const RawBatch& raw, TableImporter& import) {
+  const Tables& from = raw.builder.tables();
   std::vector<StackId> stacks(from.stacks.size());
   for (size_t id = 1; id < stacks.size(); ++id) {
     const Stack& row = from.stacks[id];
@@ -54,8 +75,7 @@ std::vector<StackId> Namer::TranslateStacks(const Harvest& harvest, TableImporte
       stack = segment_.Add(Stack{stack, import(row.frame)});
       continue;
     }
-    const Expansion expansion =
-        named_.at({harvest.code[Index(frame.module)]->serial, frame.offset});
+    const Expansion expansion = named_.at({raw.code.at(frame.module).serial, frame.offset});
     for (FrameId named : std::span(expansions_).subspan(expansion.first, expansion.count)) {
       if (frame.role != FrameRole::kOrdinary) {
         Frame with_role = segment_.tables()[named];
@@ -68,11 +88,34 @@ std::vector<StackId> Namer::TranslateStacks(const Harvest& harvest, TableImporte
   return stacks;
 }
 
-void Namer::Translate(Harvest& harvest) {
-  NameNewAddresses(harvest);
-  const Tables& from = harvest.builder.tables();
+void Namer::Translate(RawBatch& raw) {
+  std::vector<Request> unanswered;
+  for (Request& request : AskForNames(raw)) {
+    if (request.names && request.names.Await()) {
+      AddNames(request, std::move(request.names.result()));
+    } else {
+      unanswered.push_back(std::move(request));
+    }
+  }
+  // The others may have names by the next batch, so nothing is remembered of them.
+  const size_t lasting_expansions = expansions_.size();
+  for (const Request& request : unanswered) {
+    const Code& code = *request.code;
+    if (request.names) raw.NoteStall(code.path);
+    AddNames(request,
+             NoNames(code, raw.stalled.contains(code.path) ? kStalledAdvice : kGoneAdvice));
+  }
+  TranslateRows(raw);
+  expansions_.resize(lasting_expansions);
+  for (const Request& request : unanswered) {
+    for (const uint64_t offset : request.offsets) named_.erase({request.code->serial, offset});
+  }
+}
+
+void Namer::TranslateRows(RawBatch& raw) {
+  const Tables& from = raw.builder.tables();
   TableImporter import(from, segment_);
-  const std::vector<StackId> stacks = TranslateStacks(harvest, import);
+  const std::vector<StackId> stacks = TranslateStacks(raw, import);
   std::vector<SiteId> sites;
   sites.reserve(from.sites.size());
   for (Site site : from.sites) {
@@ -83,22 +126,22 @@ void Namer::Translate(Harvest& harvest) {
     sites.push_back(segment_.Add(site));
   }
 
-  for (Sighting& sighting : harvest.sightings) {
-    sighting.sample.thread = import(sighting.sample.thread);
-    sighting.sample.site = sites[Index(sighting.sample.site)];
+  for (RawSample& seen : raw.samples) {
+    seen.sample.thread = import(seen.sample.thread);
+    seen.sample.site = sites[Index(seen.sample.site)];
   }
-  for (Tally& tally : harvest.tallies) {
-    tally.thread = import(tally.thread);
-    tally.open_site = sites[Index(tally.open_site)];
+  for (RawLedger& ledger : raw.ledgers) {
+    ledger.thread = import(ledger.thread);
+    ledger.open_site = sites[Index(ledger.open_site)];
   }
-  for (MemoryReading& reading : harvest.memory) reading.process = import(reading.process);
-  for (Span& span : harvest.spans) {
+  for (MemoryReading& reading : raw.memory) reading.process = import(reading.process);
+  for (Span& span : raw.spans) {
     span.name = import(span.name);
     span.thread = import(span.thread);
     span.end_thread = import(span.end_thread);
   }
-  for (LateName& name : harvest.late_names) name = {import(name.address), import(name.frame)};
-  for (Calls& calls : harvest.calls) {
+  for (LateName& name : raw.late_names) name = {import(name.address), import(name.frame)};
+  for (Calls& calls : raw.calls) {
     calls.row.function = import(calls.row.function);
     calls.row.caller = segment_.tables()[stacks[Index(calls.caller)]].frame;
   }

@@ -1,4 +1,4 @@
-// Moves a harvest's rows into a segment's tables, and names its native frames on the way. Each
+// Moves a raw batch's rows into a segment's tables, and names its native frames on the way. Each
 // address is looked up once a segment.
 #pragma once
 
@@ -6,18 +6,20 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "daemon/collect/harvest.h"
-#include "daemon/object/object_store.h"
+#include "daemon/collect/raw_batch.h"
+#include "daemon/object/background.h"
 
 namespace perfd {
 
 class Namer {
  public:
   // Both must outlive this.
-  Namer(ObjectStore& objects, TableBuilder& segment) : objects_(objects), segment_(segment) {}
+  Namer(Background& background, TableBuilder& segment)
+      : background_(background), segment_(segment) {}
 
-  // Rewrites the ids in the harvest's rows as the segment's.
-  void Translate(Harvest& harvest);
+  // Rewrites the ids in the raw batch's rows as the segment's. It waits for files to be read, but
+  // not for one that has stalled: that one's frames go unnamed in this batch only.
+  void Translate(RawBatch& raw);
 
  private:
   // A function and those inlined into it: a run of `expansions_`.
@@ -26,11 +28,19 @@ class Namer {
     uint32_t count = 0;
   };
 
-  void NameNewAddresses(const Harvest& harvest);
-  void NameAddresses(const Code& code, const std::vector<uint64_t>& offsets);
-  std::vector<StackId> TranslateStacks(const Harvest& harvest, TableImporter& import);
+  // The addresses of one file that the segment has yet to name.
+  struct Request {
+    const Code* code = nullptr;
+    std::vector<uint64_t> offsets;
+    Pending<ObjectNames> names;  // none if the file could not be opened
+  };
 
-  ObjectStore& objects_;
+  std::vector<Request> AskForNames(const RawBatch& raw);
+  void AddNames(const Request& request, ObjectNames names);
+  void TranslateRows(RawBatch& raw);
+  std::vector<StackId> TranslateStacks(const RawBatch& raw, TableImporter& import);
+
+  Background& background_;
   TableBuilder& segment_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, Expansion> named_;  // by code serial, offset
   std::vector<FrameId> expansions_;

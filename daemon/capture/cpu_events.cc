@@ -17,7 +17,7 @@
 namespace perfd {
 namespace {
 
-constexpr size_t kPerfPageBytes = 4096;
+const size_t kPerfPageBytes = getpagesize();
 constexpr size_t kPerfRingBytes = 512 << 10;  // about 600 programs' starts
 
 perf_event_attr TimerAttributes(int64_t period_ns) {

@@ -35,6 +35,8 @@ struct CaptureOptions {
   bool runs = false;           // with from_exec: each pid's life is one, named as the target
   // With from_exec: the code that the pids will run, so that it is probed before they do.
   std::vector<std::string> expected_files;
+  // Of programs and libraries that they are likely to run, so that walkers are loaded in time.
+  std::vector<std::string> expected_names;
 
   bool continuous = false;  // history: favours low cost, and outlives an empty scope
   std::string target;       // for people: Origin::target

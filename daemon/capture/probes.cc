@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
+#include <thread>
 
 #include <bpf/bpf.h>
 #include <spdlog/spdlog.h>
@@ -76,6 +77,10 @@ absl::StatusOr<std::unique_ptr<Probes>> Probes::Load(const CaptureOptions& optio
   if (probes->skeleton_ == nullptr) return LoadError("cannot open probes");
   PERFD_TRY(probes->Configure(options));
   if (probes_bpf__load(probes->skeleton_.get()) != 0) return LoadError("cannot load probes");
+  size_t image_bytes = 0;
+  const auto* image = static_cast<const char*>(probes_bpf__elf_bytes(&image_bytes));
+  probes->walkers_ =
+      std::make_unique<Walkers>(*probes->skeleton_->obj, std::string_view(image, image_bytes));
   PERFD_TRY(probes->Start(options));
   return probes;
 }
@@ -102,6 +107,14 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   bpf_map__set_max_entries(maps.root_pids, options.pids.size() + 1);
   bpf_map__set_max_entries(maps.meters, libbpf_num_possible_cpus());
   auto& programs = skeleton_->progs;
+  for (bpf_program* it = nullptr; (it = bpf_object__next_program(skeleton_->obj, it)) != nullptr;) {
+    bpf_program__set_autoload(it, false);  // so that no walker is loaded yet
+  }
+  for (bpf_program* always :
+       {programs.on_timer, programs.on_switch, programs.on_new_task, programs.on_exec,
+        programs.on_exit, programs.sweep, programs.name_kernel_address}) {
+    bpf_program__set_autoload(always, true);
+  }
   const bool tracepoint = ProbeKernelFeatures().resume_hook == kResumeTracepoint;
   bpf_program__set_autoload(programs.on_resume, tracepoint);
   bpf_program__set_autoload(programs.on_finish_task_switch, !tracepoint);
@@ -198,15 +211,38 @@ absl::StatusOr<int64_t> Probes::Sweep(SweepKind kind, int64_t time_ns,
   settings.sweep_ns = time_ns;
   settings.seeding = kind == SweepKind::kSeed;
   settings.last_sweep = kind == SweepKind::kLast;
-  settings.seeded = 0;
-  const UniqueFd iterator(bpf_iter_create(bpf_link__fd(sweep_.get())));
+  settings.seeded = settings.locks_given_up = 0;
+  if (kind != SweepKind::kSeed) {
+    walkers_->AwaitLoads();  // a wait's stack is copied only once
+    for (const auto& [runtime, link_fd] : walkers_->SweepLinks()) {
+      settings.sweep_runtime = runtime;
+      PERFD_TRY(Iterate(link_fd, make_room));
+    }
+  }
+  PERFD_TRY(Iterate(bpf_link__fd(sweep_.get()), make_room));
+  return settings.seeded;
+}
+
+absl::Status Probes::Iterate(int link_fd, const std::function<void()>& make_room) {
+  const UniqueFd iterator(bpf_iter_create(link_fd));
   if (!iterator) return ErrnoError("cannot list the threads");
   // The iterator writes nothing here. EAGAIN is its request to visit a thread again.
   for (char byte = 0; TEMP_FAILURE_RETRY(read(iterator.get(), &byte, 1)) < 0; make_room()) {
     if (errno != EAGAIN) return ErrnoError("cannot list the threads");
+    if (std::exchange(skeleton_->bss->settings.awaits_lock, 0) != 0) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
   }
-  return settings.seeded;
+  return absl::OkStatus();
 }
+
+VerifierCounts Probes::verifier_counts() const {
+  VerifierCounts counts = VerifierCountsOf(*skeleton_->obj);
+  counts.merge(walkers_->verifier_counts());
+  return counts;
+}
+
+bool Probes::sweep_sees_page_tables() const { return skeleton_->bss->direct_map != 0; }
 
 perfd_meter Probes::ReadMeters() const {
   const std::span meters(reinterpret_cast<const perfd_meter*>(meters_.get()),

@@ -13,6 +13,7 @@
 #include "daemon/capture/options.h"
 #include "daemon/capture/ring.h"
 #include "daemon/capture/uprobes.h"
+#include "daemon/capture/walkers.h"
 
 struct bpf_link;
 struct probes_bpf;
@@ -43,7 +44,7 @@ class Probes {
   absl::Status SetHooks(Hooks hooks);
   void SetWaitPeriods(int64_t period_ns, int64_t young_ns);
 
-  // Puts each thread's tally as of `time_ns` in the ring, and gives the number of threads that it
+  // Puts each thread's ledger as of `time_ns` in the ring, and gives the number of threads that it
   // brought into scope. Calls `make_room` whenever the ring needs draining.
   absl::StatusOr<int64_t> Sweep(SweepKind kind, int64_t time_ns,
                                 const std::function<void()>& make_room);
@@ -54,6 +55,11 @@ class Probes {
   // "name" or "name [module]"; empty if the address is in no known function.
   std::string KernelSymbol(uint64_t address);
 
+  VerifierCounts verifier_counts() const;
+  // Whether the sweep can tell which pages are resident. Known after the first.
+  bool sweep_sees_page_tables() const;
+
+  Walkers& walkers() { return *walkers_; }
   // How to read the scripts of a perfd_header.program; or with null, no longer to.
   void SetInterpreter(uint32_t program, const perfd_interpreter* interpreter);
   // Has them send each script's code again, under new keys.
@@ -76,8 +82,10 @@ class Probes {
   absl::Status Configure(const CaptureOptions& options);
   absl::Status ConfigureUprobes(const CaptureOptions& options);
   absl::Status Start(const CaptureOptions& options);
+  absl::Status Iterate(int link_fd, const std::function<void()>& make_room);
 
   std::unique_ptr<probes_bpf, Free> skeleton_;
+  std::unique_ptr<Walkers> walkers_;
   UniqueMapping meters_;
   UniqueMapping call_counters_;
   std::vector<Link> lifecycle_;

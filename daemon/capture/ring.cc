@@ -7,7 +7,7 @@
 namespace perfd {
 namespace {
 
-constexpr size_t kRingPageBytes = 4096;
+const size_t kRingPageBytes = getpagesize();
 
 template <class T>
 T LoadAcquire(const std::byte* address) {

@@ -1,4 +1,4 @@
-// What each x86-64 system call is named, what it usually waits for, and which argument says more.
+// What each system call is named, what it usually waits for, and which argument says more.
 #pragma once
 
 #include <cstdint>

@@ -1,67 +1,132 @@
 #include "daemon/collect/collector.h"
 
+#include <algorithm>
+#include <cstring>
+
 #include "daemon/collect/wait_cause.h"
 
 namespace perfd {
 namespace {
 
 constexpr uint64_t kLatestTickNs = 500 * kMillisecond;  // after that, the timer was not running
-constexpr size_t kLargeHarvestRows = 250'000;
+constexpr size_t kLargeBatchRows = 250'000;
 constexpr int64_t kKernelNamesLastNs = 5 * kMinute;
-constexpr int64_t kUserPageBytes = 4096;
+
+template <class Record>
+const Record& As(std::span<const std::byte> bytes) {
+  return *reinterpret_cast<const Record*>(bytes.data());
+}
+
+// A perfd_code has no header but this.
+uint32_t TypeOf(std::span<const std::byte> bytes) { return As<uint32_t>(bytes); }
+
+// Not a script's code, nor a waker out of scope.
+bool IsAboutThread(std::span<const std::byte> bytes) {
+  return TypeOf(bytes) != PERFD_CODE && As<perfd_header>(bytes).serial != 0;
+}
+
+Seen SeenIn(const perfd_header& header) {
+  return {static_cast<int32_t>(header.pid),
+          static_cast<int32_t>(header.tid),
+          static_cast<int32_t>(header.parent_pid),
+          static_cast<int64_t>(header.time_ns),
+          header.start_stack,
+          {header.process_name, strnlen(header.process_name, sizeof(header.process_name))}};
+}
 
 }  // namespace
 
-Collector::Collector(const CaptureOptions& options, const std::string& host, ObjectStore& objects,
+Collector::Collector(const CaptureOptions& options, const std::string& host, Background& background,
                      std::function<std::string(uint64_t)> kernel_symbol_at, ScriptControls scripts)
-    : processes_(objects, options.pids.empty(), options.fork_depth),
+    : background_(background),
+      processes_(background, options.pids.empty(), options.fork_depth),
       kernel_(std::move(kernel_symbol_at)),
-      interpreters_(objects, std::move(scripts.set_interpreter)),
+      interpreters_(background, std::move(scripts.set_interpreter)),
       scripts_(std::move(scripts.resend_code)),
-      stacks_(objects, scripts_, harvest_),
-      identities_(host, options.labels, harvest_),
-      operations_(options, harvest_) {
+      jit_(background),
+      user_stacks_(background, processes_),
+      stacks_(scripts_, jit_, raw_),
+      identities_(host, options.labels, raw_),
+      operations_(options, raw_) {
   for (const int32_t pid : options.pids) processes_.Follow(pid);
 }
 
 void Collector::Apply(const ProcessEvent& event) {
-  if (event.type == ProcessEvent::Type::kRecordsLost) ++harvest_.losses["mapping records"];
+  if (event.type == ProcessEvent::Type::kRecordsLost) ++raw_.losses["mapping records"];
   processes_.Apply(event);
 }
 
 size_t Collector::Rows() const {
-  return harvest_.sightings.size() + harvest_.tallies.size() + harvest_.spans.size() +
-         harvest_.builder.tables().stacks.size();
+  return raw_.samples.size() + raw_.ledgers.size() + raw_.spans.size() +
+         raw_.builder.tables().stacks.size();
 }
 
-bool Collector::large() const { return Rows() > kLargeHarvestRows; }
+bool Collector::large() const { return Rows() > kLargeBatchRows; }
 
-void Collector::Consume(std::span<const std::byte> bytes) {
-  const uint32_t type = reinterpret_cast<const perfd_header*>(bytes.data())->type;
-  if (type == PERFD_CODE) return scripts_.Define(bytes);
-  if (type == PERFD_CALLER) return OnCaller(*reinterpret_cast<const perfd_caller*>(bytes.data()));
-  const size_t limit = (type == PERFD_TALLY || type == PERFD_WAITING ? 8 : 4) * kLargeHarvestRows;
-  if (Rows() > limit) {
-    ++harvest_.losses["slow reader"];
-    return;
+bool Collector::Consume(std::span<const std::byte> bytes, Patience patience) {
+  const uint32_t type = TypeOf(bytes);
+  if (type == PERFD_CODE) {
+    scripts_.Define(bytes);
+    return true;
   }
-  if (type == PERFD_TALLY) return OnTally(*reinterpret_cast<const perfd_tally*>(bytes.data()));
-  if (type == PERFD_SPAN) return OnSpan(*reinterpret_cast<const perfd_span*>(bytes.data()));
-  const StackRecord record(bytes);
-  if (type == PERFD_RUNNING) OnRunning(record);
-  if (type == PERFD_WAIT) OnWait(record);
-  if (type == PERFD_WAKER) OnWaker(record);
-  if (type == PERFD_WAITING) OnWaiting(record);
+  const size_t limit = (type == PERFD_LEDGER || type == PERFD_WAITING ? 8 : 4) * kLargeBatchRows;
+  if (type != PERFD_CALLER && Rows() > limit) {
+    ++raw_.losses["slow reader"];
+    return true;
+  }
+  if (type <= PERFD_WAITING) return ConsumeStack(StackRecord(bytes), patience);
+
+  const auto& header = As<perfd_header>(bytes);
+  Readiness readiness;
+  const Image& image = ImageOf(header, readiness);
+  if (readiness.waiting() && patience == Patience::kMayWait) return false;
+  if (type == PERFD_LEDGER) OnLedger(As<perfd_ledger>(bytes), image);
+  if (type == PERFD_CALLER) operations_.Add(As<perfd_caller>(bytes), image);
+  if (type == PERFD_SPAN) {
+    operations_.Add(As<perfd_span>(bytes), identities_.ThreadOf(header, image));
+  }
+  return true;
 }
 
-Image& Collector::ImageOf(const perfd_header& header) {
-  Image& image =
-      processes_.Find({static_cast<int32_t>(header.pid), static_cast<int32_t>(header.tid),
-                       static_cast<int32_t>(header.parent_pid),
-                       static_cast<int64_t>(header.time_ns), header.start_stack});
-  interpreters_.Examine(header, image, harvest_.notices);
+bool Collector::ConsumeStack(const StackRecord& record, Patience patience) {
+  const perfd_header& header = record.head.header;
+  const KernelStack& kernel = kernel_.Name(record.kernel, header.type == PERFD_RUNNING);
+  if (header.type == PERFD_WAKER) {
+    if (record.Has(PERFD_STACK_LOST)) return true;
+    const WakerKind kind = KindOfWaker(kernel.traits, header.serial != 0);
+    const std::optional<Observed> waker =
+        kind == WakerKind::kThread ? Observe(record, kernel, patience) : Observed{};
+    if (waker) wakers_[record.head.wakee] = {header.time_ns, kind, *waker};
+    return waker.has_value();
+  }
+  const std::optional<Observed> observed = Observe(record, kernel, patience);
+  if (!observed) return false;
+  if (header.type == PERFD_RUNNING) OnRunning(record, *observed);
+  if (header.type == PERFD_WAIT) OnWait(record, *observed);
+  if (header.type == PERFD_WAITING) OnWaiting(record, *observed);
+  return true;
+}
+
+void Collector::AskForProcess(std::span<const std::byte> bytes) {
+  Readiness readiness;
+  if (IsAboutThread(bytes)) ImageOf(As<perfd_header>(bytes), readiness);
+}
+
+bool Collector::AskForStack(std::span<const std::byte> bytes) {
+  if (!IsAboutThread(bytes)) return true;
+  Readiness readiness;
+  const Image& image = ImageOf(As<perfd_header>(bytes), readiness);
+  if (TypeOf(bytes) <= PERFD_WAITING) UserStackOf(StackRecord(bytes), image, readiness);
+  return !readiness.waiting();
+}
+
+Image& Collector::ImageOf(const perfd_header& header, Readiness& readiness) {
+  Image& image = processes_.Find(SeenIn(header));
+  readiness = processes_.Update(image);
+  if (readiness.waiting()) return image;
+  readiness.Add(interpreters_.Examine(header, image, raw_.notices));
   if (code_watcher_) {
-    const size_t files = image.space.files_added();
+    const size_t files = image.files_opened;
     if (std::exchange(files_watched_[{header.pid, image.from_ns}], files) != files) {
       code_watcher_(static_cast<int32_t>(header.pid), image.space);
     }
@@ -69,16 +134,46 @@ Image& Collector::ImageOf(const perfd_header& header) {
   return image;
 }
 
-const KernelStack& Collector::KernelStackOf(const StackRecord& record) {
-  return kernel_.Name(record.kernel, record.head.header.type == PERFD_RUNNING);
+// Adds to `readiness` only what this stack lacks.
+const UserStack& Collector::UserStackOf(const StackRecord& record, const Image& image,
+                                        Readiness& readiness) {
+  const UserStack& user = user_stacks_.Read(record, image);
+  readiness.Add(user.readiness);
+  const auto generated = [](const NativeFrame& frame) { return frame.mapping->code->anonymous; };
+  if (std::ranges::any_of(user.frames, generated)) {
+    readiness.Add(jit_.Update(record.head.header, image));
+  }
+  return user;
 }
 
-Collector::Observed Collector::Observe(const StackRecord& record, const KernelStack& kernel) {
-  Image& image = ImageOf(record.head.header);
-  const ThreadId thread = identities_.ThreadOf(record.head.header, image);
-  NoteMemory(record.head.header, thread);
-  const Observed observed{thread, stacks_.Build(record, kernel, image), kernel.traits};
+void Collector::NoteStalls(const StackRecord& record, const Readiness& readiness) {
+  if (readiness.progress != Progress::kDone) raw_.NoteStall(readiness.awaited);
+  if (readiness.waiting()) ++raw_.losses["stacks (waited too long)"];
+  if (!record.Has(PERFD_MEMORY_LOCKED)) return;
+  const Seen seen = SeenIn(record.head.header);
+  raw_.NoteStall(ProcessSubject(seen.pid, seen.name).name);
+  processes_.WatchLock(seen);
+}
+
+std::optional<Collector::Observed> Collector::Observe(const StackRecord& record,
+                                                      const KernelStack& kernel,
+                                                      Patience patience) {
   const perfd_stack& head = record.head;
+  const bool may_wait = patience == Patience::kMayWait;
+  Readiness of_image;
+  const Image& image = ImageOf(head.header, of_image);
+  if (may_wait && of_image.waiting()) return std::nullopt;
+  Readiness of_stack;
+  const UserStack& user = UserStackOf(record, image, of_stack);
+  if (may_wait && of_stack.waiting()) return std::nullopt;
+
+  const ThreadId thread = identities_.ThreadOf(head.header, image);
+  NoteMemory(head.header, thread);
+  const Observed observed{thread, stacks_.Build(record, user, kernel, image), kernel.traits};
+  NoteStalls(record, of_stack);
+  if (user.cut == Cut::kUnreadable && record.Has(PERFD_SWAPPED_OUT)) {
+    processes_.BringInStack(SeenIn(head.header), head.stack.address, head.stack.bytes);
+  }
   if (head.script.thread_state != 0) {
     // Where it waited for the GIL says nothing of what it did with it.
     script_threads_[{head.header.pid, head.script.thread_state}] = {
@@ -91,23 +186,22 @@ void Collector::NoteMemory(const perfd_header& header, ThreadId thread) {
   const bool gone = (header.flags & PERFD_PROCESS_GONE) != 0;
   if (header.rss_pages == 0 && !gone) return;
   if ((header.flags & PERFD_EXITING) != 0 && !gone) return;
-  const ProcessId process = harvest_.builder.tables()[thread].process;
+  const ProcessId process = raw_.builder.tables()[thread].process;
   const uint64_t pages = gone ? 0 : header.rss_pages;
   const auto [it, added] = rss_pages_.emplace(process, pages);
   if (!added && std::exchange(it->second, pages) == pages) return;
-  harvest_.memory.push_back({process, static_cast<int64_t>(header.time_ns),
-                             static_cast<int64_t>(pages) * kUserPageBytes});
+  raw_.memory.push_back(
+      {process, static_cast<int64_t>(header.time_ns), static_cast<int64_t>(pages) * getpagesize()});
 }
 
-void Collector::AddSighting(const perfd_header& header, ThreadId thread, const Site& site,
-                            uint64_t time_ns, uint64_t weight_ns) {
-  harvest_.sightings.push_back({ThreadSerial{header.serial},
-                                {static_cast<int64_t>(time_ns), static_cast<int64_t>(weight_ns),
-                                 thread, harvest_.builder.Add(site)}});
+void Collector::AddSample(const perfd_header& header, ThreadId thread, const Site& site,
+                          uint64_t time_ns, uint64_t weight_ns) {
+  raw_.samples.push_back({ThreadSerial{header.serial},
+                          {static_cast<int64_t>(time_ns), static_cast<int64_t>(weight_ns), thread,
+                           raw_.builder.Add(site)}});
 }
 
-void Collector::OnRunning(const StackRecord& record) {
-  const Observed observed = Observe(record, KernelStackOf(record));
+void Collector::OnRunning(const StackRecord& record, const Observed& observed) {
   const Site site{
       .stack = observed.built.stack, .state = State::kRunning, .cut = observed.built.cut};
   const perfd_stack& head = record.head;
@@ -115,14 +209,14 @@ void Collector::OnRunning(const StackRecord& record) {
   // been here all that while.
   const uint64_t gap_ns = head.wait.start_ns == 0 ? 0 : head.header.time_ns - head.wait.start_ns;
   const bool late = gap_ns > 2 * static_cast<uint64_t>(timer_period_ns_) && gap_ns < kLatestTickNs;
-  AddSighting(head.header, observed.thread, site, head.header.time_ns,
-              late ? gap_ns : timer_period_ns_);
+  AddSample(head.header, observed.thread, site, head.header.time_ns,
+            late ? gap_ns : timer_period_ns_);
 }
 
 Site Collector::BlockedSite(const StackRecord& record, const Observed& observed) {
   const WaitCause cause = CauseOfWait(record.head, record.text, observed.kernel_traits);
   return {.stack = observed.built.stack,
-          .detail = harvest_.builder.Add(cause.detail),
+          .detail = raw_.builder.Add(cause.detail),
           .state = State::kBlocked,
           .reason = cause.reason,
           .cut = observed.built.cut};
@@ -154,73 +248,57 @@ void Collector::BlameGilHolder(const perfd_stack& wait, Site& site) {
   site.waker_cut = seen_meanwhile ? holder.observed.built.cut : Cut::kUnsampled;
 }
 
-void Collector::OnWait(const StackRecord& record) {
+void Collector::OnWait(const StackRecord& record, const Observed& observed) {
   const perfd_stack& head = record.head;
-  const Observed observed = Observe(record, KernelStackOf(record));
   if (head.blocked_weight_ns != 0) {
     Site site = BlockedSite(record, observed);
     site.exact = record.Has(PERFD_BLOCKED_EXACT);
     AddWaker(head, site);
     BlameGilHolder(head, site);
-    AddSighting(head.header, observed.thread, site, head.wait.start_ns, head.blocked_weight_ns);
+    AddSample(head.header, observed.thread, site, head.wait.start_ns, head.blocked_weight_ns);
   }
   if (head.runnable_weight_ns != 0) {
     const Site site{
         .stack = observed.built.stack,
-        .detail = record.Has(PERFD_THROTTLED) ? harvest_.builder.Add(kThrottled) : StringId{},
+        .detail = record.Has(PERFD_THROTTLED) ? raw_.builder.Add(kThrottled) : StringId{},
         .state = State::kRunnable,
         .cut = observed.built.cut,
         .exact = record.Has(PERFD_RUNNABLE_EXACT)};
-    AddSighting(head.header, observed.thread, site, head.wait.start_ns + head.wait.blocked_ns,
-                head.runnable_weight_ns);
+    AddSample(head.header, observed.thread, site, head.wait.start_ns + head.wait.blocked_ns,
+              head.runnable_weight_ns);
   }
 }
 
-void Collector::OnWaker(const StackRecord& record) {
-  if (record.Has(PERFD_STACK_LOST)) return;
-  const KernelStack& kernel = KernelStackOf(record);
-  Waker waker{record.head.header.time_ns,
-              KindOfWaker(kernel.traits, record.head.header.serial != 0)};
-  if (waker.kind == WakerKind::kThread) waker.observed = Observe(record, kernel);
-  wakers_[record.head.wakee] = waker;
-}
-
-void Collector::OnWaiting(const StackRecord& record) {
-  Site site = BlockedSite(record, Observe(record, KernelStackOf(record)));
+void Collector::OnWaiting(const StackRecord& record, const Observed& observed) {
+  Site site = BlockedSite(record, observed);
   site.exact = true;
-  open_waits_[record.head.header.serial] = harvest_.builder.Add(site);
+  open_waits_[record.head.header.serial] = raw_.builder.Add(site);
 }
 
-void Collector::OnTally(const perfd_tally& record) {
+void Collector::OnLedger(const perfd_ledger& record, const Image& image) {
   const perfd_header& header = record.header;
-  const ThreadId thread = identities_.ThreadOf(header, ImageOf(header));
+  const ThreadId thread = identities_.ThreadOf(header, image);
   NoteMemory(header, thread);
   operations_.Add(record, thread);
   const auto open_wait = open_waits_.extract(header.serial);
-  harvest_.tallies.push_back({.serial = ThreadSerial{header.serial},
-                              .thread = thread,
-                              .time_ns = static_cast<int64_t>(header.time_ns),
-                              .totals = record.totals,
-                              .counters = record.counters,
-                              .open_wait = record.open_wait,
-                              .open_site = open_wait ? open_wait.mapped() : SiteId{},
-                              .open_site_sent = (header.flags & PERFD_STACK_SENT) != 0,
-                              .exiting = (header.flags & PERFD_EXITING) != 0,
-                              .gone = (header.flags & PERFD_GONE) != 0});
+  raw_.ledgers.push_back({.serial = ThreadSerial{header.serial},
+                          .thread = thread,
+                          .time_ns = static_cast<int64_t>(header.time_ns),
+                          .totals = record.totals,
+                          .counters = record.counters,
+                          .open_wait = record.open_wait,
+                          .open_site = open_wait ? open_wait.mapped() : SiteId{},
+                          .open_site_sent = (header.flags & PERFD_STACK_SENT) != 0,
+                          .exiting = (header.flags & PERFD_EXITING) != 0,
+                          .gone = (header.flags & PERFD_GONE) != 0});
 }
 
-void Collector::OnSpan(const perfd_span& record) {
-  operations_.Add(record, identities_.ThreadOf(record.header, ImageOf(record.header)));
-}
-
-void Collector::OnCaller(const perfd_caller& record) {
-  operations_.Add(record, ImageOf(record.header));
-}
-
-Harvest Collector::Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts) {
+RawBatch Collector::Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts) {
   operations_.Add(counts, stacks_);
   stacks_.Finish();
-  Harvest taken = std::exchange(harvest_, {});
+  user_stacks_.ForgetFailures();
+  if (const int64_t refused = background_.TakeRefusals()) raw_.losses["file requests"] = refused;
+  RawBatch taken = std::exchange(raw_, {});
   script_threads_.clear();
   identities_.Reset();
   open_waits_.clear();

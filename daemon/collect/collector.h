@@ -1,14 +1,16 @@
-// Turns the probes' records into a Harvest. Not thread-safe, and needs no privileges.
+// Turns the probes' records into a RawBatch. It never waits: what a record needs of a file or
+// a process is asked for in the background. Not thread-safe, and needs no privileges.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include <absl/container/flat_hash_map.h>
 
 #include "daemon/capture/options.h"
-#include "daemon/collect/harvest.h"
 #include "daemon/collect/identities.h"
 #include "daemon/collect/operations.h"
+#include "daemon/collect/raw_batch.h"
 #include "daemon/collect/stack_builder.h"
 #include "daemon/process/process_table.h"
 #include "daemon/runtime/interpreter_finder.h"
@@ -21,9 +23,13 @@ struct ScriptControls {
   std::function<void()> resend_code = [] {};
 };
 
+// What to do with a record when something that it needs is still on its way.
+enum class Patience { kMayWait, kNow };
+
 class Collector {
  public:
-  Collector(const CaptureOptions& options, const std::string& host, ObjectStore& objects,
+  // `background` must outlive this.
+  Collector(const CaptureOptions& options, const std::string& host, Background& background,
             std::function<std::string(uint64_t)> kernel_symbol_at, ScriptControls scripts = {});
 
   // What a running sample stands for, from now on.
@@ -35,14 +41,23 @@ class Collector {
 
   // A record's events must come before it.
   void Apply(const ProcessEvent& event);
-  void Consume(std::span<const std::byte> bytes);
+  // False if the record must wait: give it again when a job has ended, and before any later one.
+  // Nothing waits for a job that has stalled.
+  bool Consume(std::span<const std::byte> bytes, Patience patience);
 
-  // The harvest should be taken soon. At four times the size, samples are dropped.
+  // These ask ahead for what a record will need: its process's files, or its unwind rules too. The
+  // second is true if nothing more is awaited.
+  void AskForProcess(std::span<const std::byte> bytes);
+  bool AskForStack(std::span<const std::byte> bytes);
+
+  // The raw batch should be taken soon. At four times the size, samples are dropped.
   bool large() const;
 
+  // Whether Take would have all the names that JIT compilers had written by that time.
+  bool ReadyToTake(int64_t sweep_ns) { return !jit_.UpdateLateNames(sweep_ns).waiting(); }
   // Call it after a sweep that began at `sweep_ns`, once all its records are consumed.
   // The counts were read before those records were.
-  Harvest Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts = {});
+  RawBatch Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts = {});
 
  private:
   struct Observed {
@@ -56,41 +71,44 @@ class Collector {
     Observed observed;  // if it is a thread
   };
 
-  Image& ImageOf(const perfd_header& header);
-  Observed Observe(const StackRecord& record, const KernelStack& kernel);
-  const KernelStack& KernelStackOf(const StackRecord& record);
+  Image& ImageOf(const perfd_header& header, Readiness& readiness);
+  const UserStack& UserStackOf(const StackRecord& record, const Image& image, Readiness& readiness);
+  std::optional<Observed> Observe(const StackRecord& record, const KernelStack& kernel,
+                                  Patience patience);
+  void NoteStalls(const StackRecord& record, const Readiness& readiness);
+  bool ConsumeStack(const StackRecord& record, Patience patience);
   Site BlockedSite(const StackRecord& record, const Observed& observed);
   void AddWaker(const perfd_stack& wait, Site& site);
   void BlameGilHolder(const perfd_stack& wait, Site& site);
-  void AddSighting(const perfd_header& header, ThreadId thread, const Site& site, uint64_t time_ns,
-                   uint64_t weight_ns);
+  void AddSample(const perfd_header& header, ThreadId thread, const Site& site, uint64_t time_ns,
+                 uint64_t weight_ns);
   void NoteMemory(const perfd_header& header, ThreadId thread);
   size_t Rows() const;
 
-  void OnRunning(const StackRecord& record);
-  void OnWait(const StackRecord& record);
-  void OnWaker(const StackRecord& record);
-  void OnWaiting(const StackRecord& record);
-  void OnTally(const perfd_tally& record);
-  void OnSpan(const perfd_span& record);
-  void OnCaller(const perfd_caller& record);
+  void OnRunning(const StackRecord& record, const Observed& observed);
+  void OnWait(const StackRecord& record, const Observed& observed);
+  void OnWaiting(const StackRecord& record, const Observed& observed);
+  void OnLedger(const perfd_ledger& record, const Image& image);
 
-  Harvest harvest_;
+  Background& background_;
+  RawBatch raw_;
   ProcessTable processes_;
   KernelNamer kernel_;
   InterpreterFinder interpreters_;
   Scripts scripts_;
+  JitNames jit_;
+  UserStackReader user_stacks_;
   StackBuilder stacks_;
   Identities identities_;
   OperationLog operations_;
   CodeWatcher code_watcher_;
-  // AddressSpace::files_added as the watcher last saw it, by pid and the image's start.
+  // Image::files_opened as the watcher last saw it, by pid and the image's start.
   absl::flat_hash_map<std::pair<uint32_t, int64_t>, size_t> files_watched_;
   int64_t timer_period_ns_ = 0;
   int64_t last_sweep_ns_ = 0;
   int64_t kernel_names_since_ns_ = 0;
   absl::flat_hash_map<uint64_t, Waker> wakers_;       // by the woken thread's serial
-  absl::flat_hash_map<uint64_t, SiteId> open_waits_;  // by serial, until its tally
+  absl::flat_hash_map<uint64_t, SiteId> open_waits_;  // by serial, until its ledger
   absl::flat_hash_map<ProcessId, uint64_t> rss_pages_;
   // Where each thread of a script was last seen, by pid and perfd_script.thread_state.
   absl::flat_hash_map<std::pair<uint32_t, uint64_t>, Waker> script_threads_;

@@ -10,13 +10,13 @@ std::string_view TaskName(const char (&name)[16]) { return {name, strnlen(name, 
 }  // namespace
 
 ThreadId Identities::ThreadOf(const perfd_header& header, const Image& image) {
-  TableBuilder& builder = harvest_.builder;
+  TableBuilder& builder = raw_.builder;
   return builder.Add(Thread{ProcessOf(header, image), static_cast<int32_t>(header.tid),
                             builder.Add(TaskName(header.thread_name))});
 }
 
 ProcessId Identities::ProcessOf(const perfd_header& header, const Image& image) {
-  TableBuilder& builder = harvest_.builder;
+  TableBuilder& builder = raw_.builder;
   const StringId name = builder.Add(TaskName(header.process_name));
   ProcessId& id =
       processes_[{header.pid, header.process_start_ns, image.from_ns, header.cgroup_id, name}];

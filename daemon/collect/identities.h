@@ -1,4 +1,4 @@
-// The Thread and Process rows of a harvest: who a record is about.
+// The Thread and Process rows of a raw batch: who a record is about.
 #pragma once
 
 #include <map>
@@ -7,7 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "daemon/collect/harvest.h"
+#include "daemon/collect/raw_batch.h"
 #include "daemon/process/cgroup.h"
 #include "daemon/process/process_table.h"
 
@@ -15,9 +15,9 @@ namespace perfd {
 
 class Identities {
  public:
-  // `harvest` must outlive this. Call Reset whenever it is replaced.
-  Identities(std::string host, std::map<std::string, std::string> labels, Harvest& harvest)
-      : host_(std::move(host)), labels_(std::move(labels)), harvest_(harvest) {}
+  // `raw` must outlive this. Call Reset whenever it is replaced.
+  Identities(std::string host, std::map<std::string, std::string> labels, RawBatch& raw)
+      : host_(std::move(host)), labels_(std::move(labels)), raw_(raw) {}
 
   ThreadId ThreadOf(const perfd_header& header, const Image& image);
   void Reset();
@@ -32,7 +32,7 @@ class Identities {
 
   std::string host_;
   std::map<std::string, std::string> labels_;
-  Harvest& harvest_;
+  RawBatch& raw_;
   CgroupTree cgroup_tree_;
   absl::flat_hash_map<uint64_t, Cgroup> cgroups_;
   // By pid, its start, the image's start, the cgroup and the name.

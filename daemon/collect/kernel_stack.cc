@@ -1,6 +1,7 @@
 #include "daemon/collect/kernel_stack.h"
 
 #include "base/text.h"
+#include "daemon/capture/arch.h"
 
 namespace perfd {
 namespace {
@@ -13,7 +14,7 @@ constexpr TraitPrefixes kTraitPrefixes[] = {
     {kTracing,
      "bpf_prog_ bpf_trace_ traceiter_ bpf_get_stack trace_call_bpf kprobe_ ftrace_ "
      "opt_pre_handler optimized_callback"},
-    {kInterruptEntry, "asm_sysvec_ asm_common_interrupt sysvec_ common_interrupt fred_extint"},
+    {kInterruptEntry, arch::kInterruptEntries},
     {kSoftInterrupt, "do_softirq handle_softirqs"},
     {kLoopback, "process_backlog"},
     {kTimerExpiry,
@@ -23,7 +24,8 @@ constexpr TraitPrefixes kTraitPrefixes[] = {
      "blk_done_softirq folio_end_ end_page_writeback end_buffer_ iomap_dio_complete ext4_end_io "
      "kjournald2 jbd2_journal_commit xlog_ioend_work xfs_end_io btrfs_work_helper wb_workfn"},
     {kPacketArrival, "net_rx_action napi_poll"},
-    {kPageFault, "asm_exc_page_fault exc_page_fault handle_mm_fault"},
+    {kPageFault, arch::kPageFaultEntries},
+    {kPageFault, "handle_mm_fault"},
     {kReclaim,
      "try_to_free_ shrink_node reclaim_throttle mem_cgroup_handle_over_high alloc_pages_slowpath "
      "try_to_compact_pages"},

@@ -4,14 +4,14 @@
 
 namespace perfd {
 
-OperationLog::OperationLog(const CaptureOptions& options, Harvest& harvest)
-    : harvest_(harvest), span_functions_(options.span_functions), run_name_(options.target) {
+OperationLog::OperationLog(const CaptureOptions& options, RawBatch& raw)
+    : raw_(raw), span_functions_(options.span_functions), run_name_(options.target) {
   if (!options.runs) return;
   for (const int32_t pid : options.pids) run_begins_ns_[pid] = 0;
 }
 
 void OperationLog::Add(const perfd_span& record, ThreadId thread) {
-  TableBuilder& builder = harvest_.builder;
+  TableBuilder& builder = raw_.builder;
   const auto text = [&](const auto& characters) {
     return builder.Add({characters, strnlen(characters, sizeof(characters))});
   };
@@ -28,11 +28,11 @@ void OperationLog::Add(const perfd_span& record, ThreadId thread) {
         builder.Add(Thread{builder.tables()[thread].process, static_cast<int32_t>(record.begin_tid),
                            text(record.begin_thread_name)});
   }
-  harvest_.spans.push_back(span);
+  raw_.spans.push_back(span);
 }
 
 // A run lasts from its exec, where its first thread's ledger starts, until its last thread exits.
-void OperationLog::Add(const perfd_tally& record, ThreadId thread) {
+void OperationLog::Add(const perfd_ledger& record, ThreadId thread) {
   const perfd_header& header = record.header;
   const auto run = run_begins_ns_.find(static_cast<int32_t>(header.pid));
   if (run == run_begins_ns_.end()) return;
@@ -42,8 +42,8 @@ void OperationLog::Add(const perfd_tally& record, ThreadId thread) {
                                        totals.blocked_ns - totals.lost_ns);
   }
   if ((header.flags & PERFD_PROCESS_GONE) == 0 || run->second == 0) return;
-  harvest_.spans.push_back({harvest_.builder.Add(run_name_), header.pid, thread, thread,
-                            run->second, static_cast<int64_t>(header.time_ns), true});
+  raw_.spans.push_back({raw_.builder.Add(run_name_), header.pid, thread, thread, run->second,
+                        static_cast<int64_t>(header.time_ns), true});
   run_begins_ns_.erase(run);
 }
 
@@ -68,7 +68,7 @@ void OperationLog::Add(const std::vector<CountedCalls>& counts, StackBuilder& st
     const StackId place = caller == callers_.end()
                               ? StackId{}
                               : stacks.Alone(caller->second.mapping, caller->second.address);
-    harvest_.calls.push_back({{harvest_.builder.Add(calls.function), {}, calls.count}, place});
+    raw_.calls.push_back({{raw_.builder.Add(calls.function), {}, calls.count}, place});
   }
 }
 

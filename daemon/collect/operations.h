@@ -1,4 +1,4 @@
-// The spans and call counts of a harvest.
+// The spans and call counts of a raw batch.
 #pragma once
 
 #include <optional>
@@ -14,13 +14,13 @@ namespace perfd {
 
 class OperationLog {
  public:
-  // `harvest` must outlive this.
-  OperationLog(const CaptureOptions& options, Harvest& harvest);
+  // `raw` must outlive this.
+  OperationLog(const CaptureOptions& options, RawBatch& raw);
 
   // `thread` and `image` are those of the record's header.
   void Add(const perfd_span& record, ThreadId thread);
   void Add(const perfd_caller& record, const Image& image);
-  void Add(const perfd_tally& record, ThreadId thread);
+  void Add(const perfd_ledger& record, ThreadId thread);
   void Add(const std::vector<CountedCalls>& counts, StackBuilder& stacks);
 
   // The pids of the runs that have yet to end.
@@ -32,7 +32,7 @@ class OperationLog {
     uint64_t address = 0;  // inside the call
   };
 
-  Harvest& harvest_;
+  RawBatch& raw_;
   const std::vector<std::string> span_functions_;
   const std::string run_name_;
   absl::flat_hash_map<int32_t, int64_t> run_begins_ns_;  // by pid; 0 until it is known

@@ -1,15 +1,19 @@
 #include "daemon/collect/stack_builder.h"
 
+#include <fmt/core.h>
+
 #include "daemon/capture/system_calls.h"
 
 namespace perfd {
 
-BuiltStack StackBuilder::Build(const StackRecord& record, const KernelStack& kernel, Image& image) {
+BuiltStack StackBuilder::Build(const StackRecord& record, const UserStack& user,
+                               const KernelStack& kernel, const Image& image) {
   if (record.Has(PERFD_STACK_LOST)) return {.cut = Cut::kLost};
   if (record.Has(PERFD_OUTSIDE_SPANS)) return {.cut = Cut::kUnsampled};
   BuiltStack built;
   if (record.Has(PERFD_32_BIT)) built.cut = Cut::kUnsupported;
-  if (record.Has(PERFD_USER_STACK)) built = BuildUser(record, image);
+  if (record.Has(PERFD_USER_STACK)) built = BuildUser(record, user, image);
+  if (record.Has(PERFD_MEMORY_LOCKED)) built.cut = Cut::kStalled;
   if (!SystemCallOf(record.head.system_call).name.empty()) {
     built.stack = Push(built.stack, SystemCallFrame(record.head.system_call));
   }
@@ -19,13 +23,15 @@ BuiltStack StackBuilder::Build(const StackRecord& record, const KernelStack& ker
   return built;
 }
 
-BuiltStack StackBuilder::BuildUser(const StackRecord& record, const Image& image) {
-  BuiltStack built{.cut = unwinder_.Unwind(record.user, image.space, frames_)};
+BuiltStack StackBuilder::BuildUser(const StackRecord& record, const UserStack& user,
+                                   const Image& image) {
+  const std::vector<NativeFrame>& frames = user.frames;
+  BuiltStack built{.cut = user.cut};
   const bool whole = built.cut == Cut::kNone;
   std::vector<PlacedFrame> script;
   if (image.interpreter != nullptr) {
-    script = scripts_.Place(record.head, record.script, *image.interpreter, frames_, whole,
-                            harvest_.builder);
+    script =
+        scripts_.Place(record.head, record.script, *image.interpreter, frames, whole, raw_.builder);
   }
   const bool scripted = !script.empty();
   if (scripted && whole && record.head.script.cut != 0) built.cut = Cut::kTooDeep;
@@ -36,13 +42,13 @@ BuiltStack StackBuilder::BuildUser(const StackRecord& record, const Image& image
   };
 
   bool generated = false;
-  push_script_of(frames_.size());
-  for (size_t i = frames_.size(); i-- > 0; push_script_of(i)) {
-    const NativeFrame& frame = frames_[i];
+  push_script_of(frames.size());
+  for (size_t i = frames.size(); i-- > 0; push_script_of(i)) {
+    const NativeFrame& frame = frames[i];
     if (frame.mapping->code->anonymous) {
       generated = true;
-      built.stack = Push(built.stack,
-                         jit_.FrameAt(record.head.header, image, frame.address, harvest_.builder));
+      built.stack =
+          Push(built.stack, jit_.FrameAt(record.head.header, frame.address, raw_.builder));
       continue;
     }
     const bool hidden = scripted && image.interpreter->Holds(frame);
@@ -60,21 +66,28 @@ StackId StackBuilder::Alone(const Mapping& mapping, uint64_t address) {
   return Push({}, FileFrame(frame, FrameRole::kOrdinary));
 }
 
+// Two files may have one path and no build id, so the serial keeps their rows apart.
+ModuleId StackBuilder::ModuleOf(const std::shared_ptr<Code>& code) {
+  ModuleId& id = modules_[code];
+  if (id != ModuleId{}) return id;
+  TableBuilder& builder = raw_.builder;
+  return id = builder.Add(
+             Module{builder.Add(code->path), builder.Add(code->build_id), Naming::kNothing,
+                    builder.Add(fmt::format("code {} has yet to be named", code->serial))});
+}
+
 FrameId StackBuilder::FileFrame(const NativeFrame& frame, FrameRole role) {
   const std::shared_ptr<Code>& code = frame.mapping->code;
   const uint64_t offset = frame.mapping->OffsetOf(frame.address);
   FrameId& id = native_frames_[{code.get(), offset, role}];
   if (id != FrameId{}) return id;
-  const auto [it, added] =
-      modules_.emplace(code.get(), static_cast<ModuleId>(harvest_.code.size()));
-  if (added) harvest_.code.push_back(code);
-  return id = harvest_.builder.Add(Frame{.module = it->second, .offset = offset, .role = role});
+  return id = raw_.builder.Add(Frame{.module = ModuleOf(code), .offset = offset, .role = role});
 }
 
 FrameId StackBuilder::KernelFrame(const KernelFunction& function) {
   FrameId& id = kernel_frames_[&function];
   if (id != FrameId{}) return id;
-  TableBuilder& builder = harvest_.builder;
+  TableBuilder& builder = raw_.builder;
   return id = builder.Add(Frame{.function = builder.Add(function.name),
                                 .module = builder.Add(Module{
                                     builder.Add(function.module), {}, Naming::kFunctionsOnly}),
@@ -84,7 +97,7 @@ FrameId StackBuilder::KernelFrame(const KernelFunction& function) {
 FrameId StackBuilder::SystemCallFrame(int64_t number) {
   FrameId& id = system_call_frames_[number];
   if (id != FrameId{}) return id;
-  TableBuilder& builder = harvest_.builder;
+  TableBuilder& builder = raw_.builder;
   return id = builder.Add(Frame{
              .function = builder.Add("syscall:" + SystemCallOf(number).name),
              .module = builder.Add(Module{builder.Add("[kernel]"), {}, Naming::kFunctionsOnly}),
@@ -93,7 +106,8 @@ FrameId StackBuilder::SystemCallFrame(int64_t number) {
 }
 
 void StackBuilder::Finish() {
-  jit_.Finish(harvest_.builder, harvest_.late_names, harvest_.notices);
+  for (const auto& [code, module] : modules_) raw_.code[module] = *code;
+  jit_.Finish(raw_.builder, raw_.late_names, raw_.notices);
   scripts_.Reset();
   modules_.clear();
   native_frames_.clear();

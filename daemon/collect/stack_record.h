@@ -1,4 +1,4 @@
-// The parts of a perfd_stack record, in place in the ring.
+// The parts of a perfd_stack record, where they lie.
 #pragma once
 
 #include <cstddef>
@@ -14,6 +14,8 @@ struct StackRecord {
   explicit StackRecord(std::span<const std::byte> bytes);
 
   bool Has(perfd_flags flag) const { return (head.header.flags & flag) != 0; }
+  // It has only its weight.
+  bool bare() const { return Has(PERFD_STACK_LOST) || Has(PERFD_OUTSIDE_SPANS); }
 
   const perfd_stack& head;
   // Empty if the stack was lost.

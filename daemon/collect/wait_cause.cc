@@ -15,8 +15,6 @@
 namespace perfd {
 namespace {
 
-constexpr size_t kFirstArgument = 5;  // rdi
-
 std::string_view UpToNul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
 std::string SocketName(const perfd_target& target, std::string_view text) {
@@ -99,7 +97,7 @@ WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t
 
   const SystemCall& call = SystemCallOf(record.system_call);
   if (call.name == "futex" || (call.name == "restart_syscall" && (traits & kFutexWait) != 0)) {
-    return {Reason::kLock, fmt::format("{:#x}", record.registers[kFirstArgument])};
+    return {Reason::kLock, fmt::format("{:#x}", record.registers[PERFD_FIRST_ARGUMENT])};
   }
   WaitCause cause{call.reason, TargetName(record.target, text)};
   if ((traits & kPipeWait) != 0) cause.reason = Reason::kPipe;  // as when opening a named pipe

@@ -1,1 +1,1 @@
-perfd_library(daemon_history perfd_proto)
+perfd_library(daemon_history perfd_fold absl::strings)

@@ -169,13 +169,23 @@ void History::RemoveOldest() {
   if (unlinkat(directory_fd_.get(), file.name.c_str(), 0) != 0 && errno != ENOENT) {
     options_.report("write-failed", Message(ErrnoError("cannot remove " + file.name)));
   }
-  total_bytes_ -= file.size_bytes;
+  total_bytes_ -= file.size_bytes + entries_.front().reserved_bytes;
   entries_.pop_front();
 }
 
 void History::SetLimits(const Limits& limits) {
   const std::lock_guard lock(mutex_);
   options_.limits = limits;
+}
+
+void History::Reserve(const std::map<uint64_t, int64_t>& bytes_by_segment) {
+  const std::lock_guard lock(mutex_);
+  for (Entry& entry : entries_) {
+    const auto found = bytes_by_segment.find(entry.file.number);
+    const int64_t bytes = found == bytes_by_segment.end() ? 0 : found->second;
+    total_bytes_ += bytes - std::exchange(entry.reserved_bytes, bytes);
+  }
+  Shrink(options_.limits.max_disk_bytes);
 }
 
 History::Limits History::limits() const {

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -46,6 +47,8 @@ class History {
   // Removes segments that are past the limits.
   void Expire();
   void SetLimits(const Limits& limits);
+  // Leaves part of the disk limit to other files, each for as long as the segment of its number.
+  void Reserve(const std::map<uint64_t, int64_t>& bytes_by_segment);
   Limits limits() const;
   const std::string& directory() const { return options_.directory; }
 
@@ -60,6 +63,7 @@ class History {
   struct Entry {
     SegmentFile file;
     int64_t written_ns = 0;  // on the steady clock
+    int64_t reserved_bytes = 0;
   };
 
   explicit History(Options options) : options_(std::move(options)) {}
@@ -83,7 +87,7 @@ class History {
 
   mutable std::mutex mutex_;
   std::deque<Entry> entries_;
-  int64_t total_bytes_ = 0;
+  int64_t total_bytes_ = 0;  // with those reserved
 };
 
 }  // namespace perfd

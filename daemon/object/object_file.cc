@@ -1,5 +1,7 @@
 #include "daemon/object/object_file.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "base/units.h"
@@ -73,9 +75,10 @@ ObjectFile::ObjectFile(UniqueFd fd, std::string path, std::shared_ptr<UniqueFd> 
 }
 
 bool ObjectFile::Modified() const {
-  struct stat now {};
-  return fstat(fd(), &now) != 0 || now.st_size != opened_.st_size ||
-         !SameTime(now.st_mtim, opened_.st_mtim);
+  struct statx now {};
+  return statx(fd(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE | STATX_MTIME, &now) != 0 ||
+         static_cast<off_t>(now.stx_size) != opened_.st_size ||
+         !SameTime({now.stx_mtime.tv_sec, now.stx_mtime.tv_nsec}, opened_.st_mtim);
 }
 
 absl::StatusOr<HelperFile> ObjectFile::ForHelper(HelperProcess& helper,
@@ -93,6 +96,7 @@ absl::StatusOr<HelperFile> ObjectFile::ForHelper(HelperProcess& helper,
   }
   file.key = NewFileKey();
   const auto described = helper.Ask(file, DescribeRequest{});
+  if (absl::IsDeadlineExceeded(described.status())) return described.status();
   if (build_id_.empty() || now.st_size != opened_.st_size || !described.ok() ||
       described->build_id != build_id_) {
     return absl::FailedPreconditionError("it was overwritten after it ran");
@@ -171,25 +175,9 @@ void ObjectFile::KeepNames(std::span<const uint64_t> offsets, const ObjectNames&
   }
 }
 
-std::string ObjectFile::Advice(Naming naming) {
-  if (naming == Naming::kLines) return {};
-  std::unique_lock lock(mutex_);
-  if (!package_) {
-    lock.unlock();
-    // Our package database says nothing of a container's files.
-    struct stat ours {};
-    const bool on_host = stat(path_.c_str(), &ours) == 0 && ours.st_size == opened_.st_size &&
-                         SameTime(ours.st_mtim, opened_.st_mtim);
-    std::string package = on_host ? DebianPackageOf(path_) : "";
-    lock.lock();
-    package_ = std::move(package);
-  }
-  return AdviceFor(naming, path_, *package_);
-}
-
 absl::Status ObjectFile::Fail(absl::Status& remembered, const absl::Status& failure) {
   const std::lock_guard lock(mutex_);
-  if (!absl::IsUnavailable(failure)) remembered = failure;
+  if (!absl::IsUnavailable(failure) && !absl::IsDeadlineExceeded(failure)) remembered = failure;
   return failure;
 }
 

@@ -16,7 +16,7 @@
 
 namespace perfd {
 
-class ObjectFile {
+class ObjectFile : public std::enable_shared_from_this<ObjectFile> {
  public:
   // `root` is null if it is our own.
   ObjectFile(UniqueFd fd, std::string path, std::shared_ptr<UniqueFd> root);
@@ -26,6 +26,7 @@ class ObjectFile {
   int fd() const { return fd_.get(); }
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
+  Subject subject() const { return {"file " + std::to_string(id_), path_}; }
 
  private:
   friend class ObjectStore;
@@ -37,7 +38,7 @@ class ObjectFile {
     int64_t name_bytes = 0;
   };
 
-  // Whether the file has been written to or touched since it was opened.
+  // Whether the file has been written to or touched since it was opened. It asks no server.
   bool Modified() const;
   // Fails if the file has been overwritten in place, as `cp` does, with other contents.
   absl::StatusOr<HelperFile> ForHelper(HelperProcess& helper,
@@ -51,7 +52,6 @@ class ObjectFile {
   bool CachedNames(std::span<const uint64_t> offsets, ObjectNames& names,
                    std::vector<uint64_t>& missing);
   void KeepNames(std::span<const uint64_t> offsets, const ObjectNames& names);
-  std::string Advice(Naming naming);
 
   // Remembers a failure that would only happen again.
   absl::Status Fail(absl::Status& remembered, const absl::Status& failure);
@@ -77,7 +77,6 @@ class ObjectFile {
   absl::flat_hash_map<uint64_t, std::shared_ptr<const RuleBlock>> blocks_;
   absl::flat_hash_map<uint64_t, UnwindRule> inferred_;  // by offset
   absl::flat_hash_map<uint64_t, Location> names_;       // by offset
-  std::optional<std::string> package_;
   Cached cached_;
 };
 

@@ -10,6 +10,8 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "daemon/object/object_file.h"
+#include "daemon/object/spawner.h"
+#include "object/client/advice.h"
 #include "object/client/debug_files.h"
 #include "object/client/naming.h"
 
@@ -44,8 +46,9 @@ UniqueFd CopyOfVdso() {
 struct ObjectStore::Impl {
   explicit Impl(Options given)
       : options(std::move(given)),
-        rules(options.helper_program, kRulesCpuLimitS),
-        names(options.helper_program, kNamesCpuLimitS) {}
+        rules(options.helper_program, kRulesCpuLimitS, std::bind_front(&Spawner::Spawn, &spawner)),
+        names(options.helper_program, kNamesCpuLimitS, std::bind_front(&Spawner::Spawn, &spawner)) {
+  }
 
   // One descriptor for each root directory, and none for our own.
   std::shared_ptr<UniqueFd> ShareRoot(int root) {
@@ -63,16 +66,28 @@ struct ObjectStore::Impl {
     return shared;
   }
 
+  // Closing a file can wait for its file system, as FUSE's flush does.
+  void CloseInBackground(std::shared_ptr<ObjectFile> file) {
+    const auto job = std::make_shared<Job>();
+    job->subject = file->subject();
+    job->requester = closer;
+    job->work = [held = std::move(file)] {};
+    workers.Submit(job);
+  }
+
   void ReleaseUnheldFiles() {
     const int64_t now_ns = MonotonicNs();
     std::ranges::stable_sort(files, std::greater(),
                              [](const Entry& entry) { return entry.used_ns; });
     size_t unheld = 0;
-    std::erase_if(files, [&](const Entry& entry) {
-      return entry.file.use_count() == 1 &&
-             (++unheld > kMaxUnheldFiles || now_ns - entry.used_ns > kUnheldLifetimeNs);
-    });
-    std::erase_if(index, [](const auto& entry) { return entry.second.expired(); });
+    for (Entry& entry : files) {
+      if (entry.file.use_count() == 1 &&
+          (++unheld > kMaxUnheldFiles || now_ns - entry.used_ns > kUnheldLifetimeNs)) {
+        std::erase_if(index, [&](const auto& item) { return item.second == entry.file.get(); });
+        CloseInBackground(std::move(entry.file));
+      }
+    }
+    std::erase_if(files, [](const Entry& entry) { return entry.file == nullptr; });
     std::erase_if(roots, [](const auto& entry) { return entry.second.expired(); });
   }
 
@@ -82,19 +97,32 @@ struct ObjectStore::Impl {
   };
 
   const Options options;
-  HelperProcess rules;  // on its own, so that unwinding never waits for DWARF
-  HelperProcess names;
+  Spawner spawner;
+  HelperPool rules;  // apart, since these need far less time and memory than DWARF does
+  HelperPool names;
+  Workers workers;
+  const std::shared_ptr<Requester> closer = std::make_shared<Requester>();
   std::once_flag vdso_once;
   std::shared_ptr<ObjectFile> vdso;
 
   mutable std::mutex mutex;
   std::vector<Entry> files;
-  std::map<FileIdentity, std::weak_ptr<ObjectFile>> index;
+  std::map<FileIdentity, ObjectFile*> index;                               // of `files`
   std::map<std::pair<uint64_t, uint64_t>, std::weak_ptr<UniqueFd>> roots;  // by mount and inode
 };
 
-ObjectStore::ObjectStore(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
-ObjectStore::~ObjectStore() = default;
+ObjectStore::ObjectStore(std::shared_ptr<Impl> impl)
+    : impl_(std::move(impl)), stops_workers_(true) {}
+
+ObjectStore::~ObjectStore() {
+  if (stops_workers_) impl_->workers.Stop();
+}
+
+std::shared_ptr<ObjectStore> ObjectStore::Share() const {
+  return std::shared_ptr<ObjectStore>(new ObjectStore(*this));
+}
+
+Workers& ObjectStore::workers() const { return impl_->workers; }
 
 absl::StatusOr<std::unique_ptr<ObjectStore>> ObjectStore::Create(Options options) {
   if (options.helper_program.empty()) {
@@ -105,7 +133,7 @@ absl::StatusOr<std::unique_ptr<ObjectStore>> ObjectStore::Create(Options options
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
   }
-  return std::unique_ptr<ObjectStore>(new ObjectStore(std::make_unique<Impl>(std::move(options))));
+  return std::unique_ptr<ObjectStore>(new ObjectStore(std::make_shared<Impl>(std::move(options))));
 }
 
 std::shared_ptr<ObjectFile> ObjectStore::Find(const FileIdentity& identity) {
@@ -113,9 +141,9 @@ std::shared_ptr<ObjectFile> ObjectStore::Find(const FileIdentity& identity) {
   {
     const std::lock_guard lock(impl_->mutex);
     const auto known = impl_->index.find(LookupKey(identity));
-    if (known != impl_->index.end()) file = known->second.lock();
+    if (known != impl_->index.end()) file = known->second->shared_from_this();
   }
-  if (!file || file->Modified()) return nullptr;
+  if (!file || impl_->workers.IsStalled(file->subject().key) || file->Modified()) return nullptr;
   file->used_ns_ = MonotonicNs();
   return file;
 }
@@ -123,7 +151,9 @@ std::shared_ptr<ObjectFile> ObjectStore::Find(const FileIdentity& identity) {
 std::shared_ptr<ObjectFile> ObjectStore::Add(const FileIdentity& identity, UniqueFd fd,
                                              const std::string& path, int root) {
   auto file = std::make_shared<ObjectFile>(std::move(fd), path, impl_->ShareRoot(root));
-  const auto described = impl_->rules.Ask({.key = file->id(), .fd = file->fd()}, DescribeRequest{});
+  const auto described = impl_->rules.Use([&](HelperProcess& helper) {
+    return helper.Ask({.key = file->id(), .fd = file->fd()}, DescribeRequest{});
+  });
   if (!described.ok()) {
     file->names_failure_ = file->Fail(file->rules_failure_, described.status());
   } else if (IsBuildId(described->build_id)) {
@@ -136,12 +166,12 @@ std::shared_ptr<ObjectFile> ObjectStore::Add(const FileIdentity& identity, Uniqu
   std::shared_ptr<ObjectFile> twin = file->build_id_.empty() ? nullptr : Find(by_build_id);
   const std::lock_guard lock(impl_->mutex);
   if (twin && twin->opened_.st_size >= file->opened_.st_size) {
-    file = std::move(twin);
+    file.swap(twin);  // so that ours is closed after the lock is released
   } else {
     impl_->files.push_back({file});
   }
-  if (!file->build_id_.empty()) impl_->index[by_build_id] = file;
-  if (identity.inode != 0) impl_->index[LookupKey(identity)] = file;
+  if (!file->build_id_.empty()) impl_->index[by_build_id] = file.get();
+  if (identity.inode != 0) impl_->index[LookupKey(identity)] = file.get();
   return file;
 }
 
@@ -152,21 +182,25 @@ std::shared_ptr<ObjectFile> ObjectStore::Vdso() {
   return impl_->vdso;
 }
 
-absl::StatusOr<HelperFile> ObjectStore::ForHelper(ObjectFile& file) {
-  PERFD_TRY(file.Failure(file.names_failure_));
-  return file.ForHelper(impl_->names, impl_->options.debug_dirs);
+absl::StatusOr<HelperFile> ObjectStore::ForHelper(Lane lane, HelperProcess& helper,
+                                                  ObjectFile& file) {
+  PERFD_TRY(file.Failure(lane == Lane::kNames ? file.names_failure_ : file.rules_failure_));
+  return file.ForHelper(helper, impl_->options.debug_dirs);
 }
 
-HelperProcess& ObjectStore::names_helper() { return impl_->names; }
+HelperPool& ObjectStore::helpers(Lane lane) {
+  return lane == Lane::kNames ? impl_->names : impl_->rules;
+}
 
 ObjectNames ObjectStore::Name(ObjectFile& file, std::span<const uint64_t> offsets) {
   ObjectNames names{.build_id = file.build_id(), .naming = Naming::kLines};
   std::vector<uint64_t> missing;
   if (file.CachedNames(offsets, names, missing)) return names;
 
-  const absl::StatusOr<HelperFile> subject = ForHelper(file);
-  absl::StatusOr<ObjectNames> found =
-      subject.ok() ? AskNames(impl_->names, *subject, missing) : subject.status();
+  auto found = impl_->names.Use([&](HelperProcess& helper) -> absl::StatusOr<ObjectNames> {
+    PERFD_ASSIGN(const HelperFile subject, ForHelper(Lane::kNames, helper, file));
+    return AskNames(helper, subject, missing);
+  });
   if (!found.ok()) {
     names.naming = Naming::kNothing;
     names.advice = Message(file.Fail(file.names_failure_, found.status()));
@@ -177,17 +211,23 @@ ObjectNames ObjectStore::Name(ObjectFile& file, std::span<const uint64_t> offset
     if (offsets[i] == missing[next]) names.locations[i] = std::move(found->locations[next++]);
   }
   names.naming = found->naming;
-  names.advice = found->advice.empty() ? file.Advice(found->naming) : found->advice;
+  names.advice = found->advice.empty() ? AdviceFor(found->naming, file.path()) : found->advice;
   return names;
 }
 
-absl::StatusOr<FoundRule> ObjectStore::RuleAt(ObjectFile& file, uint64_t offset, bool in_caller) {
+std::optional<absl::StatusOr<FoundRule>> ObjectStore::KnownRuleAt(ObjectFile& file,
+                                                                  uint64_t offset) {
   if (std::optional<FoundRule> cached = file.CachedRule(offset)) return *std::move(cached);
-  PERFD_TRY(file.Failure(file.rules_failure_));
-  const absl::StatusOr<HelperFile> subject =
-      file.ForHelper(impl_->rules, impl_->options.debug_dirs);
-  absl::StatusOr<FoundRule> found =
-      subject.ok() ? file.FetchRule(impl_->rules, *subject, offset, in_caller) : subject.status();
+  if (absl::Status failure = file.Failure(file.rules_failure_); !failure.ok()) return failure;
+  return std::nullopt;
+}
+
+absl::StatusOr<FoundRule> ObjectStore::RuleAt(ObjectFile& file, uint64_t offset, bool in_caller) {
+  if (auto known = KnownRuleAt(file, offset)) return *std::move(known);
+  auto found = impl_->rules.Use([&](HelperProcess& helper) -> absl::StatusOr<FoundRule> {
+    PERFD_ASSIGN(const HelperFile subject, ForHelper(Lane::kRules, helper, file));
+    return file.FetchRule(helper, subject, offset, in_caller);
+  });
   if (!found.ok()) return file.Fail(file.rules_failure_, found.status());
   return found;
 }
@@ -196,13 +236,6 @@ absl::StatusOr<SymbolsRequest::Reply> ObjectStore::FindSymbols(ObjectFile& file,
                                                                const SymbolsRequest& request) {
   return AskBriefly(file, request);
 }
-
-absl::StatusOr<HelperFile> ObjectStore::ForRulesHelper(ObjectFile& file) {
-  PERFD_TRY(file.Failure(file.rules_failure_));
-  return file.ForHelper(impl_->rules, impl_->options.debug_dirs);
-}
-
-HelperProcess& ObjectStore::rules_helper() { return impl_->rules; }
 
 void ObjectStore::Trim() {
   impl_->rules.Trim();
@@ -218,8 +251,6 @@ void ObjectStore::Trim() {
     if ((name_bytes += cached.name_bytes) > kMaxNameBytes) entry.file->DropNames();
   }
 }
-
-int64_t ObjectStore::helper_cpu_ns() const { return impl_->rules.cpu_ns() + impl_->names.cpu_ns(); }
 
 ObjectStore::Stats ObjectStore::stats() const {
   Stats stats;

@@ -1,16 +1,19 @@
 // Files of code, and what the unprivileged helper finds in them. One store serves every capture.
-// Both classes are thread-safe.
+// Both classes are thread-safe. A method that takes a file waits for it, however long that is: a
+// capture calls those through its Background.
 #pragma once
 
 #include <compare>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/owner.h"
 #include "base/status.h"
-#include "object/client/helper_process.h"
+#include "daemon/object/helper_pool.h"
+#include "daemon/object/workers.h"
 
 namespace perfd {
 
@@ -51,9 +54,14 @@ class ObjectStore {
   };
 
   static absl::StatusOr<std::unique_ptr<ObjectStore>> Create(Options options);
-  ~ObjectStore();
+  virtual ~ObjectStore();
+  ObjectStore& operator=(const ObjectStore&) = delete;
 
-  // The file if it is known already, or null.
+  // The same store, for a job that may outlive this object.
+  std::shared_ptr<ObjectStore> Share() const;
+  Workers& workers() const;
+
+  // The file if it is known already and has not stalled, or null.
   std::shared_ptr<ObjectFile> Find(const FileIdentity& identity);
 
   // Adopts a readable regular file. Null if `identity` has a build id and the file has another.
@@ -72,41 +80,51 @@ class ObjectStore {
 
   // The rule at an instruction or, in a caller, at the last byte of its call. Never waits for
   // `Name`. The kind is kNone where neither the tables nor the instructions give one.
-  absl::StatusOr<FoundRule> RuleAt(ObjectFile& file, uint64_t offset, bool in_caller);
+  virtual absl::StatusOr<FoundRule> RuleAt(ObjectFile& file, uint64_t offset, bool in_caller);
 
   // A request that needs no debug information. It never waits for `Name` either.
   template <class Request>
   absl::StatusOr<typename Request::Reply> AskBriefly(ObjectFile& file, const Request& request) {
-    PERFD_ASSIGN(const HelperFile subject, ForRulesHelper(file));
-    return rules_helper().Ask(subject, request);
+    return AskIn(Lane::kRules, file, request);
   }
   absl::StatusOr<SymbolsRequest::Reply> FindSymbols(ObjectFile& file,
                                                     const SymbolsRequest& request);
 
-  // Any other request of proto/object/requests.h. It takes turns with `Name`, and the reply is
-  // untrusted.
+  // Any other request of object/protocol. The reply is untrusted.
   template <class Request>
   absl::StatusOr<typename Request::Reply> Ask(ObjectFile& file, const Request& request) {
-    PERFD_ASSIGN(const HelperFile subject, ForHelper(file));
-    return names_helper().Ask(subject, request);
+    return AskIn(Lane::kNames, file, request);
   }
 
   // Lets go of files and cached answers that nobody has used lately. Call it every few seconds.
   void Trim();
 
   Stats stats() const;
-  // The one figure of those that is cheap to ask for.
-  int64_t helper_cpu_ns() const;
+
+ protected:
+  // Another view of the same store.
+  ObjectStore(const ObjectStore& other) : impl_(other.impl_) {}
+  // What RuleAt would give, if that takes no helper.
+  static std::optional<absl::StatusOr<FoundRule>> KnownRuleAt(ObjectFile& file, uint64_t offset);
 
  private:
   struct Impl;
-  explicit ObjectStore(std::unique_ptr<Impl> impl);
-  absl::StatusOr<HelperFile> ForHelper(ObjectFile& file);
-  HelperProcess& names_helper();
-  absl::StatusOr<HelperFile> ForRulesHelper(ObjectFile& file);
-  HelperProcess& rules_helper();
+  explicit ObjectStore(std::shared_ptr<Impl> impl);
 
-  std::unique_ptr<Impl> impl_;
+  template <class Request>
+  absl::StatusOr<typename Request::Reply> AskIn(Lane lane, ObjectFile& file,
+                                                const Request& request) {
+    using Answer = absl::StatusOr<typename Request::Reply>;
+    return helpers(lane).Use([&](HelperProcess& helper) -> Answer {
+      PERFD_ASSIGN(const HelperFile subject, ForHelper(lane, helper, file));
+      return helper.Ask(subject, request);
+    });
+  }
+  HelperPool& helpers(Lane lane);
+  absl::StatusOr<HelperFile> ForHelper(Lane lane, HelperProcess& helper, ObjectFile& file);
+
+  std::shared_ptr<Impl> impl_;
+  bool stops_workers_ = false;  // true of the one that Create gave
 };
 
 }  // namespace perfd

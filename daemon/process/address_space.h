@@ -16,7 +16,7 @@ class ObjectFile;
 struct Code {
   std::string path;                  // as the process knows it
   std::string build_id;              // if the kernel gave it
-  std::shared_ptr<ObjectFile> file;  // null if anonymous, or if it could not be opened
+  std::shared_ptr<ObjectFile> file;  // null if anonymous or not open; once set, it stays
   bool anonymous = false;            // JIT code
   uint64_t serial = 0;               // unlike its address, never used again in this capture
 };

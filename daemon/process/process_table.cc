@@ -1,11 +1,7 @@
 #include "daemon/process/process_table.h"
 
-#include <array>
-#include <climits>
+#include <algorithm>
 
-#include <fmt/core.h>
-
-#include "base/file.h"
 #include "base/units.h"
 
 namespace perfd {
@@ -13,16 +9,6 @@ namespace {
 
 // Code outlives its processes by this much, so that a program run over and over is named once.
 constexpr int64_t kCodeLingerNs = 20 * kSecond;
-
-bool StillRuns(int32_t tid, uint64_t start_stack) {
-  return ParseStartStack(ReadFile(fmt::format("/proc/{}/stat", tid)).value_or("")) == start_stack;
-}
-
-std::string ExecutableOf(int32_t tid) {
-  std::array<char, PATH_MAX> path;
-  const ssize_t size = readlink(fmt::format("/proc/{}/exe", tid).c_str(), path.data(), path.size());
-  return {path.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
-}
 
 }  // namespace
 
@@ -69,6 +55,8 @@ void ProcessTable::Fork(const ProcessEvent& event) {
       child.executable = parent.executable;
       child.start_stack = parent.start_stack;
       child.known = parent.known;
+      child.snapshot = parent.snapshot;
+      child.snapshot_asked_ns = parent.snapshot_asked_ns;
     }
   }
   // An image that is not known takes no mappings, so the pid's earlier owner gets none of these.
@@ -81,34 +69,89 @@ void ProcessTable::AddRange(Image& image, const MappedRange& range, int32_t tid,
 }
 
 Image& ProcessTable::Find(const Seen& seen) {
-  Image& image = At(seen.pid, seen.time_ns);
-  if (seen.start_stack == 0) return image;
-  if (image.start_stack == 0) image.start_stack = seen.start_stack;
-  if (image.known && image.start_stack == seen.start_stack) return image;
+  Image* image = &At(seen.pid, seen.time_ns);
+  if (seen.start_stack == 0) return *image;
+  if (image->start_stack == 0) image->start_stack = seen.start_stack;
+  if (image->known && image->start_stack == seen.start_stack) return *image;
 
   // What was known before records were lost is better than nothing, unless an exec was missed.
-  if (image.start_stack != seen.start_stack) image = {.from_ns = image.from_ns};
-  image.used_ns = seen.time_ns;
-  image.start_stack = seen.start_stack;
-  image.parent_pid = seen.parent_pid;
-  image.known = true;
-  // A child that has gone without an exec had its parent's mappings.
-  if (!ReadFromProc(image, seen.tid) && image.space.empty()) ReadFromProc(image, seen.parent_pid);
-  return image;
+  // Records that are still waiting may need the image from before that exec.
+  if (image->start_stack != seen.start_stack) {
+    std::vector<Image>& images = images_[seen.pid];
+    image = &*images.insert(images.begin() + (image - images.data()) + 1,
+                            {.from_ns = seen.time_ns, .fork_depth = image->fork_depth});
+  }
+  image->used_ns = seen.time_ns;
+  image->start_stack = seen.start_stack;
+  image->parent_pid = seen.parent_pid;
+  image->known = true;
+  AskForSnapshot(*image, seen);
+  return *image;
 }
 
-bool ProcessTable::ReadFromProc(Image& image, int32_t tid) {
-  if (!StillRuns(tid, image.start_stack)) return false;
-  const std::string maps = ReadFile(fmt::format("/proc/{}/maps", tid)).value_or("");
-  std::string executable = ExecutableOf(tid);
-  if (maps.empty() || !StillRuns(tid, image.start_stack)) return false;
-  image.executable = std::move(executable);
-  image.space = {};
-  for (const MappedRange& range : ParseMaps(maps)) AddRange(image, range, tid, 0);
-  return true;
+void ProcessTable::AskForSnapshot(Image& image, const Seen& seen) {
+  // A child that has gone without an exec had its parent's mappings.
+  const int32_t parent_pid = image.space.empty() ? seen.parent_pid : 0;
+  image.snapshot_asked_ns = MonotonicNs();
+  image.snapshot =
+      background_.Run(ProcessSubject(seen.pid, seen.name), Lane::kOpening,
+                      [tid = seen.tid, parent_pid, start_stack = seen.start_stack](ObjectStore&) {
+                        std::optional<ProcessSnapshot> own = ReadSnapshot(tid, start_stack);
+                        return own || parent_pid == 0 ? own : ReadSnapshot(parent_pid, start_stack);
+                      });
+}
+
+void ProcessTable::ApplySnapshot(Image& image) {
+  const auto job = std::exchange(image.snapshot, {});
+  const std::optional<ProcessSnapshot>& snapshot = job.result();
+  if (!snapshot) return;
+  image.executable = snapshot->executable;
+  const AddressSpace reported = std::exchange(image.space, {});
+  for (const MappedRange& range : snapshot->ranges) AddRange(image, range, snapshot->tid, 0);
+  for (auto [end, mapping] : reported.current()) {
+    if (mapping.from_ns >= image.snapshot_asked_ns) image.space.Add(std::move(mapping));
+  }
+  image.files_opened = 0;
+}
+
+Readiness ProcessTable::Update(Image& image) {
+  Readiness readiness;
+  if (image.snapshot) {
+    if (!readiness.Check(image.snapshot)) return readiness;
+    ApplySnapshot(image);
+  }
+  if (image.files_opened == image.space.files_added()) return readiness;
+  image.files_opened = image.space.files_added();
+  for (const auto& [end, mapping] : image.space.current()) {
+    Readiness of_file = finder_.Update(*mapping.code);
+    if (of_file.progress != Progress::kDone) --image.files_opened;
+    readiness.Add(std::move(of_file));
+  }
+  return readiness;
+}
+
+void ProcessTable::WatchLock(const Seen& seen) {
+  Pending<bool>& unlocked = lock_watches_[seen.pid];
+  if (unlocked && unlocked.progress() != Progress::kDone) return;
+  unlocked = background_.Run(ProcessSubject(seen.pid, seen.name), Lane::kOpening,
+                             [tid = seen.tid](ObjectStore&) {
+                               AwaitAddressSpace(tid);
+                               return true;
+                             });
+}
+
+void ProcessTable::BringInStack(const Seen& seen, uint64_t address, size_t bytes) {
+  swap_ins_[seen.tid] = background_.Run(ProcessSubject(seen.pid, seen.name), Lane::kSwapping,
+                                        [tid = seen.tid, address, bytes](ObjectStore&) {
+                                          BringIn(tid, address, bytes);
+                                          return true;
+                                        });
 }
 
 void ProcessTable::Forget(int64_t before_ns) {
+  for (auto* jobs : {&lock_watches_, &swap_ins_}) {
+    absl::erase_if(*jobs, [](const auto& job) { return job.second.progress() == Progress::kDone; });
+  }
   for (auto it = images_.begin(); it != images_.end();) {
     std::vector<Image>& images = it->second;
     std::erase_if(images, [&](const Image& image) { return image.used_ns < before_ns; });

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "daemon/object/object_file.h"
 
 namespace perfd {
 namespace {
@@ -22,46 +23,61 @@ bool MayHoldInterpreter(const Code& code, const Image& image) {
 
 }  // namespace
 
-void InterpreterFinder::Examine(const perfd_header& header, Image& image,
-                                std::vector<std::string>& notices) {
-  if (header.start_stack == 0) return;
+Readiness InterpreterFinder::Examine(const perfd_header& header, Image& image,
+                                     std::vector<std::string>& notices) {
+  Readiness readiness;
+  if (header.start_stack == 0) return readiness;
   bool just_found = false;
-  if (image.interpreter == nullptr && image.files_examined != image.space.files_added()) {
-    image.files_examined = image.space.files_added();
-    image.interpreter = Find(image, notices);
+  if (image.interpreter == nullptr && image.files_examined != image.files_opened) {
+    readiness = Find(image, notices);
+    if (readiness.progress == Progress::kDone) image.files_examined = image.files_opened;
     just_found = true;
   }
   if (image.interpreter != nullptr) Announce(header.program, image, just_found);
+  return readiness;
 }
 
-std::shared_ptr<const Interpreter> InterpreterFinder::Find(const Image& image,
-                                                           std::vector<std::string>& notices) {
+Readiness InterpreterFinder::Find(Image& image, std::vector<std::string>& notices) {
+  Readiness readiness;
   for (const auto& [end, mapping] : image.space.current()) {
     const Code& code = *mapping.code;
     if (!MayHoldInterpreter(code, image)) continue;
-    if (files_.size() >= kMostExaminedFiles) files_.clear();
-    const auto [it, added] = files_.try_emplace(code.serial);
-    if (added) it->second = Recognise(code, notices);
-    if (it->second != nullptr) return it->second;
+    Candidate& candidate = CandidateFor(code);
+    if (candidate.symbols && readiness.Check(candidate.symbols)) {
+      // If it has none, its native frames will say what is wrong with the file.
+      const auto job = std::exchange(candidate.symbols, {});
+      if (job.result().ok()) candidate.interpreter = Recognise(code, *job.result(), notices);
+    }
+    image.interpreter = candidate.interpreter;
+    if (image.interpreter != nullptr) return {};
   }
-  return nullptr;
+  return readiness;
 }
 
-std::shared_ptr<const Interpreter> InterpreterFinder::Recognise(const Code& code,
-                                                                std::vector<std::string>& notices) {
+InterpreterFinder::Candidate& InterpreterFinder::CandidateFor(const Code& code) {
+  if (const auto known = files_.find(code.serial); known != files_.end()) return known->second;
+  if (files_.size() >= kMostExaminedFiles) files_.clear();
   SymbolsRequest request;
   for (const Runtime* runtime : Runtimes()) {
     std::ranges::move(runtime->Symbols(), std::back_inserter(request.names));
   }
-  const absl::StatusOr<SymbolsRequest::Reply> reply = objects_.FindSymbols(*code.file, request);
-  if (!reply.ok()) return nullptr;  // its native frames will say what is wrong with the file
+  const auto ask = [file = code.file, request = std::move(request)](ObjectStore& objects) {
+    return objects.FindSymbols(*file, request);
+  };
+  return files_[code.serial] = {background_.Run(code.file->subject(), Lane::kRules, ask)};
+}
+
+std::shared_ptr<const Interpreter> InterpreterFinder::Recognise(const Code& code,
+                                                                const SymbolsRequest::Reply& reply,
+                                                                std::vector<std::string>& notices) {
   Interpreter interpreter{.code_serial = code.serial};
-  for (const DefinedSymbol& symbol : reply->symbols) interpreter.symbols[symbol.name] = symbol;
+  for (const DefinedSymbol& symbol : reply.symbols) interpreter.symbols[symbol.name] = symbol;
 
   for (const Runtime* runtime : Runtimes()) {
     const absl::StatusOr<perfd_interpreter> found = runtime->Recognise(interpreter.symbols);
     if (found.ok()) {
       interpreter.for_probes = *found;
+      interpreter.for_probes.runtime = IdOf(*runtime);
       return std::make_shared<const Interpreter>(std::move(interpreter));
     }
     if (!absl::IsNotFound(found.status()) && warned_.size() < kMostWarnings &&

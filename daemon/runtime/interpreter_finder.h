@@ -20,20 +20,30 @@ class InterpreterFinder {
   // Sets the probes' entry for a program, or with null removes it.
   using Tell = std::function<void(uint32_t program, const perfd_interpreter*)>;
 
-  InterpreterFinder(ObjectStore& objects, Tell tell) : objects_(objects), tell_(std::move(tell)) {}
+  // `background` must outlive this.
+  InterpreterFinder(Background& background, Tell tell)
+      : background_(background), tell_(std::move(tell)) {}
 
-  // Sets image.interpreter. Cheap unless the image has mapped a file since the last call.
-  void Examine(const perfd_header& header, Image& image, std::vector<std::string>& notices);
+  // Sets image.interpreter once its symbols have been read. Cheap unless the image has mapped a
+  // file since the last call.
+  Readiness Examine(const perfd_header& header, Image& image, std::vector<std::string>& notices);
 
  private:
-  std::shared_ptr<const Interpreter> Find(const Image& image, std::vector<std::string>& notices);
-  std::shared_ptr<const Interpreter> Recognise(const Code& code, std::vector<std::string>& notices);
+  struct Candidate {
+    Pending<absl::StatusOr<SymbolsRequest::Reply>> symbols;  // until it has been examined
+    std::shared_ptr<const Interpreter> interpreter;
+  };
+
+  Readiness Find(Image& image, std::vector<std::string>& notices);
+  Candidate& CandidateFor(const Code& code);
+  std::shared_ptr<const Interpreter> Recognise(const Code& code, const SymbolsRequest::Reply& reply,
+                                               std::vector<std::string>& notices);
   void Announce(uint32_t program, const Image& image, bool just_found);
 
-  ObjectStore& objects_;
+  Background& background_;
   Tell tell_;
-  absl::flat_hash_map<uint64_t, std::shared_ptr<const Interpreter>> files_;  // by code serial
-  absl::flat_hash_map<uint32_t, uint64_t> told_;  // code serials, by program
+  absl::flat_hash_map<uint64_t, Candidate> files_;  // by code serial
+  absl::flat_hash_map<uint32_t, uint64_t> told_;    // code serials, by program
   absl::flat_hash_set<std::string> warned_;
 };
 

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int64_t kLargestJitFileBytes = 1 << 30;
 constexpr size_t kMostNameBytes = 32 << 20;
-// It is read on the thread that empties the ring.
+// Samples wait while it is read, so each call reads only so much.
 constexpr int64_t kPieceBytes = 1 << 20;
 constexpr int kPiecesAtOnce = 16;
 constexpr int64_t kCheckedBytes = 256;

@@ -1,13 +1,13 @@
 #include "daemon/runtime/jit_names.h"
 
-#include <charconv>
+#include <fcntl.h>
+
+#include <cstring>
 
 #include <fmt/core.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "daemon/process/rooted.h"
 
 namespace perfd {
 namespace {
@@ -15,18 +15,6 @@ namespace {
 constexpr size_t kMostNameBytesInAll = 256 << 20;
 constexpr size_t kMostAwaitedNames = 50'000;
 constexpr int64_t kTellingCutStacks = 20;
-
-// The numbers on one line of /proc/PID/status.
-std::vector<uint32_t> StatusNumbers(std::string_view status, std::string_view key) {
-  std::vector<uint32_t> numbers;
-  for (const std::string_view line : Split(status, '\n')) {
-    if (!line.starts_with(key)) continue;
-    for (const std::string_view word : Split(line.substr(key.size()), '\t')) {
-      std::from_chars(word.begin(), word.end(), numbers.emplace_back());
-    }
-  }
-  return numbers;
-}
 
 Frame NamedFrame(std::string_view text, TableBuilder& builder) {
   const JitName name = SplitJitName(text);
@@ -39,74 +27,64 @@ Frame NamedFrame(std::string_view text, TableBuilder& builder) {
 
 }  // namespace
 
-// The map is named by the pid that the process knows itself by, in its own /tmp.
-void JitNames::FindMap(JitProcess& process, const perfd_header& header) {
-  const std::string status = ReadFile(fmt::format("/proc/{}/status", header.tid)).value_or("");
-  const std::vector<uint32_t> pids = StatusNumbers(status, "NStgid:");
-  if (pids.empty()) return;
-  process.writer = {StatusNumbers(status, "Uid:"),
-                    UnixNs() - MonotonicNs() + static_cast<int64_t>(header.process_start_ns)};
-  process.map.emplace(JitFile::Format::kPerfMap, LocateUnder(OpenRoot(header.tid), "/tmp"),
-                      fmt::format("perf-{}.map", pids.back()), process.writer);
-}
-
 // A process announces its jitdump file by mapping it as code.
-void JitNames::ExamineFiles(JitProcess& process, const perfd_header& header, const Image& image) {
+void JitNames::ExamineFiles(JitProcess& process, const Image& image) {
   for (const auto& [end, mapping] : image.space.current()) {
     const std::string& path = mapping.code->path;
     const std::string_view name = BaseName(path);
     if (name == "libjvm.so") process.engine = Engine::kJvm;
     if (name == "node" || name.starts_with("libnode.so")) process.engine = Engine::kNode;
-    if (!process.dump && name.starts_with("jit-") && name.ends_with(".dump")) {
-      process.dump.emplace(
-          JitFile::Format::kJitDump,
-          LocateUnder(OpenRoot(header.tid), path.substr(0, path.size() - name.size())),
-          std::string(name), process.writer);
+    if (process.lead.dump_path.empty() && name.starts_with("jit-") && name.ends_with(".dump")) {
+      process.lead.dump_path = path;
+      process.refreshed_ns = 0;
     }
   }
 }
 
-JitNames::JitProcess& JitNames::ProcessOf(const perfd_header& header, const Image& image) {
+JitNames::JitProcess& JitNames::ProcessOf(const perfd_header& header) {
   std::unique_ptr<JitProcess>& process = processes_[header.pid];
-  if (process == nullptr || process->start_stack != header.start_stack) {
-    process = std::make_unique<JitProcess>();
-    process->start_stack = header.start_stack;
-    process->token = header.process_start_ns << 22 | header.pid;
-    process->proc.reset(open(fmt::format("/proc/{}", header.pid).c_str(), O_PATH | O_CLOEXEC));
-  }
-  if (static_cast<int64_t>(header.time_ns) < process->refreshed_ns) return *process;
-  if (!process->map) FindMap(*process, header);
-  if (process->map && process->files_examined != image.space.files_added()) {
-    process->files_examined = image.space.files_added();
-    ExamineFiles(*process, header, image);
-  }
-  Refresh(*process);
+  if (process != nullptr && process->start_stack == header.start_stack) return *process;
+  const std::string_view name(header.process_name,
+                              strnlen(header.process_name, sizeof(header.process_name)));
+  process = std::make_unique<JitProcess>();
+  process->start_stack = header.start_stack;
+  process->token = header.process_start_ns << 22 | header.pid;
+  process->proc.reset(open(fmt::format("/proc/{}", header.pid).c_str(), O_PATH | O_CLOEXEC));
+  process->subject = {fmt::format("jit {}", header.pid),
+                      fmt::format("the perf map or jitdump of {} (pid {})", name, header.pid)};
+  process->lead.process_start_ns = static_cast<int64_t>(header.process_start_ns);
   return *process;
 }
 
-void JitNames::Refresh(JitProcess& process) {
-  process.refreshed_ns = MonotonicNs();
-  for (std::optional<JitFile>* file : {&process.dump, &process.map}) {
-    if (!*file || name_bytes_ > kMostNameBytesInAll) continue;
-    const size_t before = (*file)->symbols().memory_bytes();
-    (*file)->Refresh();
-    name_bytes_ += std::max((*file)->symbols().memory_bytes(), before) - before;
-  }
+Readiness JitNames::Update(const perfd_header& header, const Image& image) {
+  JitProcess& process = ProcessOf(header);
+  process.lead.tid = header.tid;
+  const size_t files = image.space.files_added();
+  if (std::exchange(process.files_examined, files) != files) ExamineFiles(process, image);
+  return Refresh(process, static_cast<int64_t>(header.time_ns));
 }
 
-const std::string* JitNames::NameAt(JitProcess& process, uint64_t address, int64_t time_ns) {
-  for (std::optional<JitFile>* file : {&process.dump, &process.map}) {
-    if (const std::string* name = *file ? (*file)->symbols().Find(address, time_ns) : nullptr) {
-      return name;
-    }
+Readiness JitNames::Refresh(JitProcess& process, int64_t time_ns) {
+  Readiness readiness;
+  if (process.refresh) {
+    if (!readiness.Check(process.refresh)) return readiness;
+    process.refresh = {};
+    name_bytes_ -= std::exchange(process.name_bytes, process.sources->memory_bytes());
+    name_bytes_ += process.name_bytes;
   }
-  return nullptr;
+  if (time_ns < process.refreshed_ns || name_bytes_ > kMostNameBytesInAll) return readiness;
+  process.refreshed_ns = std::max(MonotonicNs(), time_ns + 1);
+  process.refresh = background_.Run(process.subject, Lane::kRules,
+                                    [sources = process.sources, lead = process.lead](ObjectStore&) {
+                                      sources->Refresh(lead);
+                                      return true;
+                                    });
+  return Refresh(process, time_ns);
 }
 
 std::string JitNames::Advice(const JitProcess& process) {
-  for (const std::optional<JitFile>* file : {&process.dump, &process.map}) {
-    if (*file && !(*file)->problem().empty()) return (*file)->problem();
-  }
+  if (process.refresh) return "its perf map or jitdump file did not answer in time";
+  if (std::string problem = process.sources->problem(); !problem.empty()) return problem;
   switch (process.engine) {
     case Engine::kNode:
       return "start node with --perf-basic-prof --interpreted-frames-native-stack";
@@ -118,10 +96,10 @@ std::string JitNames::Advice(const JitProcess& process) {
   }
 }
 
-FrameId JitNames::FrameAt(const perfd_header& header, const Image& image, uint64_t address,
-                          TableBuilder& builder) {
-  JitProcess& process = ProcessOf(header, image);
-  if (const std::string* name = NameAt(process, address, static_cast<int64_t>(header.time_ns))) {
+FrameId JitNames::FrameAt(const perfd_header& header, uint64_t address, TableBuilder& builder) {
+  JitProcess& process = ProcessOf(header);
+  const auto time_ns = static_cast<int64_t>(header.time_ns);
+  if (const auto* name = process.refresh ? nullptr : process.sources->NameAt(address, time_ns)) {
     FrameId& id = named_[*name];
     if (id == FrameId{}) id = builder.Add(NamedFrame(*name, builder));
     return id;
@@ -139,18 +117,24 @@ FrameId JitNames::FrameAt(const perfd_header& header, const Image& image, uint64
 }
 
 void JitNames::CountStack(const perfd_header& header, bool whole) {
-  JitProcess& process = *processes_.at(header.pid);
+  JitProcess& process = ProcessOf(header);
   ++process.stacks;
   if (!whole) ++process.cut_stacks;
 }
 
+Readiness JitNames::UpdateLateNames(int64_t time_ns) {
+  Readiness readiness;
+  for (auto& [pid, process] : processes_) {
+    if (!process->awaiting_names.empty()) readiness.Add(Refresh(*process, time_ns));
+  }
+  return readiness;
+}
+
 void JitNames::AddLateNames(JitProcess& process, TableBuilder& builder,
                             std::vector<LateName>& late_names) {
-  if (process.awaiting_names.empty()) return;
-  Refresh(process);
-  if (!process.map || process.map->symbols().memory_bytes() == 0) return;
+  if (process.refresh || process.name_bytes == 0) return;
   absl::erase_if(process.awaiting_names, [&](uint64_t address) {
-    const std::string* name = process.map->symbols().Find(address, 0);
+    const std::string* name = process.sources->MappedNameAt(address);
     if (name == nullptr) return false;
     late_names.push_back(
         {builder.Add(JitAddress{process.token, address}), builder.Add(NamedFrame(*name, builder))});
@@ -162,14 +146,12 @@ void JitNames::Finish(TableBuilder& builder, std::vector<LateName>& late_names,
                       std::vector<std::string>& notices) {
   named_.clear();
   absl::erase_if(processes_, [](const auto& item) { return item.second->gone; });
-  size_t name_bytes = 0;
+  name_bytes_ = 0;
   for (auto& [pid, process] : processes_) {
     process->gone = faccessat(process->proc.get(), "stat", F_OK, 0) != 0;
     process->unnamed = {};
     AddLateNames(*process, builder, late_names);
-    for (std::optional<JitFile>* file : {&process->dump, &process->map}) {
-      if (*file) name_bytes += (*file)->symbols().memory_bytes();
-    }
+    name_bytes_ += process->name_bytes;
     if (process->engine == Engine::kJvm && process->cut_stacks >= kTellingCutStacks &&
         process->cut_stacks > process->stacks / 10 &&
         !std::exchange(warned_of_frame_pointers_, true)) {
@@ -179,7 +161,6 @@ void JitNames::Finish(TableBuilder& builder, std::vector<LateName>& late_names,
                       pid));
     }
   }
-  name_bytes_ = name_bytes;
 }
 
 }  // namespace perfd

@@ -1,8 +1,7 @@
-// Names the frames in each process's generated code.
+// Names the frames in each process's generated code. Its files are read in the background.
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,19 +10,25 @@
 
 #include "bpf/records.h"
 #include "daemon/process/process_table.h"
-#include "daemon/runtime/jit_file.h"
+#include "daemon/runtime/jit_sources.h"
 #include "proto/tables.h"
 
 namespace perfd {
 
 class JitNames {
  public:
-  FrameId FrameAt(const perfd_header& header, const Image& image, uint64_t address,
-                  TableBuilder& builder);
+  // `background` must outlive this.
+  explicit JitNames(Background& background) : background_(background) {}
+
+  // Has the process's files read up to the record's time. Until that is done, FrameAt has no names.
+  Readiness Update(const perfd_header& header, const Image& image);
+  FrameId FrameAt(const perfd_header& header, uint64_t address, TableBuilder& builder);
 
   // Counts a stack for which FrameAt was called.
   void CountStack(const perfd_header& header, bool whole);
 
+  // Has the files of those that await names read up to this time, for Finish.
+  Readiness UpdateLateNames(int64_t time_ns);
   // Call it before the builder is replaced. A JVM writes its map after the fact, so its unnamed
   // frames keep their addresses, and this adds the names that have since come.
   void Finish(TableBuilder& builder, std::vector<LateName>& late_names,
@@ -35,12 +40,14 @@ class JitNames {
     uint64_t start_stack = 0;
     uint64_t token = 0;  // tells its addresses from those of other processes in a recording
     UniqueFd proc;       // its folder in /proc
-    JitFile::Writer writer;
+    Subject subject;
     Engine engine = Engine::kOther;
-    std::optional<JitFile> dump;
-    std::optional<JitFile> map;
-    size_t files_examined = 0;
+    JitSources::Lead lead;
+    std::shared_ptr<JitSources> sources = std::make_shared<JitSources>();
+    Pending<bool> refresh;  // while there is one, `sources` is the job's
     int64_t refreshed_ns = 0;
+    size_t name_bytes = 0;
+    size_t files_examined = 0;
     FrameId unnamed{};
     absl::flat_hash_set<uint64_t> awaiting_names;
     int64_t stacks = 0;
@@ -48,14 +55,14 @@ class JitNames {
     bool gone = false;
   };
 
-  JitProcess& ProcessOf(const perfd_header& header, const Image& image);
-  static void FindMap(JitProcess& process, const perfd_header& header);
-  static void ExamineFiles(JitProcess& process, const perfd_header& header, const Image& image);
+  JitProcess& ProcessOf(const perfd_header& header);
+  static void ExamineFiles(JitProcess& process, const Image& image);
   static std::string Advice(const JitProcess& process);
-  static const std::string* NameAt(JitProcess& process, uint64_t address, int64_t time_ns);
-  void Refresh(JitProcess& process);
-  void AddLateNames(JitProcess& process, TableBuilder& builder, std::vector<LateName>& late_names);
+  Readiness Refresh(JitProcess& process, int64_t time_ns);
+  static void AddLateNames(JitProcess& process, TableBuilder& builder,
+                           std::vector<LateName>& late_names);
 
+  Background& background_;
   absl::flat_hash_map<uint32_t, std::unique_ptr<JitProcess>> processes_;  // by pid
   absl::flat_hash_map<std::string, FrameId> named_;
   size_t name_bytes_ = 0;  // of all processes

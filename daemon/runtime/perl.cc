@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "bpf/runtimes/perl_layout.h"
 #include "daemon/runtime/runtime.h"
 
 namespace perfd {
@@ -129,7 +130,6 @@ class Perl : public Runtime {
     }
   }
 
-  perfd_runtime id() const override { return PERFD_PERL; }
   FrameKind kind() const override { return FrameKind::kPerl; }
   std::string_view library() const override { return "libperl"; }
   std::vector<std::string> Symbols() const override {
@@ -141,9 +141,7 @@ class Perl : public Runtime {
     const auto found = symbols.find("PL_version");
     const uint8_t version = found == symbols.end() ? 0 : found->second.first_bytes;
     const bool threads = symbols.contains("PL_thr_key");
-    if (version == kPerlVersion && threads) {
-      return perfd_interpreter{.runtime = PERFD_PERL, .version = version, .perl = kPerlLayout};
-    }
+    if (version == kPerlVersion && threads) return InterpreterOf(version, kPerlLayout);
     return absl::UnimplementedError(fmt::format(
         "is Perl 5.{}{}, so its stacks have only native frames; perfd reads Perl 5.{} with threads",
         version, threads ? "" : " without threads", kPerlVersion));

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "bpf/runtimes/python_layout.h"
 #include "daemon/runtime/runtime.h"
 
 namespace perfd {
@@ -123,7 +124,6 @@ absl::Status UnknownPython(std::string_view what) {
 
 class Python : public Runtime {
  public:
-  perfd_runtime id() const override { return PERFD_PYTHON; }
   FrameKind kind() const override { return FrameKind::kPython; }
   std::string_view library() const override { return "libpython"; }
   std::vector<std::string> Symbols() const override {
@@ -144,8 +144,7 @@ class Python : public Runtime {
     if (version >> 24 != 3 || index >= std::size(kPythonLayouts)) return UnknownPython(name);
     if ((version & 0xf0) < 0xc0) return UnknownPython("an alpha or beta of " + name);
     if (symbols.contains("_Py_DecRefShared")) return UnknownPython("a free-threaded " + name);
-    return perfd_interpreter{
-        .runtime = PERFD_PYTHON, .version = minor, .python = kPythonLayouts[index]};
+    return InterpreterOf(minor, kPythonLayouts[index]);
   }
 
   ScriptCode Decode(const perfd_code& raw, const CodeParts& parts) const override {

@@ -2,7 +2,15 @@
 
 #include <algorithm>
 
+// Each is defined in its own file.
+#define PERFD_EACH_RUNTIME(DO) \
+  DO(PerlRuntime)              \
+  DO(PythonRuntime)
+
 namespace perfd {
+
+#define PERFD_DECLARE_RUNTIME(function) const Runtime& function();
+PERFD_EACH_RUNTIME(PERFD_DECLARE_RUNTIME)
 
 uint32_t ScriptCode::LineAt(int32_t position) const {
   if (position_is_line) return std::max(position, 0);
@@ -12,12 +20,22 @@ uint32_t ScriptCode::LineAt(int32_t position) const {
 }
 
 std::span<const Runtime* const> Runtimes() {
-  static const Runtime* const kAll[] = {&PythonRuntime(), &PerlRuntime()};
+#define PERFD_LIST_RUNTIME(function) &function(),
+  static const Runtime* const kAll[] = {PERFD_EACH_RUNTIME(PERFD_LIST_RUNTIME)};
+  static_assert(std::size(kAll) < PERFD_RUNTIMES);
   return kAll;
 }
 
+uint16_t IdOf(const Runtime& runtime) {
+  return 1 + (std::ranges::find(Runtimes(), &runtime) - Runtimes().begin());
+}
+
 const Runtime* FindRuntime(uint16_t id) {
-  const auto found = std::ranges::find(Runtimes(), id, &Runtime::id);
+  return id == 0 || id > Runtimes().size() ? nullptr : Runtimes()[id - 1];
+}
+
+const Runtime* FindRuntime(FrameKind kind) {
+  const auto found = std::ranges::find(Runtimes(), kind, &Runtime::kind);
   return found == Runtimes().end() ? nullptr : *found;
 }
 

@@ -1,9 +1,10 @@
-// What is particular to one kind of interpreter. Another needs a Runtime, a line in Runtimes(), and
-// a walker in bpf/.
+// What is particular to one kind of interpreter. Another needs a file here with its line in
+// runtime.cc, and a walker in bpf/runtimes/.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <optional>
 #include <span>
@@ -66,8 +67,9 @@ class Runtime {
  public:
   virtual ~Runtime() = default;
 
-  virtual perfd_runtime id() const = 0;
   virtual FrameKind kind() const = 0;
+  // How the names of its probes start, and usually that of its program.
+  std::string_view name() const { return Name(kind()); }
   // How the name of its shared library starts. Every program's own file is examined too.
   virtual std::string_view library() const = 0;
   virtual std::vector<std::string> Symbols() const = 0;
@@ -81,10 +83,20 @@ class Runtime {
   virtual void Place(const Interpreter& interpreter, const MixedStack& stack) const = 0;
 };
 
-std::span<const Runtime* const> Runtimes();
-const Runtime* FindRuntime(uint16_t id);  // or null
+// What Recognise gives. `layout` is the walker's struct of offsets.
+template <class Layout>
+perfd_interpreter InterpreterOf(uint16_t version, const Layout& layout) {
+  perfd_interpreter interpreter{.version = version};
+  static_assert(sizeof(layout) <= sizeof(interpreter.layout));
+  std::memcpy(interpreter.layout, &layout, sizeof(layout));
+  return interpreter;
+}
 
-const Runtime& PythonRuntime();
-const Runtime& PerlRuntime();
+std::span<const Runtime* const> Runtimes();
+// The number that the probes know it by.
+uint16_t IdOf(const Runtime& runtime);
+// These give null if there is none.
+const Runtime* FindRuntime(uint16_t id);
+const Runtime* FindRuntime(FrameKind kind);
 
 }  // namespace perfd

@@ -43,6 +43,10 @@ absl::Status Continuous::OpenHistory(const std::string& state_dir, const History
     problems_.Report(kind, message);
   };
   PERFD_ASSIGN(auto history, History::Open({state_dir + "/history", limits, report}));
+  roll_ups_ = std::make_unique<RollUpStore>(state_dir + "/roll-ups");
+  keeper_ = std::make_unique<RollUpKeeper>(*history, *roll_ups_,
+                                           std::bind_front(report, "roll-up-failed"));
+  keeper_->Start();
   const std::lock_guard lock(mutex_);
   history_ = std::move(history);
   return absl::OkStatus();

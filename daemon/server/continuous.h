@@ -6,13 +6,13 @@
 #include <mutex>
 #include <optional>
 
-#include "daemon/history/history.h"
+#include "daemon/history/roll_up_keeper.h"
 #include "daemon/server/captures.h"
 #include "daemon/server/log.h"
 
 namespace perfd {
 
-// Any thread may call history and CatchUp. The rest are the main thread's.
+// Any thread may call history, roll_ups and CatchUp. The rest are the main thread's.
 class Continuous {
  public:
   Continuous(Captures& captures, Problems& problems) : captures_(captures), problems_(problems) {}
@@ -30,6 +30,8 @@ class Continuous {
 
   // Null if none is kept. Once there is one, it lasts as long as this object.
   const History* history() const;
+  // Only once there is history.
+  RollUpStore& roll_ups() const { return *roll_ups_; }
   // Brings history up to the present, or gives up after a few seconds.
   void CatchUp();
 
@@ -50,6 +52,8 @@ class Continuous {
   mutable std::mutex mutex_;
   std::condition_variable stored_;
   std::unique_ptr<History> history_;
+  std::unique_ptr<RollUpStore> roll_ups_;
+  std::unique_ptr<RollUpKeeper> keeper_;
   std::shared_ptr<Session> session_;
   std::optional<absl::Status> outcome_;  // once the session has finished
   int64_t stored_until_ns_ = 0;          // Unix time

@@ -4,10 +4,13 @@
 
 #include <fmt/core.h>
 
+#include "daemon/history/read_plan.h"
 #include "proto/control.pb.h"
 
 namespace perfd {
 namespace {
+
+constexpr int64_t kSlowRows = 10 * kQuickRows;
 
 absl::Status SendSegment(const History& history, uint64_t number, int64_t offset_bytes,
                          Reply& reply) {
@@ -15,10 +18,10 @@ absl::Status SendSegment(const History& history, uint64_t number, int64_t offset
                       [&](std::string_view piece) { return reply.SendStream(piece, number); });
 }
 
-absl::Status SendList(const History& history, Reply& reply) {
+absl::Status SendList(const std::vector<SegmentFile>& files, Reply& reply) {
   pb::Response response;
   pb::Segments& list = *response.mutable_segments();
-  for (const SegmentFile& file : history.List()) {
+  for (const SegmentFile& file : files) {
     pb::Segment& segment = *list.add_segments();
     segment.set_number(file.number);
     segment.set_begin_ns(file.begin_ns);
@@ -52,17 +55,33 @@ absl::Status NothingThen(const std::vector<SegmentFile>& files) {
       FormatTime(std::ranges::max(files, {}, &SegmentFile::end_ns).end_ns)));
 }
 
-absl::Status SendTimes(const History& history, const pb::HistoryRequest& times, Reply& reply) {
-  const std::vector<SegmentFile> files = history.List();
-  bool found = false;
-  for (const SegmentFile& file : files) {
-    if (file.end_ns < times.since_ns() || file.begin_ns > times.until_ns()) continue;
-    found = true;
+absl::Status SendStep(const History& history, RollUpStore& roll_ups, const ReadStep& step,
+                      Reply& reply) {
+  if (const auto totals = step.roll_up ? roll_ups.ReadTotals(*step.roll_up) : std::nullopt) {
+    return reply.SendStream(*totals, step.segments.front().number);
+  }
+  for (const SegmentFile& file : step.segments) {
     const absl::Status sent = SendSegment(history, file.number, 0, reply);
     // If it was the connection that failed, so does this.
     if (!sent.ok()) PERFD_TRY(reply.SendWarning(Message(sent)));
   }
-  return found ? absl::OkStatus() : NothingThen(files);
+  return absl::OkStatus();
+}
+
+absl::Status SendTimes(const History& history, RollUpStore& roll_ups,
+                       const pb::HistoryRequest& request, Reply& reply) {
+  const std::vector<SegmentFile> files = history.List();
+  const ReadPlan plan = PlanRead(files, roll_ups, request);
+  if (plan.steps.empty() && plan.skipped.empty()) return NothingThen(files);
+  const int64_t lacking = CountWithoutRollUp(files, roll_ups);
+  if (request.totals_suffice() && plan.rows > kSlowRows && lacking > 1) {
+    PERFD_TRY(
+        reply.SendWarning(fmt::format("{} segments of history have no roll-up yet; this is quicker "
+                                      "once the daemon has built them",
+                                      lacking)));
+  }
+  for (const ReadStep& step : plan.steps) PERFD_TRY(SendStep(history, roll_ups, step, reply));
+  return plan.skipped.empty() ? absl::OkStatus() : SendList(plan.skipped, reply);
 }
 
 }  // namespace
@@ -74,14 +93,14 @@ absl::Status AnswerFromHistory(const pb::Request& request, Continuous& continuou
     return absl::FailedPreconditionError(
         "the daemon keeps no history; start perfd with --continuous");
   }
-  if (request.has_list()) return SendList(*history, reply);
+  if (request.has_list()) return SendList(history->List(), reply);
   if (request.has_segment()) {
     return SendSegment(*history, request.segment().number(), request.segment().offset_bytes(),
                        reply);
   }
   if (request.history().until_ns() > UnixNs() - kMinute) continuous.CatchUp();
   PERFD_TRY(WarnOfGaps(request.history(), problems, reply));
-  return SendTimes(*history, request.history(), reply);
+  return SendTimes(*history, continuous.roll_ups(), request.history(), reply);
 }
 
 }  // namespace perfd

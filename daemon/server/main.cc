@@ -99,6 +99,8 @@ absl::Status Run(const std::vector<std::string>& arguments) {
   }
   if (!settings.is_private) sd_notify(0, "STOPPING=1");
   LogInfo("stopping");
+  // A hung mount can delay our end, and whoever reads the client's pipe should not wait for that.
+  if (settings.is_private) dup2(STDOUT_FILENO, STDERR_FILENO);  // which is /dev/null
   return absl::OkStatus();
 }
 

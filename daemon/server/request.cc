@@ -107,6 +107,7 @@ absl::StatusOr<CaptureOptions> ToCaptureOptions(const pb::CaptureRequest& reques
   options.only_in_spans = request.only_in_spans();
   options.runs = request.runs();
   options.expected_files = DistinctTexts(request.expected_files());
+  options.expected_names = DistinctTexts(request.expected_names());
   options.target = request.target().empty() ? DescribeScope(options) : request.target();
   for (const std::string& text : request.labels()) {
     PERFD_ASSIGN(const auto label, ParseLabel(text));

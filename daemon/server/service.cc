@@ -38,15 +38,32 @@ void DescribeCache(const ObjectStore::Stats& stats, pb::CacheStatus& out) {
   out.set_helper_failures(stats.helper_failures);
 }
 
-void DescribeHistory(const History& history, pb::HistoryStatus& out) {
+void DescribeHistory(const History& history, const RollUpStore& roll_ups, pb::HistoryStatus& out) {
   out.set_directory(history.directory());
   out.set_retain_ns(history.limits().retain_ns);
   out.set_max_disk_bytes(history.limits().max_disk_bytes);
-  for (const SegmentFile& file : history.List()) {
+  const std::vector<SegmentFile> files = history.List();
+  for (const SegmentFile& file : files) {
     out.set_begin_ns(out.segments() == 0 ? file.begin_ns : std::min(out.begin_ns(), file.begin_ns));
     out.set_end_ns(file.end_ns);
     out.set_segments(out.segments() + 1);
     out.set_size_bytes(out.size_bytes() + file.size_bytes);
+  }
+  for (const auto& [key, entry] : roll_ups.List()) {
+    out.set_roll_up_bytes(out.roll_up_bytes() + entry.file_bytes);
+  }
+  out.set_size_bytes(out.size_bytes() + out.roll_up_bytes());
+  out.set_segments_without_roll_up(CountWithoutRollUp(files, roll_ups));
+}
+
+// One file can hold several workers. The earliest counts.
+void DescribeStalls(std::vector<Stall> stalls, pb::DaemonStatus& status) {
+  std::ranges::sort(stalls, {}, &Stall::since_ns);
+  for (const Stall& stall : stalls) {
+    if (std::ranges::count(status.stalls(), stall.name, &pb::Stall::what) != 0) continue;
+    pb::Stall& out = *status.add_stalls();
+    out.set_what(stall.name);
+    out.set_since_ns(UnixNs() - MonotonicNs() + stall.since_ns);
   }
 }
 
@@ -132,8 +149,9 @@ absl::Status Service::SendStatus(Reply& reply) {
   captures_.Describe(status);
   DescribeCache(objects_.stats(), *status.mutable_cache());
   if (const History* history = continuous_.history()) {
-    DescribeHistory(*history, *status.mutable_history());
+    DescribeHistory(*history, continuous_.roll_ups(), *status.mutable_history());
   }
+  DescribeStalls(objects_.workers().stalls(), status);
   for (const auto& problem : problems_.List()) DescribeProblem(problem, *status.add_problems());
 
   std::unique_lock lock(mutex_);

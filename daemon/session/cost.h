@@ -1,23 +1,27 @@
-// Adds up the CPU time that a session's threads and the shared helpers spend on it.
+// Adds up the CPU time that a session's threads spend on it.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 #include "base/units.h"
-#include "daemon/object/object_store.h"
+#include "daemon/object/background.h"
 
 namespace perfd {
 
 struct CostTotals {
+  // Of the workers and helpers, on the session's behalf.
+  int64_t helper_ns() const { return background.cpu_ns(); }
+
+  const Background& background;
   std::atomic<int64_t> daemon_ns = 0;
-  std::atomic<int64_t> helper_ns = 0;
 };
 
 // Belongs to one thread, and counts from that thread's start.
 class ThreadCost {
  public:
-  ThreadCost(CostTotals& totals, const ObjectStore& objects) : totals_(totals), objects_(objects) {}
+  explicit ThreadCost(CostTotals& totals) : totals_(totals) {}
 
   // Charges what the thread has used since the last call.
   void Charge() {
@@ -28,18 +32,8 @@ class ThreadCost {
   // Leaves out what the thread has used so far.
   void Forgive() { charged_ns_ = ClockNs(CLOCK_THREAD_CPUTIME_ID); }
 
-  // Also charges what the helpers use while `work` runs.
-  template <class Work>
-  void ChargeWithHelpers(Work work) {
-    const int64_t before_ns = objects_.helper_cpu_ns();
-    work();
-    totals_.helper_ns += std::max<int64_t>(objects_.helper_cpu_ns() - before_ns, 0);
-    Charge();
-  }
-
  private:
   CostTotals& totals_;
-  const ObjectStore& objects_;
   int64_t charged_ns_ = 0;
 };
 

@@ -3,6 +3,8 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include <array>
+
 namespace perfd {
 namespace {
 
@@ -10,20 +12,30 @@ namespace {
 // container's while its processes live.
 constexpr int kDrainEveryMs = 25;
 constexpr int kContinuousDrainEveryMs = 250;
+// The most that is spent on unwinding before the ring is looked at again.
+constexpr int64_t kUnwindingTurnNs = 20 * kMillisecond;
+constexpr size_t kContinuousBacklogBytes = 16 << 20;
+
+Backlog::Limits BacklogLimits(const CaptureOptions& options) {
+  Backlog::Limits limits;
+  if (options.continuous) limits.bytes = kContinuousBacklogBytes;
+  limits.bytes = std::max<size_t>(limits.bytes, 16 * options.max_stack_bytes);
+  return limits;
+}
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Drainer>> Drainer::Start(const CaptureOptions& options,
                                                         const std::string& host, int64_t period_ns,
-                                                        Probes& probes, ObjectStore& objects,
+                                                        Probes& probes, Background& background,
                                                         CostTotals& cost) {
   PERFD_ASSIGN(Ring ring, probes.OpenRing());
-  std::unique_ptr<Drainer> drainer(new Drainer(options, host, period_ns, probes, objects, cost,
+  std::unique_ptr<Drainer> drainer(new Drainer(options, host, period_ns, probes, background, cost,
                                                std::move(ring),
                                                UniqueFd(epoll_create1(EPOLL_CLOEXEC))));
-  for (const int fd : {probes.ring_fd(), drainer->stop_.get()}) {
+  for (const int fd : {probes.ring_fd(), drainer->wake_.get(), background.job_ended_fd()}) {
     // Edge-triggered, or any one record in the ring would end the wait.
-    epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.fd = fd}};
+    epoll_event interest{.events = EPOLLIN | EPOLLET};
     if (epoll_ctl(drainer->epoll_.get(), EPOLL_CTL_ADD, fd, &interest) != 0) {
       return ErrnoError("cannot watch the probes' ring");
     }
@@ -35,73 +47,128 @@ absl::StatusOr<std::unique_ptr<Drainer>> Drainer::Start(const CaptureOptions& op
 }
 
 Drainer::Drainer(const CaptureOptions& options, const std::string& host, int64_t period_ns,
-                 Probes& probes, ObjectStore& objects, CostTotals& cost, Ring ring, UniqueFd epoll)
-    : objects_(objects),
-      cost_(cost),
+                 Probes& probes, Background& background, CostTotals& cost, Ring ring,
+                 UniqueFd epoll)
+    : cost_(cost),
       epoll_(std::move(epoll)),
-      stop_(eventfd(0, EFD_CLOEXEC)),
+      wake_(eventfd(0, EFD_CLOEXEC)),
       ring_(std::move(ring)),
       cpus_(probes.timer_program_fd(), epoll_.get(), period_ns),
-      collector_(options, host, objects,
+      collector_(options, host, background,
                  [&probes](uint64_t address) { return probes.KernelSymbol(address); },
-                 {std::bind_front(&Probes::SetInterpreter, &probes),
-                  std::bind_front(&Probes::ResendCode, &probes)}) {
+                 {[&probes](uint32_t program, const perfd_interpreter* interpreter) {
+                    if (interpreter != nullptr) {
+                      const uint16_t id = interpreter->runtime;
+                      probes.walkers().Load(id, FindRuntime(id)->name());
+                    }
+                    probes.SetInterpreter(program, interpreter);
+                  },
+                  std::bind_front(&Probes::ResendCode, &probes)}),
+      backlog_(collector_, BacklogLimits(options)) {
   collector_.set_timer_period_ns(period_ns);
 }
 
 Drainer::~Drainer() {
   if (!thread_.joinable()) return;
-  eventfd_write(stop_.get(), 1);
+  stopping_ = true;
+  eventfd_write(wake_.get(), 1);
   thread_.join();
+}
+
+std::unique_lock<std::mutex> Drainer::Lock() {
+  const std::lock_guard in_line(next_in_line_);
+  return std::unique_lock(mutex_);
 }
 
 void Drainer::Run(int timeout_ms) {
   pthread_setname_np(pthread_self(), "drain");
-  ThreadCost cost(cost_, objects_);
-  for (epoll_event event{}; event.data.fd != stop_.get();) {
-    cost.ChargeWithHelpers([this] { Drain(); });
-    epoll_wait(epoll_.get(), &event, 1, timeout_ms);
+  ThreadCost cost(cost_);
+  while (!stopping_) {
+    std::unique_lock lock = Lock();
+    EmptyRings(false);
+    const bool caught_up = backlog_.CatchUp(MonotonicNs() + kUnwindingTurnNs);
+    large_ = collector_.large();
+    lock.unlock();
+    cost.Charge();
+    std::array<epoll_event, 8> events;
+    epoll_wait(epoll_.get(), events.data(), events.size(), caught_up ? timeout_ms : 0);
   }
 }
 
-void Drainer::DrainLocked(bool wait_for_writers) {
+void Drainer::EmptyRings(bool wait_for_writers) {
+  if (ended_) return;
   // In this order, every mapping that a record can refer to has been reported.
   const uint64_t end = ring_.End();
   for (const ProcessEvent& event : cpus_.Read()) collector_.Apply(event);
+  const int64_t turn_end_ns = MonotonicNs() + kUnwindingTurnNs;
   do {
     for (auto record = ring_.Next(end); !record.empty(); record = ring_.Next(end)) {
-      collector_.Consume(record);
+      MonotonicNs() < turn_end_ns ? backlog_.Consume(record) : backlog_.Hold(record);
     }
   } while (wait_for_writers && !ring_.Reached(end));
-  large_ = collector_.large();
 }
 
-void Drainer::Drain() {
-  const std::lock_guard lock(mutex_);
-  DrainLocked(false);
+void Drainer::Then(Backlog::Step step) {
+  backlog_.Then(std::move(step));
+  if (backlog_.bytes() != 0) eventfd_write(wake_.get(), 1);
+}
+
+void Drainer::MakeRoom() {
+  while (true) {
+    std::unique_lock lock = Lock();
+    EmptyRings(false);
+    if (backlog_.bytes() != 0) eventfd_write(wake_.get(), 1);
+    if (!backlog_.half_full()) return;
+    lock.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(kDrainEveryMs));
+  }
 }
 
 void Drainer::SetTimerPeriod(int64_t period_ns) {
-  const std::lock_guard lock(mutex_);
-  DrainLocked(false);
+  const std::unique_lock lock = Lock();
+  EmptyRings(false);
   cpus_.SetPeriod(period_ns);
-  collector_.set_timer_period_ns(period_ns);
+  Then([this, period_ns](Patience) {
+    collector_.set_timer_period_ns(period_ns);
+    return true;
+  });
 }
 
-Harvest Drainer::Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts) {
-  const std::lock_guard lock(mutex_);
-  DrainLocked(true);  // only the sweep can sleep while it writes, and that is over
-  large_ = false;
-  return collector_.Take(sweep_ns, counts);
+std::future<void> Drainer::CaughtUp() {
+  const auto promise = std::make_shared<std::promise<void>>();
+  std::future<void> reached = promise->get_future();
+  const std::unique_lock lock = Lock();
+  EmptyRings(true);
+  Then([promise](Patience) {
+    promise->set_value();
+    return true;
+  });
+  return reached;
+}
+
+std::future<RawBatch> Drainer::EndBatch(int64_t sweep_ns, std::vector<CountedCalls> counts,
+                                        bool last) {
+  const auto promise = std::make_shared<std::promise<RawBatch>>();
+  std::future<RawBatch> batch = promise->get_future();
+  const std::unique_lock lock = Lock();
+  EmptyRings(true);  // only the sweep can sleep while it writes, and that is over
+  ended_ = last;
+  Then([this, promise, sweep_ns, counts = std::move(counts)](Patience patience) {
+    if (!collector_.ReadyToTake(sweep_ns) && patience == Patience::kMayWait) return false;
+    large_ = false;
+    promise->set_value(collector_.Take(sweep_ns, counts));
+    return true;
+  });
+  return batch;
 }
 
 void Drainer::WatchCode(Collector::CodeWatcher watcher) {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = Lock();
   collector_.set_code_watcher(std::move(watcher));
 }
 
 absl::Status Drainer::RefreshCpus() {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = Lock();
   return cpus_.Refresh();
 }
 

@@ -1,15 +1,16 @@
-// The thread that empties the kernel's rings into a Collector. It unwinds each stack where it lies
-// in the ring, so the target's bytes are copied nowhere else.
+// The thread that empties the kernel's rings into a Collector. It never waits for a file, a helper
+// or a target. A stack is unwound where it lies in the ring, unless it must wait in the Backlog.
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <thread>
 
 #include "daemon/capture/cpu_events.h"
 #include "daemon/capture/probes.h"
-#include "daemon/collect/collector.h"
+#include "daemon/collect/backlog.h"
 #include "daemon/session/cost.h"
 
 namespace perfd {
@@ -20,36 +21,45 @@ class Drainer {
   // Starts the timers. Everything passed by reference must outlive this.
   static absl::StatusOr<std::unique_ptr<Drainer>> Start(const CaptureOptions& options,
                                                         const std::string& host, int64_t period_ns,
-                                                        Probes& probes, ObjectStore& objects,
+                                                        Probes& probes, Background& background,
                                                         CostTotals& cost);
   ~Drainer();
 
   // Each of these first empties the rings, on the calling thread.
-  void Drain();
+  //
+  // Returns once the backlog has room for more.
+  void MakeRoom();
   void SetTimerPeriod(int64_t period_ns);
-  // After a sweep that began at `sweep_ns`.
-  Harvest Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts);
+  // Is ready once all the records so far have been used.
+  std::future<void> CaughtUp();
+  // All the records so far, after a sweep that began at `sweep_ns`. None is read after the `last`.
+  std::future<RawBatch> EndBatch(int64_t sweep_ns, std::vector<CountedCalls> counts, bool last);
 
   void WatchCode(Collector::CodeWatcher watcher);
   absl::Status RefreshCpus();
-  bool harvest_is_large() const { return large_; }
+  bool batch_is_large() const { return large_; }
 
  private:
   Drainer(const CaptureOptions& options, const std::string& host, int64_t period_ns, Probes& probes,
-          ObjectStore& objects, CostTotals& cost, Ring ring, UniqueFd epoll);
+          Background& background, CostTotals& cost, Ring ring, UniqueFd epoll);
+  std::unique_lock<std::mutex> Lock();
   void Run(int timeout_ms);
-  void DrainLocked(bool wait_for_writers);
+  void EmptyRings(bool wait_for_writers);
+  void Then(Backlog::Step step);
 
-  ObjectStore& objects_;
   CostTotals& cost_;
   UniqueFd epoll_;
-  UniqueFd stop_;
+  UniqueFd wake_;
+  std::atomic<bool> stopping_ = false;
   std::atomic<bool> large_ = false;
 
-  std::mutex mutex_;  // guards the next three
+  std::mutex next_in_line_;  // held while waiting for `mutex_`, so that the two threads take turns
+  std::mutex mutex_;         // guards the next five
   Ring ring_;
   CpuEvents cpus_;
   Collector collector_;
+  Backlog backlog_;
+  bool ended_ = false;
 
   std::thread thread_;
 };

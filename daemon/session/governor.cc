@@ -48,7 +48,7 @@ Spending Governor::Measure() {
                      static_cast<int64_t>(meter.timer_ns),
                      static_cast<int64_t>(meter.wait_ns),
                      cost_.daemon_ns,
-                     cost_.helper_ns};
+                     cost_.helper_ns()};
   const Spending before = std::exchange(measured_, now);
   return {now.elapsed_ns - before.elapsed_ns,
           now.hook_ns - before.hook_ns,

@@ -6,11 +6,10 @@
 
 namespace perfd {
 
-Publisher::Publisher(ObjectStore& objects, Origin origin, BatchSink sink, CostTotals& cost)
-    : objects_(objects),
-      cost_(cost),
+Publisher::Publisher(Background& background, Origin origin, BatchSink sink, CostTotals& cost)
+    : cost_(cost),
       sink_(std::move(sink)),
-      batcher_(objects, std::move(origin)),
+      batcher_(background, std::move(origin)),
       thread_(&Publisher::Run, this) {}
 
 bool Publisher::busy() const {
@@ -23,10 +22,10 @@ Session::Stats Publisher::stats() const {
   return stats_;
 }
 
-void Publisher::Publish(Consignment consignment) {
+void Publisher::Publish(ClosedWindow closed) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return !busy_; });
-  next_ = std::move(consignment);
+  next_ = std::move(closed);
   busy_ = true;
   changed_.notify_all();
 }
@@ -44,14 +43,14 @@ absl::Status Publisher::Finish() {
 
 void Publisher::Run() {
   pthread_setname_np(pthread_self(), "publish");
-  ThreadCost thread_cost(cost_, objects_);
+  ThreadCost thread_cost(cost_);
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [this] { return next_ || finishing_; });
     if (!next_) return;
-    Consignment consignment = *std::exchange(next_, std::nullopt);
+    ClosedWindow closed = *std::exchange(next_, std::nullopt);
     lock.unlock();
-    if (!stopped_) failure_ = Deliver(std::move(consignment), thread_cost);
+    if (!stopped_) failure_ = Deliver(std::move(closed), thread_cost);
     if (!failure_.ok()) stopped_ = true;
     thread_cost.Charge();
     lock.lock();
@@ -60,20 +59,18 @@ void Publisher::Run() {
   }
 }
 
-absl::Status Publisher::Deliver(Consignment consignment, ThreadCost& thread_cost) {
-  const Sampling& sampling = consignment.sampling;
+absl::Status Publisher::Deliver(ClosedWindow closed, ThreadCost& thread_cost) {
+  const Sampling& sampling = closed.sampling;
   Health health{.period_ns = std::max(sampling.timer_period_ns, sampling.wait_period_ns),
-                .capacity_ns = (consignment.end_ns - consignment.begin_ns) * OnlineCpus(),
-                .shedding = consignment.shedding,
-                .losses = std::move(consignment.harvest.losses)};
-  Batch batch;
-  thread_cost.ChargeWithHelpers([&] {
-    batch = batcher_.Prepare(std::move(consignment.harvest), sampling, consignment.last);
-  });
-  const int64_t cost_ns = consignment.probe_cost_ns + cost_.daemon_ns + cost_.helper_ns;
+                .capacity_ns = (closed.end_ns - closed.begin_ns) * OnlineCpus(),
+                .shedding = closed.shedding,
+                .losses = std::move(closed.raw.losses)};
+  Batch batch = batcher_.Prepare(std::move(closed.raw), sampling, closed.last);
+  thread_cost.Charge();
+  const int64_t cost_ns = closed.probe_cost_ns + cost_.daemon_ns + cost_.helper_ns();
   health.cost_ns = cost_ns - std::exchange(reported_cost_ns_, cost_ns);
-  batch.begin_ns = consignment.begin_ns;
-  batch.end_ns = consignment.end_ns;
+  batch.begin_ns = closed.begin_ns;
+  batch.end_ns = closed.end_ns;
   batch.health = std::move(health);
   Count(batch);
 
@@ -87,7 +84,7 @@ absl::Status Publisher::Deliver(Consignment consignment, ThreadCost& thread_cost
   if (answer == SinkAnswer::kStop) stopped_ = true;
   if (answer == SinkAnswer::kStartNewSegment) batcher_.StartNewSegment();
   // The old segment's tables are in pieces all over the heap.
-  if (encoded.starts_segment && !consignment.last) malloc_trim(0);
+  if (encoded.starts_segment && !closed.last) malloc_trim(0);
   return absl::OkStatus();
 }
 

@@ -14,9 +14,9 @@
 
 namespace perfd {
 
-// A harvest, and the circumstances of its window.
-struct Consignment {
-  Harvest harvest;
+// A raw batch, and the circumstances of its window.
+struct ClosedWindow {
+  RawBatch raw;
   int64_t begin_ns = 0;  // monotonic
   int64_t end_ns = 0;
   Sampling sampling;
@@ -27,13 +27,13 @@ struct Consignment {
 
 class Publisher {
  public:
-  // `objects` and `cost` must outlive this.
-  Publisher(ObjectStore& objects, Origin origin, BatchSink sink, CostTotals& cost);
+  // `background` and `cost` must outlive this.
+  Publisher(Background& background, Origin origin, BatchSink sink, CostTotals& cost);
   ~Publisher() { Finish().IgnoreError(); }
 
   bool busy() const;
   // Waits until the one before is out.
-  void Publish(Consignment consignment);
+  void Publish(ClosedWindow closed);
   // Waits until all are out, and gives the first failure.
   absl::Status Finish();
 
@@ -43,10 +43,9 @@ class Publisher {
 
  private:
   void Run();
-  absl::Status Deliver(Consignment consignment, ThreadCost& thread_cost);
+  absl::Status Deliver(ClosedWindow closed, ThreadCost& thread_cost);
   void Count(const Batch& batch);
 
-  ObjectStore& objects_;
   CostTotals& cost_;
   BatchSink sink_;
   Batcher batcher_;
@@ -56,7 +55,7 @@ class Publisher {
 
   mutable std::mutex mutex_;  // guards the rest
   std::condition_variable changed_;
-  std::optional<Consignment> next_;
+  std::optional<ClosedWindow> next_;
   bool busy_ = false;
   bool finishing_ = false;
   Session::Stats stats_;

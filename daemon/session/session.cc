@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <sys/utsname.h>
 
+#include <deque>
 #include <future>
 
 #include <fmt/core.h>
@@ -18,6 +19,7 @@ namespace {
 
 constexpr int64_t kTickNs = 100 * kMillisecond;
 constexpr int64_t kContinuousTickNs = 500 * kMillisecond;
+constexpr int64_t kClosingTickNs = 20 * kMillisecond;  // while a batch waits for its records
 constexpr int64_t kCpuCheckNs = kSecond;
 constexpr int kMostSeedingSweeps = 8;
 
@@ -28,6 +30,19 @@ int64_t PickPeriodNs(int32_t frequency_hz, bool may_shorten) {
   return static_cast<int64_t>((shorten ? 1 - offset : 1 + offset) * kSecond / frequency_hz);
 }
 
+template <class T>
+bool IsReady(const std::future<T>& future) {
+  return future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+// A window of time that is over, though some of its records may still wait for unwind rules.
+struct ClosingWindow {
+  ClosedWindow window;
+  std::future<RawBatch> records;
+  std::map<std::string, int64_t> losses;
+  std::vector<std::string> notices;
+};
+
 Origin OriginOf(const CaptureOptions& options) {
   utsname system{};
   uname(&system);
@@ -37,33 +52,40 @@ Origin OriginOf(const CaptureOptions& options) {
 
 }  // namespace
 
-// The session's own thread keeps time: it sweeps, hands each harvest on, and runs the governor.
+// The session's own thread keeps time: it sweeps, hands each raw batch on, and runs the governor.
 struct Session::Impl {
   Impl(CaptureOptions options, ObjectStore& objects)
-      : options(std::move(options)), objects(objects) {}
+      : options(std::move(options)), background(objects) {}
 
   absl::Status Begin(BatchSink sink);
+  void LoadExpectedWalkers();
   void StartTracer();
   absl::Status Seed();
   absl::Status Run();
+  bool BatchIsDue(int64_t now_ns, int64_t tick_ns);
   absl::Status CloseBatch(SweepKind kind);
+  void CountProbes(ClosingWindow& closing);
+  ClosedWindow TakeClosed();
+  absl::Status End();
   absl::StatusOr<int64_t> Sweep(SweepKind kind, int64_t time_ns);
   void Wake() const { eventfd_write(wake.get(), 1); }
 
   CaptureOptions options;
-  ObjectStore& objects;
+  Background background;
   UniqueFd wake{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::atomic<bool> stop = false;
   std::atomic<bool> flush = false;
 
-  CostTotals cost;
-  ThreadCost own_cost{cost, objects};
+  CostTotals cost{background};
+  ThreadCost own_cost{cost};
   Targets targets;
   std::unique_ptr<Probes> probes;
   std::unique_ptr<Tracer> tracer;  // null if no uprobes are wanted
   std::unique_ptr<Drainer> drainer;
   std::unique_ptr<Governor> governor;
   std::unique_ptr<Publisher> publisher;
+  std::future<void> seeded;  // the processes that were there at the start have been examined
+  std::deque<ClosingWindow> closing_windows;
   std::vector<std::string> notices;
   perfd_meter reported{};
   int64_t begin_ns = 0;
@@ -84,25 +106,40 @@ absl::Status Session::Impl::Begin(BatchSink sink) {
   const int64_t period_ns = PickPeriodNs(options.frequency_hz, options.frequency_hz < 0.9 * max_hz);
   const Origin origin = OriginOf(options);
 
-  objects.Vdso();  // starts the helper, which must not hold up the first draining
+  // Starts a helper while the probes load.
+  const auto vdso = background.Run({"vdso", "[vdso]"}, Lane::kOpening,
+                                   [](ObjectStore& objects) { return objects.Vdso(); });
   PERFD_ASSIGN(probes, Probes::Load(options));
-  PERFD_ASSIGN(drainer, Drainer::Start(options, origin.host, period_ns, *probes, objects, cost));
+  LoadExpectedWalkers();
+  PERFD_ASSIGN(drainer, Drainer::Start(options, origin.host, period_ns, *probes, background, cost));
   StartTracer();
   governor = std::make_unique<Governor>(options, period_ns, *probes, *drainer, cost);
   PERFD_TRY(governor->ApplyHooks());
-  publisher = std::make_unique<Publisher>(objects, origin, std::move(sink), cost);
+  publisher = std::make_unique<Publisher>(background, origin, std::move(sink), cost);
   own_cost.Forgive();  // loading probes is over before anything is captured
   begin_ns = batch_begin_ns = MonotonicNs();
   PERFD_TRY(Seed());
   if (!tracer || options.from_exec || !options.probes_functions()) return absl::OkStatus();
-  drainer->Drain();
+  seeded.wait();
   tracer->Settle();
   return options.pids.empty() ? absl::OkStatus() : tracer->CheckAllFound();
 }
 
+// Loading a walker takes longer than many a script runs.
+void Session::Impl::LoadExpectedWalkers() {
+  for (const Runtime* runtime : Runtimes()) {
+    for (std::string_view name : options.expected_names) {
+      if (name.starts_with("lib")) name.remove_prefix(3);
+      if (name.starts_with(runtime->name()))
+        probes->walkers().Load(IdOf(*runtime), runtime->name());
+    }
+  }
+  probes->walkers().AwaitLoads();
+}
+
 void Session::Impl::StartTracer() {
   if (!options.probes_functions() && !(options.marks && ProbeKernelFeatures().uprobes)) return;
-  tracer = std::make_unique<Tracer>(options, *probes, objects);
+  tracer = std::make_unique<Tracer>(options, *probes, background);
   drainer->WatchCode(std::bind_front(&Tracer::Examine, tracer.get()));
   if (!options.from_exec) return;
   for (const int32_t pid : options.pids) {
@@ -112,17 +149,18 @@ void Session::Impl::StartTracer() {
 }
 
 absl::StatusOr<int64_t> Session::Impl::Sweep(SweepKind kind, int64_t time_ns) {
-  return probes->Sweep(kind, time_ns, [this] { drainer->Drain(); });
+  return probes->Sweep(kind, time_ns, [this] { drainer->MakeRoom(); });
 }
 
 // A thread that the sweep has not reached yet can start one that it has passed.
 absl::Status Session::Impl::Seed() {
   for (int round = 0; round < kMostSeedingSweeps; ++round) {
-    PERFD_ASSIGN(const int64_t seeded, Sweep(SweepKind::kSeed, MonotonicNs()));
-    if (seeded == 0 || options.pids.empty() || options.from_exec) break;
+    PERFD_ASSIGN(const int64_t admitted, Sweep(SweepKind::kSeed, MonotonicNs()));
+    if (admitted == 0 || options.pids.empty() || options.from_exec) break;
   }
   // Their interpreters must be known before a sweep copies their stacks.
-  if (!options.pids.empty()) drainer->Drain();
+  seeded = drainer->CaughtUp();
+  if (!options.pids.empty()) seeded.wait();
   return absl::OkStatus();
 }
 
@@ -131,39 +169,72 @@ absl::Status Session::Impl::CloseBatch(SweepKind kind) {
   PERFD_TRY(Sweep(kind, now_ns).status());
   const bool last = kind == SweepKind::kLast;
   if (!last && governor->awaits_sweep()) PERFD_TRY(governor->ApplyHooks());
-  Consignment consignment{
-      .begin_ns = std::exchange(batch_begin_ns, now_ns), .end_ns = now_ns, .last = last};
-  const auto counts = tracer ? tracer->TakeCounts() : std::vector<CountedCalls>();
-  own_cost.ChargeWithHelpers([&] { consignment.harvest = drainer->Take(now_ns, counts); });
-  if (tracer) {
-    if (last && options.probes_functions()) tracer->Settle();  // for what it has to say
-    std::ranges::move(tracer->TakeNotices(last), std::back_inserter(notices));
-  }
-
+  ClosingWindow& closing = closing_windows.emplace_back();
+  ClosedWindow& closed = closing.window;
+  closed = {.begin_ns = std::exchange(batch_begin_ns, now_ns), .end_ns = now_ns, .last = last};
+  closing.records =
+      drainer->EndBatch(now_ns, tracer ? tracer->TakeCounts() : std::vector<CountedCalls>(), last);
+  CountProbes(closing);
   const Governor::Window window = governor->EndWindow();
-  consignment.sampling = window.sampling;
-  consignment.shedding = window.shedding;
+  closed.sampling = window.sampling;
+  closed.shedding = window.shedding;
+  closing.notices = std::exchange(notices, {});
+  return absl::OkStatus();
+}
+
+void Session::Impl::CountProbes(ClosingWindow& closing) {
   const perfd_meter meter = probes->ReadMeters();
-  consignment.probe_cost_ns = static_cast<int64_t>(meter.hook_ns + meter.timer_ns + meter.wait_ns);
+  closing.window.probe_cost_ns =
+      static_cast<int64_t>(meter.hook_ns + meter.timer_ns + meter.wait_ns);
   for (const auto& [cause, count] :
        {std::pair{"stacks (ring full)", &perfd_meter::lost_stacks},
         std::pair{"records (ring full)", &perfd_meter::lost_records},
         std::pair{"threads (no memory)", &perfd_meter::lost_threads}}) {
     const auto lost = static_cast<int64_t>(meter.*count - reported.*count);
-    if (lost != 0) consignment.harvest.losses[cause] = lost;
+    if (lost != 0) closing.losses[cause] = lost;
   }
   reported = meter;
-  for (std::string& notice : std::exchange(notices, {})) {
-    consignment.harvest.notices.push_back(std::move(notice));
+}
+
+// Waits for the oldest window's records.
+ClosedWindow Session::Impl::TakeClosed() {
+  ClosingWindow closing = std::move(closing_windows.front());
+  closing_windows.pop_front();
+  RawBatch& raw = closing.window.raw = closing.records.get();
+  raw.losses.merge(closing.losses);
+  const auto add = [&](std::vector<std::string> more) {
+    std::ranges::move(more, std::back_inserter(raw.notices));
+  };
+  add(std::move(closing.notices));
+  add(probes->walkers().TakeNotices());
+  if (tracer) {
+    const bool last = closing.window.last;
+    if (last && options.probes_functions()) tracer->Settle();  // for what it has to say
+    add(tracer->TakeNotices(last));
   }
-  if (last) {  // the target should not pay for probes while its last batch is named
-    governor.reset();
-    drainer.reset();
-    tracer.reset();
-    probes.reset();
-  }
-  publisher->Publish(std::move(consignment));
+  own_cost.Charge();
+  return std::move(closing.window);
+}
+
+absl::Status Session::Impl::End() {
+  PERFD_TRY(CloseBatch(SweepKind::kLast));
+  std::vector<ClosedWindow> windows;
+  while (!closing_windows.empty()) windows.push_back(TakeClosed());
+  // The target should not pay for probes while its last batch is named.
+  governor.reset();
+  drainer.reset();
+  tracer.reset();
+  probes.reset();
+  for (ClosedWindow& window : windows) publisher->Publish(std::move(window));
   return absl::OkStatus();
+}
+
+// While an earlier batch is on its way, this one just grows, up to its limit.
+bool Session::Impl::BatchIsDue(int64_t now_ns, int64_t tick_ns) {
+  if (!closing_windows.empty() || publisher->busy() || !IsReady(seeded)) return false;
+  return flush.exchange(false) ||
+         now_ns - batch_begin_ns + tick_ns / 2 >= options.batch_interval_ns ||
+         drainer->batch_is_large() || governor->awaits_sweep();
 }
 
 absl::Status Session::Impl::Run() {
@@ -171,7 +242,8 @@ absl::Status Session::Impl::Run() {
   const int64_t tick_ns = options.continuous ? kContinuousTickNs : kTickNs;
   int64_t cpus_checked_ns = begin_ns;
   while (true) {
-    targets.Wait(wake.get(), std::min(tick_ns, end_ns - MonotonicNs()));
+    const int64_t pause_ns = closing_windows.empty() ? tick_ns : kClosingTickNs;
+    targets.Wait(wake.get(), std::min(pause_ns, end_ns - MonotonicNs()));
     eventfd_t wakes = 0;
     eventfd_read(wake.get(), &wakes);
     const int64_t now_ns = MonotonicNs();
@@ -184,13 +256,12 @@ absl::Status Session::Impl::Run() {
       PERFD_TRY(drainer->RefreshCpus());
       cpus_checked_ns = now_ns;
     }
-    // While the publisher is busy the harvest just grows, up to its limit.
-    const bool due = now_ns - batch_begin_ns + tick_ns / 2 >= options.batch_interval_ns ||
-                     drainer->harvest_is_large() || governor->awaits_sweep();
-    if (!publisher->busy() && (flush.exchange(false) || due))
-      PERFD_TRY(CloseBatch(SweepKind::kBatch));
+    if (BatchIsDue(now_ns, tick_ns)) PERFD_TRY(CloseBatch(SweepKind::kBatch));
+    if (!closing_windows.empty() && IsReady(closing_windows.front().records)) {
+      publisher->Publish(TakeClosed());
+    }
   }
-  return CloseBatch(SweepKind::kLast);
+  return End();
 }
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Start(

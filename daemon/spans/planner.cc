@@ -21,8 +21,8 @@ void AddMeaning(ProbePlan& plan, const std::vector<uint64_t>& offsets, uint64_t 
 
 }  // namespace
 
-ProbePlanner::ProbePlanner(const CaptureOptions& options, ObjectStore& objects)
-    : objects_(objects),
+ProbePlanner::ProbePlanner(const CaptureOptions& options, Background& background)
+    : background_(background),
       marks_(options.marks),
       span_functions_(options.span_functions.size()),
       names_(options.span_functions) {
@@ -36,21 +36,36 @@ const ProbePlan& ProbePlanner::PlanFor(ObjectFile& file) {
   const auto [entry, is_new] = plans_.try_emplace(file.id());
   ProbePlan& plan = entry->second;
   if (!is_new) return plan;
-  if (!names_.empty()) PlanFunctions(file, plan);
-  if (!marks_) return plan;
-  if (const auto marks = objects_.AskBriefly(file, MarksRequest{}); marks.ok()) {
-    AddMeaning(plan, marks->begins, PERFD_BEGINS_MARK);
-    AddMeaning(plan, marks->ends, PERFD_ENDS_MARK);
+  if ((names_.empty() || PlanFunctions(file, plan)) && (!marks_ || PlanMarks(file, plan))) {
+    return plan;
   }
-  return plan;
+  plans_.erase(entry);
+  return no_plan_;
 }
 
-void ProbePlanner::PlanFunctions(ObjectFile& file, ProbePlan& plan) {
-  const auto reply = objects_.Ask(file, FunctionsRequest{names_});
+bool ProbePlanner::PlanMarks(ObjectFile& file, ProbePlan& plan) {
+  const auto marks = background_.Await(file.subject(), Lane::kRules,
+                                       [held = file.shared_from_this()](ObjectStore& objects) {
+                                         return objects.AskBriefly(*held, MarksRequest{});
+                                       });
+  if (marks && marks->ok()) {
+    AddMeaning(plan, (*marks)->begins, PERFD_BEGINS_MARK);
+    AddMeaning(plan, (*marks)->ends, PERFD_ENDS_MARK);
+  }
+  return marks.has_value();
+}
+
+bool ProbePlanner::PlanFunctions(ObjectFile& file, ProbePlan& plan) {
+  const auto answer =
+      background_.Await(file.subject(), Lane::kNames,
+                        [held = file.shared_from_this(), names = names_](ObjectStore& objects) {
+                          return objects.Ask(*held, FunctionsRequest{names});
+                        });
+  const auto reply = answer.value_or(absl::DeadlineExceededError("it did not answer in time"));
   if (!reply.ok()) {
     notices_.push_back(
         fmt::format("cannot look for functions in {}: {}", file.path(), Message(reply.status())));
-    return;
+    return answer.has_value();
   }
   for (const ProbedFunction& function : reply->functions) {
     if (function.asked >= names_.size()) continue;
@@ -68,6 +83,7 @@ void ProbePlanner::PlanFunctions(ObjectFile& file, ProbePlan& plan) {
       PlanCount(function, plan);
     }
   }
+  return true;
 }
 
 void ProbePlanner::PlanCount(const ProbedFunction& function, ProbePlan& plan) {

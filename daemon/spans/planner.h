@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "daemon/capture/options.h"
-#include "daemon/object/object_store.h"
+#include "daemon/object/background.h"
 
 namespace perfd {
 
@@ -18,10 +18,10 @@ using ProbePlan = std::map<uint64_t, uint64_t>;
 
 class ProbePlanner {
  public:
-  // `objects` must outlive this.
-  ProbePlanner(const CaptureOptions& options, ObjectStore& objects);
+  // `background` must outlive this.
+  ProbePlanner(const CaptureOptions& options, Background& background);
 
-  // Usually empty. The reference lasts until the next call.
+  // Usually empty, and so while the file is stalled. The reference lasts until the next call.
   const ProbePlan& PlanFor(ObjectFile& file);
 
   // By the numbers in cookies.
@@ -31,15 +31,18 @@ class ProbePlanner {
   std::vector<std::string> TakeNotices() { return std::exchange(notices_, {}); }
 
  private:
-  void PlanFunctions(ObjectFile& file, ProbePlan& plan);
+  // These two are false if the file has stalled.
+  bool PlanFunctions(ObjectFile& file, ProbePlan& plan);
+  bool PlanMarks(ObjectFile& file, ProbePlan& plan);
   void PlanCount(const ProbedFunction& function, ProbePlan& plan);
 
-  ObjectStore& objects_;
+  Background& background_;
   const bool marks_;
   const size_t span_functions_;
   std::vector<std::string> names_;  // the span functions, then the counted, then any of ours
   std::set<std::string> missing_;
   std::map<uint64_t, ProbePlan> plans_;  // by the file's id
+  const ProbePlan no_plan_;
   std::vector<std::string> counted_;
   std::vector<std::string> notices_;
 };

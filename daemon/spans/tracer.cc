@@ -1,8 +1,6 @@
 #include "daemon/spans/tracer.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -11,31 +9,20 @@
 
 #include "base/units.h"
 #include "daemon/object/object_file.h"
-#include "daemon/process/rooted.h"
+#include "daemon/spans/probed_file.h"
 
 namespace perfd {
 namespace {
 
 constexpr size_t kMostLinks = 1024;
 constexpr size_t kRemovers = 32;
-constexpr size_t kMostJobs = 100'000;
+constexpr size_t kMostRequests = 100'000;
 constexpr size_t kMostNotices = 32;
-
-std::string InodeOf(int fd) {
-  struct stat status {};
-  return fstat(fd, &status) == 0 ? fmt::format("{}:{}", status.st_dev, status.st_ino) : "";
-}
-
-std::string ContentsOf(const ObjectFile& file) {
-  return file.build_id().empty() ? InodeOf(file.fd()) : file.build_id();
-}
 
 bool HasExited(const UniqueFd& pidfd) {
   pollfd exited{pidfd.get(), POLLIN};
   return !pidfd || poll(&exited, 1, 0) > 0;
 }
-
-UniqueFd Duplicate(const UniqueFd& fd) { return UniqueFd(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)); }
 
 bool Means(const ProbePlan& plan, uint64_t meaning) {
   return std::ranges::any_of(plan, [&](const auto& probe) { return probe.second & meaning; });
@@ -53,10 +40,10 @@ void RemoveTogether(std::span<Uprobes> links) {
 
 }  // namespace
 
-Tracer::Tracer(const CaptureOptions& options, Probes& probes, ObjectStore& objects)
+Tracer::Tracer(const CaptureOptions& options, Probes& probes, Background& background)
     : probes_(probes),
-      objects_(objects),
-      planner_(options, objects),
+      background_(background),
+      planner_(options, background),
       all_found_(planner_.CheckAllFound()),
       thread_(&Tracer::Run, this) {}
 
@@ -72,15 +59,15 @@ Tracer::~Tracer() {
 
 void Tracer::Expect(int32_t pid, const std::string& path) {
   const std::lock_guard lock(mutex_);
-  jobs_.push_back({pid, {.code = std::make_shared<Code>(Code{.path = path})}});
+  requests_.push_back({pid, {.code = std::make_shared<Code>(Code{.path = path})}});
   changed_.notify_all();
 }
 
 void Tracer::Examine(int32_t pid, const AddressSpace& space) {
-  if (std::unique_lock lock(mutex_); jobs_.size() < kMostJobs) {
+  if (std::unique_lock lock(mutex_); requests_.size() < kMostRequests) {
     for (const auto& [end, mapping] : space.current()) {
       if (mapping.code->file != nullptr && mapping.code->path.starts_with('/')) {
-        jobs_.push_back({pid, mapping});
+        requests_.push_back({pid, mapping});
       }
     }
     changed_.notify_all();
@@ -91,7 +78,8 @@ void Tracer::Examine(int32_t pid, const AddressSpace& space) {
 
 void Tracer::Settle() {
   std::unique_lock lock(mutex_);
-  for (const size_t target = jobs_done_ + jobs_.size(); jobs_done_ < target;) changed_.wait(lock);
+  for (const size_t target = requests_done_ + requests_.size(); requests_done_ < target;)
+    changed_.wait(lock);
   settled_ = true;
 }
 
@@ -104,7 +92,7 @@ void Tracer::Run() {
   pthread_setname_np(pthread_self(), "trace");
   std::unique_lock lock(mutex_);
   while (!stopping_) {
-    if (jobs_.empty()) {
+    if (requests_.empty()) {
       const bool idle = retired_.empty();
       if (idle && changed_.wait_for(lock, std::chrono::seconds(1)) != std::cv_status::timeout) {
         continue;
@@ -114,71 +102,48 @@ void Tracer::Run() {
       lock.lock();
       continue;
     }
-    const Job job = jobs_.front();
+    const Request request = requests_.front();
     const bool late = settled_;
     lock.unlock();
-    Probe(job, late);
+    Probe(request, late);
     for (std::string& notice : planner_.TakeNotices()) Notice(std::move(notice));
     lock.lock();
     all_found_ = planner_.CheckAllFound();
     counted_functions_ = planner_.counted_functions();
-    jobs_.pop_front();
-    ++jobs_done_;
+    requests_.pop_front();
+    ++requests_done_;
     changed_.notify_all();
   }
 }
 
-void Tracer::Probe(const Job& job, bool late) {
-  const Code& code = *job.mapping.code;
-  std::shared_ptr<ObjectFile> file = code.file;
-  UniqueFd opened;
-  if (file == nullptr) {
-    const UniqueFd root = OpenRoot(job.pid);
-    opened = OpenRegularUnder(root, code.path);
-    if (opened) file = objects_.Add({}, Duplicate(opened), code.path, root.get());
-    if (file == nullptr) return;
-  }
-  const ProbePlan& plan = planner_.PlanFor(*file);
+void Tracer::Probe(const Request& request, bool late) {
+  const Code& code = *request.mapping.code;
+  ProbedFile probed{code.file};
+  if (probed.file == nullptr) probed = OpenExpected(background_, request.pid, code.path);
+  if (probed.file == nullptr) return;
+  const ProbePlan& plan = planner_.PlanFor(*probed.file);
   if (plan.empty()) return;
 
-  const std::string contents = ContentsOf(*file);
-  if (!late) probed_in_time_.emplace(job.pid, contents);
-  if (Means(plan, PERFD_COUNTS) && !probed_in_time_.contains({job.pid, contents})) {
+  const std::string contents = ContentsKey(*probed.file);
+  if (!late) probed_in_time_.emplace(request.pid, contents);
+  if (Means(plan, PERFD_COUNTS) && !probed_in_time_.contains({request.pid, contents})) {
     Notice(fmt::format(
         "calls in {} may be undercounted: a child process or a library that is loaded later gets "
         "its probes some tens of milliseconds after it starts",
         code.path));
   }
-  Traced& traced = traced_[job.pid];
+  Traced& traced = traced_[request.pid];
   if (HasExited(traced.pidfd)) {
     std::ranges::move(traced.links, std::back_inserter(retired_));
-    traced = {UniqueFd(syscall(SYS_pidfd_open, job.pid, 0))};
+    traced = {UniqueFd(syscall(SYS_pidfd_open, request.pid, 0))};
   }
   if (HasExited(traced.pidfd) || !traced.files.insert(contents).second) return;
-  if (!opened) opened = OpenMapped(job);
-  const absl::Status attached =
-      opened ? Attach(job.pid, traced, opened, plan) : absl::NotFoundError("the file is gone");
+  if (!probed.inode) probed.inode = OpenMapped(background_, request.pid, request.mapping);
+  const absl::Status attached = probed.inode ? Attach(request.pid, traced, probed.inode, plan)
+                                             : absl::NotFoundError("the file is gone or stalled");
   if (!attached.ok() && !HasExited(traced.pidfd)) {
     Notice(fmt::format("cannot probe {}: {}", code.path, Message(attached)));
   }
-}
-
-// A uprobe belongs to an inode, and the store may know the same contents by another. A wrong file
-// would get breakpoints in the middle of its instructions.
-UniqueFd Tracer::OpenMapped(const Job& job) {
-  const Code& code = *job.mapping.code;
-  const auto is_the_file = [&](const UniqueFd& fd) {
-    if (!fd) return false;
-    if (InodeOf(fd.get()) == InodeOf(code.file->fd())) return true;
-    const FileIdentity identity{.build_id = code.file->build_id()};
-    return !identity.build_id.empty() && objects_.Add(identity, Duplicate(fd), code.path, -1);
-  };
-  const std::string link =
-      fmt::format("/proc/{}/map_files/{:x}-{:x}", job.pid, job.mapping.start, job.mapping.end);
-  UniqueFd mapped = ReopenRegular(UniqueFd(open(link.c_str(), O_PATH | O_CLOEXEC)));
-  if (is_the_file(mapped)) return mapped;
-  UniqueFd named = OpenRegularUnder(OpenRoot(job.pid), code.path);
-  return is_the_file(named) ? std::move(named) : UniqueFd();
 }
 
 absl::Status Tracer::Attach(int32_t pid, Traced& traced, const UniqueFd& file,

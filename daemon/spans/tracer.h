@@ -19,8 +19,8 @@ namespace perfd {
 // Thread-safe. Destroying it removes the uprobes.
 class Tracer {
  public:
-  // `probes` and `objects` must outlive this.
-  Tracer(const CaptureOptions& options, Probes& probes, ObjectStore& objects);
+  // `probes` and `background` must outlive this.
+  Tracer(const CaptureOptions& options, Probes& probes, Background& background);
   ~Tracer();
 
   // These return at once. The first is for a file that a held command is about to run.
@@ -36,7 +36,7 @@ class Tracer {
   std::vector<std::string> TakeNotices(bool last);
 
  private:
-  struct Job {
+  struct Request {
     int32_t pid = 0;
     Mapping mapping;  // has only a path if the file is expected
   };
@@ -47,14 +47,13 @@ class Tracer {
   };
 
   void Run();
-  void Probe(const Job& job, bool late);
-  UniqueFd OpenMapped(const Job& job);
+  void Probe(const Request& request, bool late);
   absl::Status Attach(int32_t pid, Traced& traced, const UniqueFd& file, const ProbePlan& plan);
   void ReleaseExited();
   void Notice(std::string text);
 
   Probes& probes_;
-  ObjectStore& objects_;
+  Background& background_;
 
   // Only the thread uses these.
   ProbePlanner planner_;
@@ -65,8 +64,8 @@ class Tracer {
 
   std::mutex mutex_;  // guards the rest
   std::condition_variable changed_;
-  std::deque<Job> jobs_;  // the first may be under way
-  size_t jobs_done_ = 0;
+  std::deque<Request> requests_;  // the first may be under way
+  size_t requests_done_ = 0;
   bool settled_ = false;
   bool stopping_ = false;
   absl::Status all_found_;

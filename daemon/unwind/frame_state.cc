@@ -1,7 +1,5 @@
 #include "daemon/unwind/frame_state.h"
 
-#include <sys/ucontext.h>
-
 namespace perfd {
 namespace {
 
@@ -25,26 +23,28 @@ std::optional<uint64_t> FrameState::Read(uint64_t address) const {
 }
 
 Cut FrameState::WhyUnreadable(uint64_t address) const {
-  if (Holds(stack_, registers_[kRsp], 0) && address < registers_[kRsp]) return Cut::kBadFrame;
+  if (Holds(stack_, registers_[kStackPointer], 0) && address < registers_[kStackPointer])
+    return Cut::kBadFrame;
   return stack_.capped ? Cut::kTooDeep : Cut::kUnreadable;
 }
 
 void FrameState::FollowStackPointer() {
-  if (Holds(other_, registers_[kRsp], 8)) stack_ = std::exchange(other_, {});
+  if (Holds(other_, registers_[kStackPointer], kWordBytes)) stack_ = std::exchange(other_, {});
 }
 
 Cut FrameState::StepWithCare(const UnwindRule& rule) {
   const uint64_t cfa = registers_[rule.cfa_register] + rule.cfa_offset;
-  if (cfa <= registers_[kRsp]) return Cut::kBadFrame;
-  const std::optional<uint64_t> return_address = Read(cfa - 8);
-  if (!return_address) return WhyUnreadable(cfa - 8);
+  if (!LeavesRoomForCall(cfa)) return Cut::kBadFrame;
+  const uint64_t pushed = cfa - kPushedByCallBytes;
+  if (!Holds(stack_, pushed, kPushedByCallBytes)) return WhyUnreadable(pushed);
   // A slot below the copy belongs to an epilogue that has restored its register already.
   for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
     uint64_t& value = registers_[kCalleeSaved[i]];
-    if (rule.saved[i] != 0) value = Read(cfa - size_t{8} * rule.saved[i]).value_or(value);
+    if (rule.saved[i] != 0) value = Read(cfa - kWordBytes * rule.saved[i]).value_or(value);
   }
-  registers_[kRip] = *return_address;
-  registers_[kRsp] = cfa;
+  registers_[kProgramCounter] =
+      ReturnAddress(registers_, stack_.bytes.data() + (cfa - stack_.address));
+  registers_[kStackPointer] = cfa;
   interrupted_ = false;
   return Cut::kNone;
 }
@@ -67,19 +67,20 @@ Cut FrameState::Step(const GeneralRule& rule) {
   const std::optional<uint64_t> cfa = Compute(rule.cfa, std::nullopt);
   if (!cfa) return stack_.capped ? Cut::kTooDeep : Cut::kBadFrame;
   Registers caller = registers_;
-  caller[kRsp] = *cfa;
+  caller[kStackPointer] = *cfa;
   bool returns = false;
   for (const ValueRule& value_rule : rule.registers) {
     if (const std::optional<uint64_t> value = Compute(value_rule, cfa)) {
       caller[value_rule.target] = *value;
-      returns = returns || value_rule.target == kRip;
+      returns = returns || value_rule.target == kProgramCounter;
     }
   }
-  if (!returns) return WhyUnreadable(*cfa - 8);
+  if (!returns) return WhyUnreadable(*cfa - kWordBytes);
   // Only a frame that is not in a call, such as vfork's, can keep its return address in one.
-  const bool advances = caller[kRsp] > registers_[kRsp] ||
-                        (caller[kRsp] == registers_[kRsp] && interrupted_ && !rule.signal_frame);
-  if (!advances && !(rule.signal_frame && Holds(other_, caller[kRsp], 8))) {
+  const bool advances =
+      caller[kStackPointer] > registers_[kStackPointer] ||
+      (caller[kStackPointer] == registers_[kStackPointer] && interrupted_ && !rule.signal_frame);
+  if (!advances && !(rule.signal_frame && Holds(other_, caller[kStackPointer], kWordBytes))) {
     return rule.signal_frame ? Cut::kUnreadable : Cut::kBadFrame;
   }
   registers_ = caller;
@@ -89,43 +90,31 @@ Cut FrameState::Step(const GeneralRule& rule) {
 }
 
 Cut FrameState::StepOverSignal() {
-  static const GeneralRule kRule = [] {
-    constexpr int kSlots[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-                              REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                              REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    GeneralRule rule{.cfa = {.how = ValueRule::How::kRegister,
-                             .source = kRsp,
-                             .offset = offsetof(ucontext_t, uc_mcontext.gregs)},
-                     .signal_frame = true};
-    for (uint8_t number = 0; number < kRegisterCount; ++number) {
-      rule.registers.push_back(
-          {.target = number, .how = ValueRule::How::kAtCfa, .offset = int64_t{8} * kSlots[number]});
-    }
-    return rule;
-  }();
+  static const GeneralRule kRule = SignalFrameRule();
   return Step(kRule);
 }
 
 Cut FrameState::StepByFramePointer() {
-  const uint64_t record = registers_[kRbp];
-  if (record % 8 != 0 || record < registers_[kRsp]) return Cut::kNoUnwindInfo;
-  if (!Holds(stack_, record, 16)) return stack_.capped ? Cut::kTooDeep : Cut::kNoUnwindInfo;
-  return Step(UnwindRule{.cfa_offset = 16, .cfa_register = kRbp, .saved = {0, 2}});
+  const uint64_t record = registers_[kFramePointer];
+  if (record % kWordBytes != 0 || record < registers_[kStackPointer]) return Cut::kNoUnwindInfo;
+  if (!Holds(stack_, record, kFrameRecordRule.cfa_offset))
+    return stack_.capped ? Cut::kTooDeep : Cut::kNoUnwindInfo;
+  return Step(kFrameRecordRule);
 }
 
 Cut FrameState::StepOutOfVfork(uint8_t return_register) {
   if (!std::exchange(interrupted_, false)) return Cut::kBadFrame;
-  registers_[kRip] = registers_[return_register];
+  registers_[kProgramCounter] = registers_[return_register];
   return Cut::kNone;
 }
 
 Cut FrameState::StepAcrossStacks(const UnwindRule& rule, bool in_caller) {
-  const bool has_frame = rule.cfa_register == kRbp;
-  const uint64_t frame = has_frame ? registers_[kRbp] : other_.stack_pointer;
-  if (Holds(other_, frame, 8)) {
+  const bool has_frame = rule.cfa_register == kFramePointer;
+  const uint64_t frame = has_frame ? registers_[kFramePointer] : other_.stack_pointer;
+  if (Holds(other_, frame, kWordBytes)) {
     stack_ = std::exchange(other_, {});
-    registers_[kRsp] = frame;
-  } else if (has_frame ? !Holds(stack_, frame, 8) : in_caller) {
+    registers_[kStackPointer] = frame;
+  } else if (has_frame ? !Holds(stack_, frame, kWordBytes) : in_caller) {
     return Cut::kUnreadable;
   }
   return Step(rule);

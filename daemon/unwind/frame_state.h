@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "daemon/unwind/instruction_set.h"
 #include "daemon/unwind/unwinder.h"
 
 namespace perfd {
@@ -18,26 +19,28 @@ class FrameState {
       : registers_(context.registers), stack_(context.stack), other_(context.interrupted_stack) {}
 
   uint64_t operator[](size_t number) const { return registers_[number]; }
+  const Registers& registers() const { return registers_; }
 
   Cut Step(const UnwindRule& rule) {
     const uint64_t cfa = registers_[rule.cfa_register] + rule.cfa_offset;
     const uint64_t in_stack = cfa - stack_.address;
-    const uint64_t deepest = std::max({uint8_t{1}, rule.saved[0], rule.saved[1], rule.saved[2],
-                                       rule.saved[3], rule.saved[4], rule.saved[5]});
-    if (in_stack > stack_.bytes.size() || in_stack < 8 * deepest || cfa <= registers_[kRsp])
-        [[unlikely]] {
+    uint8_t deepest = kPushedByCallBytes / kWordBytes;
+#pragma GCC unroll 16
+    for (const uint8_t words : rule.saved) deepest = std::max(deepest, words);
+    if (in_stack > stack_.bytes.size() || in_stack < kWordBytes * deepest ||
+        !LeavesRoomForCall(cfa)) [[unlikely]] {
       return StepWithCare(rule);
     }
     const std::byte* top = stack_.bytes.data() + in_stack;
-#pragma GCC unroll 6
+#pragma GCC unroll 16
     for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
       uint64_t& value = registers_[kCalleeSaved[i]];
       const void* from = &value;
-      if (rule.saved[i] != 0) from = top - size_t{8} * rule.saved[i];
+      if (rule.saved[i] != 0) from = top - kWordBytes * rule.saved[i];
       std::memmove(&value, from, sizeof value);
     }
-    std::memcpy(&registers_[kRip], top - 8, 8);
-    registers_[kRsp] = cfa;
+    registers_[kProgramCounter] = ReturnAddress(registers_, top);
+    registers_[kStackPointer] = cfa;
     interrupted_ = false;
     return Cut::kNone;
   }
@@ -45,7 +48,7 @@ class FrameState {
   Cut Step(const GeneralRule& rule);
   // To the code that a signal interrupted.
   Cut StepOverSignal();
-  // Fails unless rbp points at a plausible frame record in this stack.
+  // Fails unless the frame pointer points at a plausible frame record in this stack.
   Cut StepByFramePointer();
   // From Go's system stack to the goroutine's, whose frame is `rule`.
   Cut StepAcrossStacks(const UnwindRule& rule, bool in_caller);
@@ -56,6 +59,11 @@ class FrameState {
                                    std::optional<uint64_t> initial = {}) const;
 
  private:
+  // A caller's frame lies above its callee's, and above what the call pushed.
+  bool LeavesRoomForCall(uint64_t cfa) const {
+    return cfa >= registers_[kStackPointer] &&
+           cfa - registers_[kStackPointer] >= kPushedByCallBytes;
+  }
   Cut StepWithCare(const UnwindRule& rule);
   std::optional<uint64_t> Register(uint64_t number) const;
   std::optional<uint64_t> Read(uint64_t address) const;
@@ -65,7 +73,7 @@ class FrameState {
   void FollowStackPointer();
 
   // A register that no rule restores keeps its value, even one that a call may destroy. OpenSSL's
-  // assembly bases frames on rax or r11 across calls of its own that leave them alone.
+  // assembly bases frames on such registers, across calls of its own that leave them alone.
   Registers registers_;
   bool interrupted_ = true;  // the frame is not in a call
   StackCopy stack_;

@@ -48,14 +48,14 @@ class MappingFinder {
 struct Walk {
   FrameState state;
   MappingFinder mappings;
-  bool in_caller = false;  // so rip is just past a call
+  bool in_caller = false;  // so the program counter is just past a call
 
   // Takes a step that rests on a guess, if it leads to code.
   template <class Step>
   Cut Try(Step step) {
     FrameState next = state;
     if (const Cut cut = step(next); cut != Cut::kNone) return cut;
-    if (mappings.Find(next[kRip] - 1) == nullptr) return Cut::kNoUnwindInfo;
+    if (mappings.Find(next[kProgramCounter] - 1) == nullptr) return Cut::kNoUnwindInfo;
     state = next;
     return Cut::kNone;
   }
@@ -93,14 +93,15 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
   const bool interrupted =
       rule.kind == RuleKind::kSignal || (found.general && found.general->signal_frame);
   // Nothing called from a trampoline, so the byte before it belongs to something else.
-  if (interrupted || rule.kind == RuleKind::kPlantedRoot) frame.address = walk.state[kRip];
+  if (interrupted || rule.kind == RuleKind::kPlantedRoot)
+    frame.address = walk.state[kProgramCounter];
   Cut cut = Cut::kNone;
   switch (rule.kind) {
     case RuleKind::kRoot:
     case RuleKind::kPlantedRoot:
       return Cut::kNone;
     case RuleKind::kAfterClone:
-      if (walk.state[kRax] == 0) return Cut::kNone;
+      if (SystemCallResult(walk.state.registers()) == 0) return Cut::kNone;
       [[fallthrough]];
     case RuleKind::kInferred:
       cut = walk.Try([&](FrameState& next) { return next.Step(rule); });
@@ -157,12 +158,12 @@ Cut Unwinder::Unwind(const UserContext& context, const AddressSpace& space,
   Walk walk{FrameState(context), MappingFinder(space, context.time_ns)};
   // A real frame takes a word of stack at least, but a hostile rule need not read any.
   const size_t max_frames =
-      (context.stack.bytes.size() + context.interrupted_stack.bytes.size()) / 8 + 2;
+      (context.stack.bytes.size() + context.interrupted_stack.bytes.size()) / kWordBytes + 2;
   while (frames.size() < max_frames) {
-    const uint64_t address = walk.state[kRip] - walk.in_caller;
+    const uint64_t address = walk.state[kProgramCounter] - walk.in_caller;
     const MappingFinder::Found* code = walk.mappings.Find(address);
     if (code == nullptr) return Cut::kNoMapping;
-    frames.push_back({code->mapping, address, walk.state[kRsp]});
+    frames.push_back({code->mapping, address, walk.state[kStackPointer]});
 
     const uint64_t offset = address + code->offset_bias;
     const Impl::Slot& slot = impl_->SlotFor(code->file_id, offset);

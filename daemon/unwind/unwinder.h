@@ -9,11 +9,9 @@
 
 #include "daemon/object/object_store.h"
 #include "daemon/process/address_space.h"
+#include "object/protocol/registers.h"
 
 namespace perfd {
-
-// In DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip.
-using Registers = std::array<uint64_t, kRegisterCount>;
 
 // Bytes of the target's memory, which are the target's to choose.
 struct StackCopy {
@@ -26,7 +24,7 @@ struct StackCopy {
 struct UserContext {
   Registers registers{};
   int64_t time_ns = 0;  // monotonic
-  // From 128 bytes below rsp (the red zone, where an epilogue's rules still point) to the top of
+  // From the red zone below the stack pointer, where an epilogue's rules still point, to the top of
   // the stack or, where that is not known, to the first unreadable page or a limit.
   StackCopy stack;
   // On a signal stack: the stack of the interrupted code, likewise. On Go's system stack: the

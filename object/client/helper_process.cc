@@ -20,6 +20,12 @@ namespace {
 constexpr int kElapsedPerCpuSecond = 5;
 constexpr size_t kMaxErrorBytes = 400;
 
+int64_t TimevalNs(const timeval& time) {
+  return time.tv_sec * kSecond + time.tv_usec * kMicrosecond;
+}
+
+}  // namespace
+
 // In a process group of its own, so that Ctrl-C leaves it to name the last batch.
 absl::StatusOr<pid_t> SpawnHelper(const std::string& program, int socket) {
   posix_spawn_file_actions_t actions;
@@ -31,7 +37,9 @@ absl::StatusOr<pid_t> SpawnHelper(const std::string& program, int socket) {
   posix_spawn_file_actions_addclosefrom_np(&actions, kHelperSocketFd + 1);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  const sigset_t none_blocked{};
+  posix_spawnattr_setsigmask(&attributes, &none_blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
   char* const arguments[] = {const_cast<char*>(program.c_str()), nullptr};
   char* const environment[] = {nullptr};
   pid_t pid = 0;
@@ -42,12 +50,6 @@ absl::StatusOr<pid_t> SpawnHelper(const std::string& program, int socket) {
   if (error != 0) return ErrnoError("cannot run " + program, error);
   return pid;
 }
-
-int64_t TimevalNs(const timeval& time) {
-  return time.tv_sec * kSecond + time.tv_usec * kMicrosecond;
-}
-
-}  // namespace
 
 absl::StatusOr<std::string> FindHelperProgram() {
   std::string self(4096, '\0');
@@ -70,7 +72,7 @@ absl::Status HelperProcess::Start() {
   }
   UniqueFd ours(ends[0]);
   const UniqueFd theirs(ends[1]);
-  PERFD_ASSIGN(pid_, SpawnHelper(program_, theirs.get()));
+  PERFD_ASSIGN(pid_, spawn_(program_, theirs.get()));
   socket_ = std::move(ours);
   return absl::OkStatus();
 }

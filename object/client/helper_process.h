@@ -22,6 +22,10 @@ struct HelperFile {
 // The path of perfd-object: beside this program, or where it is installed relative to it.
 absl::StatusOr<std::string> FindHelperProgram();
 
+// Runs the program as a helper that talks over `socket`.
+absl::StatusOr<pid_t> SpawnHelper(const std::string& program, int socket);
+using SpawnFunction = std::function<decltype(SpawnHelper)>;
+
 // One helper, started on demand and again after it dies. Thread-safe: requests take turns.
 class HelperProcess {
  public:
@@ -32,8 +36,8 @@ class HelperProcess {
   };
 
   // Each request may use `cpu_limit_s` of CPU time, and a few times that of elapsed time.
-  HelperProcess(std::string program, uint32_t cpu_limit_s)
-      : program_(std::move(program)), cpu_limit_s_(cpu_limit_s) {}
+  HelperProcess(std::string program, uint32_t cpu_limit_s, SpawnFunction spawn = SpawnHelper)
+      : program_(std::move(program)), cpu_limit_s_(cpu_limit_s), spawn_(std::move(spawn)) {}
   ~HelperProcess() { Stop(); }
 
   // The reply is well-formed, and otherwise untrusted. kUnavailable and kDeadlineExceeded may pass;
@@ -59,6 +63,7 @@ class HelperProcess {
 
   const std::string program_;
   const uint32_t cpu_limit_s_;
+  const SpawnFunction spawn_;
   std::mutex mutex_;
   UniqueFd socket_;
   std::atomic<pid_t> pid_ = 0;

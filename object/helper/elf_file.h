@@ -1,4 +1,4 @@
-// One mapped x86-64 ELF file. "Address" in this folder is the address that the file was linked at.
+// One mapped ELF file. "Address" in this folder is the address that the file was linked at.
 #pragma once
 
 #include <libelf.h>

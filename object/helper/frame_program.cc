@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "object/helper/instruction_set.h"
+
 namespace perfd {
 namespace {
 
@@ -110,10 +112,11 @@ class FrameMachine {
 }  // namespace
 
 std::optional<UnwindRule> FrameRow::Compact() const {
-  if (registers[kRip].how == How::kUndefined) return UnwindRule{.kind = UnwindRule::Kind::kRoot};
+  const Value& return_address = registers[kReturnAddressColumn];
+  if (return_address.how == How::kUndefined) return UnwindRule{.kind = UnwindRule::Kind::kRoot};
   if (cfa.how != How::kRegister || cfa.offset != static_cast<int32_t>(cfa.offset) ||
-      registers[kRip].how != How::kAtCfa || registers[kRip].offset != -8 ||
-      registers[kRsp].how != How::kUnchanged) {
+      !IsUsualReturnAddress(return_address.how, return_address.offset) ||
+      registers[kStackPointer].how != How::kUnchanged) {
     return std::nullopt;
   }
   UnwindRule rule{static_cast<int32_t>(cfa.offset), UnwindRule::Kind::kPlain, cfa.source};
@@ -134,7 +137,7 @@ GeneralRule FrameRow::General() const {
     const int64_t offset = value.expression.empty() ? value.offset : 0;
     return ValueRule{target, value.how, value.source, offset, std::string(value.expression)};
   };
-  GeneralRule rule{.cfa = own(kRsp, cfa)};
+  GeneralRule rule{.cfa = own(kStackPointer, cfa)};
   for (uint8_t number = 0; number < kRegisterCount; ++number) {
     if (registers[number].how != How::kUnchanged)
       rule.registers.push_back(own(number, registers[number]));

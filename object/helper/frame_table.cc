@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "object/protocol/unwind_rule.h"
+#include "object/protocol/registers.h"
 
 namespace perfd {
 namespace {
@@ -133,7 +133,7 @@ std::optional<FrameTable::Encodings> FrameTable::ParseCommon(uint64_t offset,
     if (letter == 'S') entry.signal_frame = true;
   }
   entry.initial_instructions = in.Rest();
-  if (in.failed() || data.failed() || return_register != kRip) return std::nullopt;
+  if (in.failed() || data.failed() || return_register != kReturnAddressColumn) return std::nullopt;
   return encodings;
 }
 

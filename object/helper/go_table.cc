@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "object/helper/instruction_set.h"
 #include "object/protocol/cursor.h"
 
 namespace perfd {
@@ -10,7 +11,7 @@ namespace {
 
 constexpr uint32_t kMagic118 = 0xfffffff0;
 constexpr uint32_t kMagic120 = 0xfffffff1;
-constexpr std::string_view kAfterFirstMagicByte("\xff\xff\xff\0\0\1\x08", 7);
+constexpr std::string_view kAfterFirstMagicByte("\xff\xff\xff\0\0", 5);
 constexpr uint8_t kTopFrame = 1;
 constexpr uint8_t kWritesStackPointer = 2;
 constexpr uint32_t kInlineIndexTable = 2;
@@ -25,16 +26,6 @@ UnwindRule::Kind KindOfGoFunction(std::string_view name, uint8_t flags) {
   }
   if (name == "runtime.clone") return Kind::kAfterClone;
   return (flags & kWritesStackPointer) != 0 ? Kind::kStackSwitch : Kind::kPlain;
-}
-
-// A function with a frame keeps its caller's rbp just below the return address.
-UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes) {
-  // rawVforkSyscall pops its return address, since the child will overwrite the stack.
-  if (depth_bytes == -8 && kind == UnwindRule::Kind::kPlain)
-    return {0, UnwindRule::Kind::kInVfork, kR12};
-  if (depth_bytes <= 0) return {8, kind};
-  if (kind == UnwindRule::Kind::kStackSwitch) return {16, kind, kRbp, {0, 2}};
-  return {static_cast<int32_t>(depth_bytes + 8), kind, kRsp, {0, 2}};
 }
 
 }  // namespace
@@ -70,7 +61,11 @@ std::optional<GoTable> GoTable::Of(const ElfFile& file) {
 
 bool GoTable::ReadHeader(std::string_view table) {
   Cursor in(table);
-  const auto magic = static_cast<uint32_t>(in.Read<uint64_t>());
+  const auto magic = in.Read<uint32_t>();
+  const auto [padding, more_padding, unit_bytes, pointer_bytes] = in.Read<std::array<uint8_t, 4>>();
+  if (unit_bytes != kInstructionSet.shortest_instruction_bytes || pointer_bytes != kWordBytes) {
+    return false;
+  }
   since_1_20_ = magic == kMagic120;
   count_ = in.Read<uint64_t>();
   in.Read<uint64_t>();  // the count of files
@@ -137,7 +132,8 @@ void GoTable::ForEachValue(const Function& function, uint32_t table, Visit visit
   uint32_t value = -1;
   for (uint64_t address = function.begin; table != 0 && address < function.end;) {
     const uint64_t change = in.Uleb();
-    const uint64_t distance = std::min(in.Uleb(), function.end - address);
+    const uint64_t distance =
+        std::min(in.Uleb() * kInstructionSet.shortest_instruction_bytes, function.end - address);
     if (in.failed() || (change == 0 && address != function.begin)) return;
     value += (change >> 1) ^ -(change & 1);
     if (!visit(address, address + distance, static_cast<int32_t>(value))) return;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "object/helper/demangle.h"
+#include "object/helper/instruction_set.h"
 
 namespace perfd {
 namespace {
@@ -105,7 +106,8 @@ MarksRequest::Reply FindMarks(const ElfFile& file) {
     const std::string_view probe = note.Text();
     const std::optional<uint64_t> offset = file.OffsetOf(address);
     // The note of a function that the linker dropped points at no nop.
-    if (note.Text() != "8@%rdi 8@%rsi" || !offset || !file.BytesAt(address).starts_with('\x90')) {
+    if (note.Text() != kInstructionSet.mark_arguments || !offset ||
+        !file.BytesAt(address).starts_with(kInstructionSet.nop)) {
       continue;
     }
     if (probe == "span_begin") reply.begins.push_back(*offset);

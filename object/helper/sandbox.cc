@@ -25,7 +25,7 @@ constexpr bool kSanitized = false;
 #endif
 
 constexpr int kAllowedCalls[] = {
-    SYS_recvmsg, SYS_sendmsg, SYS_poll,    SYS_pread64,   SYS_fstat,         SYS_close,     SYS_brk,
+    SYS_recvmsg, SYS_sendmsg, SYS_ppoll,   SYS_pread64,   SYS_fstat,         SYS_close,     SYS_brk,
     SYS_munmap,  SYS_mremap,  SYS_madvise, SYS_setitimer, SYS_clock_gettime, SYS_exit_group};
 
 void SetUpSignals() {
@@ -62,7 +62,8 @@ absl::Status LimitMemory() {
   return absl::OkStatus();
 }
 
-// Loading the filter also sets no_new_privs.
+// libseccomp refuses the calls of any architecture but the build's. Loading the filter also sets
+// no_new_privs.
 absl::Status FilterSystemCalls() {
   const Owned<void, seccomp_release> filter(seccomp_init(SCMP_ACT_ERRNO(EPERM)));
   int error = filter ? 0 : -ENOMEM;
@@ -73,7 +74,7 @@ absl::Status FilterSystemCalls() {
   };
   for (const int call : kAllowedCalls) allow(call);
   if (kSanitized) {  // UBSan tests whether it can read an object by writing it to a pipe
-    for (const int call : {SYS_pipe, SYS_pipe2, SYS_write}) allow(call);
+    for (const int call : {SCMP_SYS(pipe), SYS_pipe2, SYS_write}) allow(call);
   }
   // Shared memory would escape RLIMIT_DATA.
   allow(SYS_mmap, scmp_arg_cmp{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0},

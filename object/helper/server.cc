@@ -6,9 +6,7 @@
 #include <list>
 
 #include "base/units.h"
-#include "object/helper/binary.h"
-#include "object/helper/probe_sites.h"
-#include "object/helper/rules.h"
+#include "object/helper/answers.h"
 #include "object/helper/sandbox.h"
 #include "object/protocol/channel.h"
 
@@ -23,73 +21,6 @@ constexpr size_t kModestHeapBytes = 24 << 20;
 constexpr int64_t kIdleLifetimeIfLargeNs = 20 * kSecond;
 constexpr size_t kMaxHeapBytesOfOthers = 128 << 20;
 
-DescribeRequest::Reply Answer(Binary& binary, const DescribeRequest&) {
-  return {binary.elf().build_id(), binary.elf().has_code()};
-}
-
-RuleBlock Answer(Binary& binary, const RulesRequest& request) {
-  return TabulateRules(binary, request.block);
-}
-
-UnwindRule Answer(Binary& binary, const InferRuleRequest& request) {
-  const std::optional<uint64_t> address =
-      binary.elf().AddressOf(request.offset - request.after_call);
-  return address ? InferRule(binary, *address + request.after_call, request.after_call)
-                 : UnwindRule{};
-}
-
-SymbolsRequest::Reply Answer(Binary& binary, const SymbolsRequest& request) {
-  const ElfFile& elf = binary.elf();
-  SymbolsRequest::Reply reply;
-  const auto keep_if_asked = [&](std::string_view name, const Elf64_Sym& symbol) {
-    if (std::ranges::find(request.names, name) == request.names.end()) return;
-    DefinedSymbol& found = reply.symbols.emplace_back(DefinedSymbol{
-        std::string(name), elf.OffsetOf(symbol.st_value).value_or(0), symbol.st_size});
-    elf.BytesAt(symbol.st_value)
-        .copy(reinterpret_cast<char*>(&found.first_bytes),
-              std::min(symbol.st_size, sizeof(found.first_bytes)));
-  };
-  ForEachSymbol(elf, SHT_DYNSYM, keep_if_asked);
-  if (reply.symbols.empty()) ForEachSymbol(elf, SHT_SYMTAB, keep_if_asked);
-  return reply;
-}
-
-ObjectNames Answer(Binary& binary, const NamesRequest& request) {
-  return binary.Name(request.offsets);
-}
-
-FunctionsRequest::Reply Answer(Binary& binary, const FunctionsRequest& request) {
-  return FindFunctions(binary, request.names);
-}
-
-MarksRequest::Reply Answer(Binary& binary, const MarksRequest&) { return FindMarks(binary.elf()); }
-
-template <class Request>
-absl::StatusOr<std::string> AnswerBytes(Binary& binary, std::string_view bytes) {
-  PERFD_ASSIGN(const Request request, wire::Decode<Request>(bytes));
-  return wire::Encode<typename Request::Reply>(Answer(binary, request));
-}
-
-absl::StatusOr<std::string> Dispatch(Binary& binary, RequestKind kind, std::string_view bytes) {
-  switch (kind) {
-    case RequestKind::kDescribe:
-      return AnswerBytes<DescribeRequest>(binary, bytes);
-    case RequestKind::kRules:
-      return AnswerBytes<RulesRequest>(binary, bytes);
-    case RequestKind::kInferRule:
-      return AnswerBytes<InferRuleRequest>(binary, bytes);
-    case RequestKind::kSymbols:
-      return AnswerBytes<SymbolsRequest>(binary, bytes);
-    case RequestKind::kNames:
-      return AnswerBytes<NamesRequest>(binary, bytes);
-    case RequestKind::kFunctions:
-      return AnswerBytes<FunctionsRequest>(binary, bytes);
-    case RequestKind::kMarks:
-      return AnswerBytes<MarksRequest>(binary, bytes);
-  }
-  return absl::UnimplementedError("perfd-object is of another version; restart perfd");
-}
-
 size_t HeapBytes() {
   const struct mallinfo2 heap = mallinfo2();
   return heap.uordblks + heap.hblkhd;
@@ -103,7 +34,7 @@ class ObjectServer {
     PERFD_ASSIGN(const Envelope envelope, wire::Decode<Envelope>(packet.body));
     LimitCpuTime(envelope.cpu_limit_s);
     PERFD_ASSIGN(Binary* const binary, Use(envelope.file_key, std::move(packet.fd)));
-    absl::StatusOr<std::string> reply = Dispatch(*binary, envelope.kind, envelope.request);
+    absl::StatusOr<std::string> reply = AnswerRequest(*binary, envelope.kind, envelope.request);
     if (envelope.kind == RequestKind::kNames || envelope.kind == RequestKind::kSymbols) {
       binary->ReleasePages();
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "object/helper/instruction_set.h"
 #include "object/protocol/cursor.h"
 
 namespace perfd {
@@ -63,13 +64,8 @@ std::string_view PltTarget(const ElfFile& file, uint64_t address) {
   for (const ElfFile::Section& section : file.sections()) {
     const uint64_t into = address - section.header.sh_addr;
     if (!section.name.starts_with(".plt") || into >= section.header.sh_size) continue;
-    const uint64_t stub_bytes = section.header.sh_entsize == 8 ? 8 : 16;
-    const uint64_t stub = address - into % stub_bytes;
-    const std::string_view code = file.BytesAt(stub).substr(0, stub_bytes);
-    const size_t jump = code.find("\xff\x25");  // jmp *slot(%rip)
-    if (jump == code.npos || jump + 6 > code.size()) return {};
-    const uint64_t slot = stub + jump + 6 + ReadAt<int32_t>(code, jump + 2);
-    return SymbolRelocatedAt(file, slot);
+    const std::optional<uint64_t> slot = PltSlot(file, section.header, address);
+    return slot ? SymbolRelocatedAt(file, *slot) : std::string_view();
   }
   return {};
 }

@@ -1,3 +1,5 @@
+#include "object/helper/tabulate_rules.h"
+
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -5,15 +7,15 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "object/helper/frame_program.h"
-#include "object/helper/rules.h"
+#include "object/helper/instruction_set.h"
 
 namespace perfd {
 namespace {
 
 // A rule for each byte of a block. Later rules cover earlier ones.
-class RuleCanvas {
+class BlockBuilder {
  public:
-  explicit RuleCanvas(uint64_t block) : block_offset_(block * RuleBlock::kBytes) { IndexOf({}); }
+  explicit BlockBuilder(uint64_t block) : block_offset_(block * RuleBlock::kBytes) { IndexOf({}); }
 
   // Turns to the part of the block that the segment holds, if there is one.
   bool Select(const Elf64_Phdr& segment) {
@@ -28,17 +30,17 @@ class RuleCanvas {
   uint64_t begin() const { return begin_; }
   uint64_t end() const { return end_; }
 
-  void Paint(uint64_t from, uint64_t to, const UnwindRule& rule) {
+  void Cover(uint64_t from, uint64_t to, const UnwindRule& rule) {
     from = std::max(from, begin_);
     to = std::min(to, end_);
     if (from < to) std::fill_n(&bytes_[position_ + (from - begin_)], to - from, IndexOf(rule));
   }
 
-  void Paint(const FrameEntry& entry) {
+  void Cover(const FrameEntry& entry) {
     RunFrameProgram(entry, end_, [&](uint64_t from, uint64_t to, const FrameRow& row) {
       if (to <= begin_) return;
       const std::optional<UnwindRule> compact = entry.signal_frame ? std::nullopt : row.Compact();
-      Paint(from, to, compact ? *compact : Refer(row, entry.signal_frame));
+      Cover(from, to, compact ? *compact : Refer(row, entry.signal_frame));
     });
   }
 
@@ -68,7 +70,7 @@ class RuleCanvas {
     return {.cfa_offset = known->second, .kind = UnwindRule::Kind::kGeneral};
   }
 
-  using RuleKey = std::array<uint32_t, 3>;
+  using RuleKey = std::array<uint32_t, sizeof(UnwindRule) / sizeof(uint32_t)>;
   const uint64_t block_offset_;
   uint64_t begin_ = 0;  // addresses
   uint64_t end_ = 0;
@@ -79,37 +81,33 @@ class RuleCanvas {
   std::map<std::string, int32_t> general_indexes_;
 };
 
-// glibc's __start_context, which makecontext plants as a return address, has an entry that leads
-// nowhere. No compiler starts a function with `mov %rbx, %rsp`.
-bool IsContextTrampoline(const ElfFile& file, const FrameEntry& entry) {
-  constexpr std::string_view kEndbr64 = "\xf3\x0f\x1e\xfa";
+// The entry of makecontext's trampoline leads nowhere.
+bool IsPlantedRoot(const ElfFile& file, const FrameEntry& entry) {
   constexpr size_t kMaxInstructionBytes = 16;  // so that most functions' pages are left alone
-  if (entry.instructions.size() > kMaxInstructionBytes) return false;
-  std::string_view code = file.BytesAt(entry.begin);
-  if (code.starts_with(kEndbr64)) code.remove_prefix(kEndbr64.size());
-  return code.starts_with("\x48\x89\xdc");
+  return entry.instructions.size() <= kMaxInstructionBytes &&
+         IsContextTrampoline(file, entry.begin);
 }
 
 }  // namespace
 
 RuleBlock TabulateRules(Binary& binary, uint64_t block) {
-  RuleCanvas canvas(block);
+  BlockBuilder builder(block);
   for (const Elf64_Phdr& segment : binary.elf().segments()) {
-    if (!IsCode(segment) || !canvas.Select(segment)) continue;
-    binary.debug_frame().ForEach(canvas.begin(), canvas.end(),
-                                 [&](const FrameEntry& entry) { canvas.Paint(entry); });
-    binary.eh_frame().ForEach(canvas.begin(), canvas.end() + 1, [&](const FrameEntry& entry) {
-      if (!IsContextTrampoline(binary.elf(), entry)) return canvas.Paint(entry);
-      canvas.Paint(entry.begin - 1, entry.end, {.kind = UnwindRule::Kind::kPlantedRoot});
+    if (!IsCode(segment) || !builder.Select(segment)) continue;
+    binary.debug_frame().ForEach(builder.begin(), builder.end(),
+                                 [&](const FrameEntry& entry) { builder.Cover(entry); });
+    binary.eh_frame().ForEach(builder.begin(), builder.end() + 1, [&](const FrameEntry& entry) {
+      if (!IsPlantedRoot(binary.elf(), entry)) return builder.Cover(entry);
+      builder.Cover(entry.begin - 1, entry.end, {.kind = UnwindRule::Kind::kPlantedRoot});
     });
     if (const GoTable* go = binary.go()) {
-      go->ForEachRule(canvas.begin(), canvas.end(),
+      go->ForEachRule(builder.begin(), builder.end(),
                       [&](uint64_t from, uint64_t to, const UnwindRule& rule) {
-                        canvas.Paint(from, to, rule);
+                        builder.Cover(from, to, rule);
                       });
     }
   }
-  return std::move(canvas).Finish();
+  return std::move(builder).Finish();
 }
 
 }  // namespace perfd

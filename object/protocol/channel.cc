@@ -35,8 +35,8 @@ absl::Status AwaitSocket(int socket, int16_t event, int64_t deadline_ns) {
   pollfd watched{.fd = socket, .events = event};
   const int64_t left_ns = deadline_ns - MonotonicNs();
   if (left_ns <= 0) return absl::DeadlineExceededError("no answer in time");
-  const int timeout_ms = deadline_ns == kNoDeadline ? -1 : left_ns / kMillisecond + 1;
-  if (poll(&watched, 1, timeout_ms) < 0 && errno != EINTR) return ErrnoError("cannot poll");
+  const timespec timeout{.tv_sec = left_ns / kSecond, .tv_nsec = left_ns % kSecond};
+  if (ppoll(&watched, 1, &timeout, nullptr) < 0 && errno != EINTR) return ErrnoError("cannot poll");
   return absl::OkStatus();
 }
 

@@ -1,7 +1,8 @@
 // What can be asked of the helper program, perfd-object. Each request is about one file.
 //
-// To add one: a RequestKind, a struct like those below, and an `Answer` overload with its `case`
-// in daemon/object/helper/server.cc. Send it with ObjectStore::Ask or HelperProcess::Ask.
+// To add one: a RequestKind, a struct like those below, an `Answer` overload with its `case` in
+// object/helper/answers.cc, and a line in tests/fuzz/wire_fuzzer.cc. Send it with ObjectStore::Ask
+// or HelperProcess::Ask.
 #pragma once
 
 #include <cstdint>

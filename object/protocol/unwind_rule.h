@@ -7,27 +7,19 @@
 #include <string>
 #include <vector>
 
+#include "object/protocol/registers.h"
 #include "object/protocol/wire.h"
 
 namespace perfd {
 
-inline constexpr size_t kRax = 0;
-inline constexpr size_t kRdx = 1;
-inline constexpr size_t kRbp = 6;
-inline constexpr size_t kRsp = 7;
-inline constexpr size_t kR12 = 12;
-inline constexpr size_t kRip = 16;
-inline constexpr size_t kRegisterCount = 17;
-inline constexpr std::array<uint8_t, 6> kCalleeSaved = {3, kRbp, 12, 13, 14, 15};
-
-// The rule of nearly all code: the CFA is a register plus a constant, and the return address and
-// the saved registers lie below it.
+// The rule of nearly all code: the CFA is a register plus a constant, the saved registers lie
+// below it, and the return address is in its usual place.
 struct UnwindRule {
   enum class Kind : uint8_t {
     kNone,
     kPlain,
     kInferred,     // plain, but read from the instructions and not from a table
-    kAfterClone,   // inferred, except that in the new thread, where rax is 0, it is a root
+    kAfterClone,   // inferred, but a root in the new thread, where clone returned 0
     kInVfork,      // musl's or Go's, which keeps its return address in `cfa_register`
     kGeneral,      // `cfa_offset` is the index of a GeneralRule
     kRoot,         // nothing called this
@@ -39,8 +31,9 @@ struct UnwindRule {
 
   int32_t cfa_offset = 0;
   Kind kind = Kind::kNone;
-  uint8_t cfa_register = kRsp;
-  std::array<uint8_t, 6> saved{};  // for each of kCalleeSaved: words below the CFA; 0 if unchanged
+  uint8_t cfa_register = kStackPointer;
+  // For each of kCalleeSaved: words below the CFA, or 0 if it is unchanged.
+  std::array<uint8_t, kCalleeSaved.size()> saved{};
 
   bool operator==(const UnwindRule&) const = default;
 };

@@ -1,8 +1,10 @@
 // Messages between the helper and its clients, which are of one build and on one machine. A
 // message is a struct that lists its fields with PERFD_FIELDS. A field is a number, an enum, a
-// struct without padding, a string, a vector or another message.
+// struct without padding, a string, a vector or another message. tests/fuzz/wire_fuzzer.cc tries
+// every type of message.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -42,13 +44,21 @@ void Put(std::string& out, const T& value) {
   }
 }
 
+template <class T>
+std::string Encode(const T& message) {
+  std::string bytes;
+  Put(bytes, message);
+  return bytes;
+}
+
 inline bool TakeBytes(std::string_view& in, void* to, size_t size) {
   if (in.copy(static_cast<char*>(to), size) < size) return false;
   in.remove_prefix(size);
   return true;
 }
 
-// The bytes are untrusted: an enum may hold any number afterwards.
+// The bytes are untrusted: an enum may hold any number afterwards. No more is allocated than the
+// bytes that are left could fill.
 template <class T>
 bool Take(std::string_view& in, T& value) {
   if constexpr (Message<T>) {
@@ -57,28 +67,22 @@ bool Take(std::string_view& in, T& value) {
     uint8_t byte = 0;
     const bool taken = Take(in, byte);
     value = byte != 0;
-    return taken;
+    return taken && byte <= 1;
   } else if constexpr (Bytes<T>) {
     return TakeBytes(in, &value, sizeof value);
   } else {
+    using Element = typename T::value_type;
+    static_assert(!std::is_empty_v<Element>, "any count of these would fit");
+    static const size_t kLeastElementBytes = Encode(Element{}).size();
     uint32_t count = 0;
-    if (!Take(in, count)) return false;
-    if constexpr (Bytes<typename T::value_type>) {
-      if (count > in.size() / sizeof value[0]) return false;
-      value.resize(count);
+    if (!Take(in, count) || count > in.size() / kLeastElementBytes) return false;
+    value.resize(count);
+    if constexpr (Bytes<Element>) {
       return TakeBytes(in, value.data(), count * sizeof value[0]);
     } else {
-      while (count > 0 && Take(in, value.emplace_back())) --count;
-      return count == 0;
+      return std::ranges::all_of(value, [&](Element& element) { return Take(in, element); });
     }
   }
-}
-
-template <class T>
-std::string Encode(const T& message) {
-  std::string bytes;
-  Put(bytes, message);
-  return bytes;
 }
 
 template <class T>

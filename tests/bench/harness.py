@@ -173,9 +173,9 @@ class Daemon:
 
 
 @contextmanager
-def daemon(work: Path, *flags: str) -> Iterator[Daemon]:
+def daemon(work: Path, *flags: str, state: Path | None = None) -> Iterator[Daemon]:
     """A daemon that is answering, and so has begun any continuous capture."""
-    state = Path(tempfile.mkdtemp(dir=work))
+    state = state or Path(tempfile.mkdtemp(dir=work))
     socket = state.with_suffix(".sock")
     paths: Command = ["--socket", socket, "--state-dir", state, "--log-file", work / "perfd.log"]
     with running([PERFD, *paths, *flags]) as process:

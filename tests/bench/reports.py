@@ -30,6 +30,11 @@ def run(work: Path) -> list[Row]:
         lambda: functions_s(large),
         lambda: measure(["go", "tool", "pprof", "-top", pprof]).cpu_s,
     )
+    operations = work / "operations.data"
+    measure([BUILD / "tests/bin/synthetic_operations", "9000000", operations])
+    diagnosed = [measure([CTL, "diagnose", operations]) for _ in range(2)]
+    assert all("commit is waiting for the disk" in usage.out for usage in diagnosed)
+
     slowest = [max(usage.cpu_s for usage in usages) for usages in rounds]
     largest = [max(usage.peak_mb for usage in usages) for usages in rounds]
     return [
@@ -44,4 +49,6 @@ def run(work: Path) -> list[Row]:
         ),
         Row("The same, both reading pprof", ratios(ours_from_pprof, theirs), "×", at_most=1 / 2),
         Row("Report's CPU for ten times the samples", ratios(tenfold, ours), "×", at_most=10),
+        Row("`diagnose` of nine million operations", [usage.cpu_s for usage in diagnosed], "s"),
+        Row("Its memory", [usage.peak_mb for usage in diagnosed], "MB", at_most=200),
     ]

@@ -6,10 +6,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   perfd::test::ReadInPieces(bytes, 1 + size / 3);
 
   // Few mutations survive a checksum, so the bytes are also tried as what lies inside it.
-  perfd::BatchDecoder decoder;
-  if (auto batch = decoder.Decode(bytes); batch.ok()) {
-    perfd::TableBuilder builder;
-    perfd::TableImporter(decoder.tables(), builder).Import(*batch);
+  for (uint32_t version = 1; version <= perfd::kStreamVersion; ++version) {
+    perfd::BatchDecoder decoder(version);
+    if (auto batch = decoder.Decode(bytes); batch.ok()) {
+      perfd::TableBuilder builder;
+      perfd::TableImporter(decoder.tables(), builder).Import(*batch);
+    }
   }
   return 0;
 }

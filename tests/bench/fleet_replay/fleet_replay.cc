@@ -11,7 +11,8 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "cli/formats/readers.h"
+#include "cli/query/query.h"
+#include "cli/source/files.h"
 
 namespace perfd {
 namespace {
@@ -92,7 +93,8 @@ absl::Status Replay(int first_host, int hosts, int64_t begin_ns,
                     const std::vector<std::string>& paths) {
   std::vector<Profile> profiles;
   for (const std::string& path : paths) {
-    PERFD_ASSIGN(profiles.emplace_back(), LoadFiles({path}, {}));
+    PERFD_ASSIGN(profiles.emplace_back(),
+                 RunQuery(FileSource({path}), {{.native = true}, {.instants = Instants::kAll}}));
   }
   for (int number = first_host; number < first_host + hosts; ++number) {
     ReplayedHost host(number, profiles[1 + number % kServices % (profiles.size() - 1)],

@@ -77,6 +77,17 @@ TEST_F(Kernel, TheWholeMachineIncludesKernelThreadsAndStuckOnes) {
   EXPECT_GT(whole_ns([&](auto& s) { return s.detail() == directory_ / "fifo"; }), 0);
 }
 
+// On a machine this slow, opening every process's files takes longer than the ring lasts.
+TEST_F(Kernel, TheStartOfAWholeMachineCaptureLosesNoStacks) {
+  const Subprocess busy({Workload("family"), "forever"});
+  ASSERT_TRUE(Eventually([&] { return !busy.Out().empty(); }));
+  const Recording recording = Record({"--all", "-d", "3s"});
+  const auto ours = [&](const SampleView& s) { return s.process.pid == busy.pid(); };
+  EXPECT_GT(recording.WeightNs(Working), 0);
+  EXPECT_EQ(recording.WeightNs([&](auto& s) { return ours(s) && s.site.cut == Cut::kLost; }), 0);
+  EXPECT_GE(recording.WholeFraction(ours), 0.99);
+}
+
 TEST_F(Kernel, AContainersFileIsTheOneReallyMapped) {
   const Recording recording = RecordScript(R"(
     mkdir lower upper work app; cp "$0" lower/program; cp /bin/true app/program

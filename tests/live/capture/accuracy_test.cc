@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "daemon/capture/options.h"
 #include "tests/live/support/recording.h"
@@ -22,8 +23,36 @@ Recording RecordTiming(const std::string& mode, int64_t number = 0,
   return Record(flags);
 }
 
-// Each function's share of their sum is within 3 points of what the workload measured.
-void ExpectShares(const Recording& recording, const std::vector<std::string>& functions) {
+// Record() turns the budget off, unless it is given one.
+std::vector<std::string> DefaultBudget() {
+  return {"--max-overhead", std::to_string(CaptureOptions().max_overhead_percent)};
+}
+
+// The history of a daemon with the default settings, which watches only the workload's parent.
+Recording RecordContinuously(const std::string& mode, int64_t number) {
+  const TempDir directory;
+  const Subprocess parent(
+      {"sh", "-c", R"(mkfifo start; read _ <start; "$@"; echo ended 1; exec sleep 1000)", "sh",
+       Workload("timing"), mode, std::to_string(number)},
+      directory.path());
+  const Subprocess daemon({Program("perfd"), "--socket", "socket", "--state-dir", "state",
+                           "--continuous", "--scope-pid", std::to_string(parent.pid())},
+                          directory.path());
+  const auto save = [&] {
+    return Ctl({"--socket=socket", "record", "--since", "10m", "-o", "history"}, directory.path());
+  };
+  // It has some history once it is capturing.
+  EXPECT_TRUE(Eventually([&] { return save().status == 0; })) << daemon.Err();
+  EXPECT_TRUE(WriteFile(directory / "start", "\n").ok());
+  EXPECT_TRUE(Eventually([&] { return parent.Out().ends_with("ended 1\n"); }, 300));
+  Outcome outcome = save();
+  outcome.out = parent.Out();
+  return Load(directory / "history", outcome);
+}
+
+// Each function's share of their sum is near what the workload measured: by default, 3 points.
+void ExpectShares(const Recording& recording, const std::vector<std::string>& functions,
+                  double tolerance = 0.03) {
   const auto clocks = recording.Clocks();
   double clock_total = 0;
   double sampled_total = 0;
@@ -35,7 +64,7 @@ void ExpectShares(const Recording& recording, const std::vector<std::string>& fu
   }
   EXPECT_NEAR(sampled_total / clock_total, 1, 0.03);
   for (const std::string& function : functions) {
-    EXPECT_NEAR(sampled[function] / sampled_total, clocks.at(function) / clock_total, 0.03)
+    EXPECT_NEAR(sampled[function] / sampled_total, clocks.at(function) / clock_total, tolerance)
         << function;
   }
 }
@@ -49,8 +78,7 @@ std::map<int32_t, int64_t> ByThread(const Recording& recording, const std::strin
   return values;
 }
 
-void ExpectMixAddsUp(const std::vector<std::string>& flags) {
-  const Recording recording = RecordTiming("mix", 350, flags);
+void ExpectWeightsSumToElapsedTime(const Recording& recording) {
   const auto elapsed = ByThread(recording, "elapsed");
   ASSERT_EQ(elapsed.size(), 2U);
   for (const auto& [tid, elapsed_ns] : elapsed) {
@@ -59,12 +87,19 @@ void ExpectMixAddsUp(const std::vector<std::string>& flags) {
     EXPECT_NEAR(weight_ns, elapsed_ns, 0.01 * elapsed_ns);
     EXPECT_EQ(weight_ns, recording.LedgerOf(tid).elapsed_ns());
   }
+}
+
+void ExpectMixAddsUp(const std::vector<std::string>& flags) {
+  const Recording recording = RecordTiming("mix", 350, flags);
+  ExpectWeightsSumToElapsedTime(recording);
   ExpectShares(recording, {"ComputeLong", "ComputeShort", "SleepLong", "SleepShort"});
 }
 
 TEST_F(Accuracy, WeightsSumToElapsedTimeAndSharesAreTrue) { ExpectMixAddsUp({}); }
 
 TEST_F(Accuracy, TheSameHoldsWithoutWakers) { ExpectMixAddsUp({"--no-wakers"}); }
+
+TEST_F(Accuracy, TheSameHoldsAtTheDefaultBudget) { ExpectMixAddsUp(DefaultBudget()); }
 
 TEST_F(Accuracy, OneStallAmongTinySleepsHasItsTrueLength) {
   const Recording recording = RecordTiming("stall");
@@ -128,6 +163,11 @@ TEST_F(Accuracy, PeriodicWorkHasItsTrueShare) {
   ExpectShares(RecordTiming("periodic", 10 * kMillisecond), {"OnTheBeat", "OffTheBeat"});
 }
 
+TEST_F(Accuracy, PeriodicWorkHasItsTrueShareAtTheDefaultBudget) {
+  ExpectShares(RecordTiming("periodic", 10 * kMillisecond, DefaultBudget()),
+               {"OnTheBeat", "OffTheBeat"});
+}
+
 TEST_F(Accuracy, WorkAtTheSamplingPeriodCannotHide) {
   ExpectShares(RecordTiming("periodic", kSecond / CaptureOptions().frequency_hz),
                {"OnTheBeat", "OffTheBeat"});
@@ -145,16 +185,49 @@ TEST_F(Accuracy, ARateAboveTheKernelsLimitIsClampedWithAWarning) {
   EXPECT_GT(recording.WeightNs([](auto& s) { return s.In("Work"); }), 0);
 }
 
+// Of the naps that have a stack.
+void ExpectCrowdsShare(const Recording& recording, double tolerance) {
+  const double long_ns = recording.WeightNs([](auto& s) { return s.In("NapLong"); });
+  const double short_ns = recording.WeightNs([](auto& s) { return s.In("NapShort"); });
+  const auto clocks = recording.Clocks();
+  EXPECT_NEAR(long_ns / (long_ns + short_ns),
+              1.0 * clocks.at("NapLong") / (clocks.at("NapLong") + clocks.at("NapShort")),
+              tolerance);
+}
+
 TEST_F(Accuracy, ATightBudgetLengthensThePeriodAndKeepsTheShares) {
   const Recording recording = RecordTiming("crowd", 6000, {"--max-overhead", "3"});
   EXPECT_GE(recording.profile.quality.worst_shedding, Shedding::kLongerPeriod);
   EXPECT_GT(recording.profile.quality.longest_period_ns, 50 * kMillisecond);
   EXPECT_EQ(recording.WeightNs(), recording.LedgerOf().elapsed_ns());
-  const double long_ns = recording.WeightNs([](auto& s) { return s.In("NapLong"); });
-  const double short_ns = recording.WeightNs([](auto& s) { return s.In("NapShort"); });
+  ExpectCrowdsShare(recording, 0.03);
+}
+
+TEST_F(Accuracy, ContinuousCaptureAddsUpAndItsSharesAreTrue) {
+  const Recording recording = RecordContinuously("mix", 2000);
+  ExpectWeightsSumToElapsedTime(recording);
+  // The ledger splits computing from sleeping, however few the samples.
   const auto clocks = recording.Clocks();
-  EXPECT_NEAR(long_ns / (long_ns + short_ns),
-              1.0 * clocks.at("NapLong") / (clocks.at("NapLong") + clocks.at("NapShort")), 0.03);
+  const double computing_ns = clocks.at("ComputeLong") + clocks.at("ComputeShort");
+  const double sleeping_ns = clocks.at("SleepLong") + clocks.at("SleepShort");
+  EXPECT_NEAR(recording.WeightNs([](auto& s) { return s.In("Compute"); }), computing_ns,
+              0.03 * (computing_ns + sleeping_ns));
+  // At 19 Hz there are about 650 samples, so chance alone gives a share an error of 1.5 points.
+  ExpectShares(recording, {"ComputeLong", "ComputeShort", "SleepLong", "SleepShort"}, 4 * 0.015);
+}
+
+// The crowd's stacks cost far more than the budget, so much of its time has none.
+TEST_F(Accuracy, ContinuousCaptureUnderOverloadKeepsTheSharesAndMarksTheRest) {
+  const Recording recording = RecordContinuously("crowd", 6000);
+  const auto clocks = recording.Clocks();
+  const double clock_ns = clocks.at("NapLong") + clocks.at("NapShort");
+  const auto napped_or_marked = [](auto& s) {
+    return s.In("Nap") || s.site.cut == Cut::kUnsampled || s.site.cut == Cut::kLost;
+  };
+  EXPECT_NEAR(recording.WeightNs(napped_or_marked), clock_ns, 0.03 * clock_ns);
+  // The threads nap in step, so chance gives this share an error of 2.5 points. Counting naps in
+  // place of their time would be wrong by 25.
+  ExpectCrowdsShare(recording, 4 * 0.025);
 }
 
 }  // namespace

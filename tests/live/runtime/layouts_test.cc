@@ -1,18 +1,23 @@
 // The daemon's tables of offsets, against each interpreter's own headers.
 
-#include <bit>
 #include <filesystem>
 #include <sstream>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "bpf/runtimes/perl_layout.h"
+#include "bpf/runtimes/python_layout.h"
 #include "daemon/runtime/runtime.h"
+#include "tests/support/live.h"
 #include "tests/support/paths.h"
 #include "tests/support/subprocess.h"
 
 namespace perfd::test {
 namespace {
+
+const Runtime& PythonRuntime() { return *FindRuntime(FrameKind::kPython); }
+const Runtime& PerlRuntime() { return *FindRuntime(FrameKind::kPerl); }
 
 // Compiles one of programs/ with a shell's words, and runs it.
 std::istringstream OutputOf(const std::string& program, const std::string& compiler) {
@@ -26,11 +31,10 @@ std::istringstream OutputOf(const std::string& program, const std::string& compi
 }
 
 template <class Layout>
-void ExpectLayout(const Layout& layout, std::istream& printed) {
-  using Fields = std::array<uint16_t, sizeof(Layout) / sizeof(uint16_t)>;
-  Fields theirs{};
+void ExpectLayout(const perfd_interpreter& interpreter, std::istream& printed) {
+  std::array<uint16_t, sizeof(Layout) / sizeof(uint16_t)> theirs{};
   for (uint16_t& field : theirs) printed >> field;
-  EXPECT_EQ(std::bit_cast<Fields>(layout), theirs);
+  EXPECT_THAT(theirs, testing::ElementsAreArray(interpreter.layout, theirs.size()));
 }
 
 class PythonLayoutTest : public testing::TestWithParam<uint32_t> {};
@@ -38,16 +42,15 @@ class PythonLayoutTest : public testing::TestWithParam<uint32_t> {};
 TEST_P(PythonLayoutTest, MatchesTheHeaders) {
   const uint32_t minor = GetParam();
   const std::string prefix = minor == 11 ? "/usr" : BuildPath(fmt::format("pythons/3.{}", minor));
-  if (!std::filesystem::exists(prefix)) {
-    GTEST_SKIP() << "needs micromamba, to install Python 3." << minor;
-  }
+  PERFD_REQUIRE(std::filesystem::exists(prefix),
+                fmt::format("needs micromamba, to install Python 3.{}", minor));
   DefinedSymbols symbols{{"PyEval_EvalCode", {}}, {"Py_NewRef", {}}};
   if (minor > 10) symbols["Py_Version"].first_bytes = 0x030000f0 | minor << 16;
   const absl::StatusOr<perfd_interpreter> python = PythonRuntime().Recognise(symbols);
   ASSERT_TRUE(python.ok());
   std::istringstream printed =
       OutputOf("python_layout.c", fmt::format("cc -I'{}/include/python3.{}'", prefix, minor));
-  ExpectLayout(python->python, printed);
+  ExpectLayout<perfd_python_layout>(*python, printed);
 }
 
 INSTANTIATE_TEST_SUITE_P(Minor, PythonLayoutTest, testing::Range(10U, 15U),
@@ -59,7 +62,7 @@ TEST(PerlLayoutTest, OffsetsAndOperationsMatchTheHeaders) {
   ASSERT_TRUE(perl.ok());
   std::istringstream printed = OutputOf(
       "perl_layout.c", "cc $(/usr/bin/perl -MExtUtils::Embed -e ccopts) -Wl,--no-as-needed -lperl");
-  ExpectLayout(perl->perl, printed);
+  ExpectLayout<perfd_perl_layout>(*perl, printed);
 
   // An operation is shown only while the interpreter's loop is on the native stack.
   const Mapping mapping{.end = 1, .code = std::make_shared<Code>()};

@@ -1,4 +1,4 @@
-"""Python's frames, in Debian's interpreter and in those that scripts/install-pythons adds."""
+"""Python's frames, in Debian's interpreter. python_versions_test.py has the others."""
 
 import struct
 import subprocess
@@ -6,7 +6,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from ctl_case import BUILD, CtlCase
+from ctl_case import CtlCase
 from scenes import PROGRAMS, Recording, ScriptCase, functions, weight
 
 SCENES = "generators coroutines callbacks größe_λ deep too_deep forks reuse gil"
@@ -97,27 +97,19 @@ class Shared(Debian):
         self.check_exports("Shop.wait")
 
 
-class Python310(Debian):
-    version = "3.10"
+class Launchers(CtlCase):
+    def check_has_frames(self, *command):
+        recording = Recording(self, "launched.data", "--", *command)
+        self.assertGreater(weight(recording.within("brief", state="running")), 50e6)
 
-    @classmethod
-    def interpreter(cls):
-        path = BUILD / "pythons" / cls.version / "bin/python"
-        if not path.exists():
-            raise unittest.SkipTest(f"needs micromamba, to install Python {cls.version}")
-        return path
+    def test_a_brief_script_has_frames_under_a_shell(self):
+        self.check_has_frames("sh", "-c", f"true;/usr/bin/python3 -B {PROGRAMS}/shop.py brief")
 
-
-class Python312(Python310):
-    version = "3.12"
-
-
-class Python313(Python310):
-    version = "3.13"
-
-
-class Python314(Python310):
-    version = "3.14"
+    def test_a_brief_script_has_frames_when_it_is_the_command(self):
+        script = self.work / "launched"
+        script.write_text("#!/usr/bin/python3\n" + (PROGRAMS / "shop.py").read_text())
+        script.chmod(0o755)
+        self.check_has_frames(script, "brief")
 
 
 class UnknownVersion(CtlCase):

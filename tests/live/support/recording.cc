@@ -4,8 +4,7 @@
 #include <stdexcept>
 
 #include "base/file.h"
-#include "cli/profile/loader.h"
-#include "cli/profile/threads.h"
+#include "fold/fold.h"
 #include "tests/support/paths.h"
 
 namespace perfd::test {
@@ -53,11 +52,13 @@ double Recording::WholeFraction(const SampleTest& wanted) const {
 }
 
 Ledger Recording::LedgerOf(int32_t tid) const {
-  Ledger sum;
-  for (const Ledger& ledger : profile.ledgers) {
+  TotalLedger sum;
+  for (const TotalLedger& ledger : profile.ledgers) {
     if (tid == 0 || profile.tables()[ledger.thread].tid == tid) Accumulate(sum, ledger);
   }
-  return sum;
+  std::vector<Ledger> rows;
+  AppendLedger(sum, rows);
+  return rows.front();
 }
 
 std::map<std::string, int64_t> Recording::Clocks() const {
@@ -69,16 +70,20 @@ std::map<std::string, int64_t> Recording::Clocks() const {
 }
 
 Recording Load(const std::string& path, Outcome outcome) {
-  ProfileLoader loader;
+  Fold fold({.keep_samples = true});
   const absl::StatusOr<UniqueFd> file = Open(path);
   absl::Status status = file.status();
   if (status.ok()) {
     status = ReadStream(
-        file->get(), [&](DecodedBatch& batch) { return loader.Add(batch); },
+        file->get(),
+        [&](DecodedBatch& batch) {
+          fold.Add(batch);
+          return absl::OkStatus();
+        },
         [](std::string_view warning) { throw std::runtime_error(std::string(warning)); });
   }
   if (!status.ok()) throw std::runtime_error(status.ToString() + "\n" + outcome.err);
-  return {std::move(loader).Finish(), std::move(outcome)};
+  return {{std::move(fold).Finish()}, std::move(outcome)};
 }
 
 Recording Record(const std::vector<std::string>& arguments) {

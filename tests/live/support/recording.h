@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/profile/profile.h"
+#include "cli/query/profile.h"
 #include "tests/support/subprocess.h"
 
 namespace perfd::test {

@@ -24,9 +24,9 @@ class AccountTest : public testing::Test {
   void See(SiteId site, int64_t time_ns, int64_t weight_ns) {
     account_.Add(Sample{time_ns, weight_ns, thread_, site});
   }
-  Batch Settle(Tally tally, bool closing = false) {
-    tally.thread = thread_;
-    account_.Add(tally);
+  Batch Settle(RawLedger ledger, bool closing = false) {
+    ledger.thread = thread_;
+    account_.Add(ledger);
     Batch batch;
     account_.Settle(kSampling, closing, builder_, batch);
     return batch;

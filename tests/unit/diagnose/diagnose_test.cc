@@ -1,4 +1,4 @@
-#include "cli/diagnose/diagnose.h"
+#include "cli/analysis/diagnose.h"
 
 #include <random>
 
@@ -6,8 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "base/units.h"
-#include "cli/profile/clip.h"
-#include "cli/profile/own_code.h"
+#include "cli/analysis/own_code.h"
 #include "cli/views/diagnosis.h"
 #include "cli/views/views.h"
 #include "tests/support/text_profile.h"
@@ -21,6 +20,15 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 using testing::UnorderedElementsAre;
+
+std::vector<Diagnosis> DiagnoseAll(Profile profile, double k) {
+  OperationSample sample(k);
+  for (const Span& span : profile.spans) sample.Count(profile.tables(), span);
+  sample.FinishCounting();
+  std::erase_if(profile.spans,
+                [&](const Span& span) { return !sample.Keeps(profile.tables(), span); });
+  return Diagnose(profile, FindOwnCode(profile.tables()), sample);
+}
 
 // One thread's operations, made up a step at a time.
 class Service {
@@ -55,13 +63,10 @@ class Service {
       recording.batch.spans.push_back(
           {recording.builder.Add("request"), 0, thread, thread, window.begin_ns, window.end_ns});
     }
-    return test::ProfileOf(recording);
+    return test::ProfileOf(recording, "--native", test::EverySample({.mark_gaps = true}));
   }
 
-  Diagnosis Diagnosed(double k = 1) const {
-    const Profile profile = Recorded();
-    return Diagnose(profile, FindOwnCode(profile.tables()), k).at(0);
-  }
+  Diagnosis Diagnosed(double k = 1) const { return DiagnoseAll(Recorded(), k).at(0); }
 
   std::vector<std::string> Causes() const {
     std::vector<std::string> causes;
@@ -207,7 +212,7 @@ TEST(Diagnose, SpeaksPlainlyAndKeepsNamesAsText) {
     s.Step(s.OneIn(6) ? 40 : 2, "blocked:disk=/db", "co\x1bmmit", ";libc.so.6!fsync");
   });
   const Report report(service.Recorded(), {});
-  const auto diagnoses = Diagnose(report.profile(), FindOwnCode(report.tables()), 1);
+  const auto diagnoses = DiagnoseAll(service.Recorded(), 1);
   const std::string text = DiagnosisText(report, diagnoses);
   EXPECT_THAT(text, HasSubstr("1. co\\x1bmmit is waiting for the disk"));
   EXPECT_THAT(text, ContainsRegex("A slow one, blocked: disk /db\n +fsync +libc.so.6\n"));
@@ -215,6 +220,18 @@ TEST(Diagnose, SpeaksPlainlyAndKeepsNamesAsText) {
   EXPECT_THAT(text, Not(HasSubstr("\x1b")));
   EXPECT_THAT(DiagnosisJson(report, diagnoses),
               HasSubstr(R"("function": "co\u001bmmit", "resource": "disk", "rule": )"));
+}
+
+TEST(Diagnose, CountsAllOfManyOperationsAndLearnsFromASample) {
+  const Service service(120'000, [](Service& s) {
+    s.Step(s.OneIn(40) ? 40 : 2, "blocked:disk=/db", "commit", ";libc.so.6!fsync");
+  });
+  const Diagnosis diagnosis = service.Diagnosed();
+  EXPECT_EQ(diagnosis.operations, 120'000);
+  EXPECT_NEAR(diagnosis.slow, 3000, 200);
+  ASSERT_EQ(diagnosis.findings.size(), 1);
+  EXPECT_EQ(diagnosis.findings[0].function, "commit");
+  EXPECT_NEAR(diagnosis.findings[0].explained, diagnosis.slow, diagnosis.slow / 20);
 }
 
 TEST(Tree, ScoresAgainstChance) {
@@ -248,18 +265,15 @@ TEST(Spans, ViewGivesTheTailAndTheSplit) {
 }
 
 TEST(Spans, HoldAnInstantWhollyAndAWaitInPart) {
-  Profile profile = test::ProfileOf(R"(
+  test::TextRecording recording(R"(
     a/1/a/1 4ms running before
     a/1/a/1 4ms running inside
     a/1/a/1 9ms blocked:disk across exact)");
-  const ThreadId thread = profile.samples.front().thread;
-  profile.spans = {{{},
-                    0,
-                    thread,
-                    thread,
-                    test::kRecordingStartNs + 2 * kMillisecond,
-                    test::kRecordingStartNs + 10 * kMillisecond}};
-  ClipToSpans(profile);
+  const ThreadId thread = recording.batch.samples.front().thread;
+  recording.batch.spans = {{recording.builder.Add("op"), 0, thread, thread,
+                            test::kRecordingStartNs + 2 * kMillisecond,
+                            test::kRecordingStartNs + 10 * kMillisecond}};
+  const Profile profile = test::ProfileOf(recording, "--span op");
   ASSERT_EQ(profile.samples.size(), 2);
   EXPECT_EQ(profile.samples[0].weight_ns, 4 * kMillisecond);
   EXPECT_EQ(profile.samples[1].weight_ns, 2 * kMillisecond);

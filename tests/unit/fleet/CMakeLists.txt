@@ -1,2 +1,2 @@
-perfd_test(fleet_test unit cli_fleet)
+perfd_test(fleet_test unit cli_ship)
 add_subdirectory(servers)

@@ -5,10 +5,10 @@
 #include <gtest/gtest.h>
 
 #include "base/file.h"
-#include "cli/fleet/cursor.h"
 #include "cli/fleet/outliers.h"
-#include "cli/fleet/shipper.h"
 #include "cli/fleet/sql.h"
+#include "cli/ship/cursor.h"
+#include "cli/ship/shipper.h"
 #include "tests/support/paths.h"
 #include "tests/support/text_recording.h"
 
@@ -23,16 +23,16 @@ class LargestTotals : public Destination {
  public:
   std::string Name() const override { return "test"; }
   absl::Status Check() override { return absl::OkStatus(); }
-  absl::Status Send(const Summary& summary, Courier&) override {
-    for (const Summary::Total& total : summary.Unsent()) {
-      int64_t& kept = rows[{summary.segment_id(), total.time_ns, total.site, total.idle}];
-      kept = std::max(kept, total.weight_ns);
-      pushed_ns += total.unsent_ns;
+  absl::Status Send(const MinuteTotals& minutes, Sender&) override {
+    for (const MinuteTotal& total : minutes.threads().Unsent()) {
+      int64_t& kept = rows[{minutes.segment_id(), total.key}];
+      kept = std::max(kept, total.amount);
+      pushed_ns += total.unsent_amount;
     }
     return absl::OkStatus();
   }
 
-  std::map<std::tuple<uint64_t, int64_t, SiteId, bool>, int64_t> rows;
+  std::map<std::pair<uint64_t, MinuteKey>, int64_t> rows;
   int64_t pushed_ns = 0;
 };
 
@@ -54,9 +54,9 @@ TEST(Shipper, CountsEachBatchOnceWhereverItIsKilled) {
 
   for (int trial = 0; trial < 50; ++trial) {
     LargestTotals server;
-    Courier courier({});
+    Sender sender({});
     for (size_t cursor = 0; cursor < batches.size();) {
-      Shipper shipper(server, courier, static_cast<int64_t>(1 + random() % 100) * kSecond);
+      Shipper shipper(server, sender, static_cast<int64_t>(1 + random() % 100) * kSecond);
       const size_t sent = cursor;
       const size_t killed_at = random() % (batches.size() + 10);
       size_t read = 0;
@@ -81,41 +81,44 @@ TEST(Shipper, CountsEachBatchOnceWhereverItIsKilled) {
   }
 }
 
-Summary SummaryOf(const test::TextRecording& recording) {
+std::unique_ptr<MinuteTotals> MinutesOf(const test::TextRecording& recording) {
   const DecodedBatch decoded{recording.batch, recording.builder.tables(), recording.origin, true};
-  Summary summary(decoded);
-  summary.Add(decoded);
-  return summary;
+  auto minutes = std::make_unique<MinuteTotals>(decoded);
+  minutes->Add(decoded);
+  return minutes;
 }
 
-TEST(Summary, SpreadsAWaitOverItsMinutes) {
+std::vector<MinuteTotal> ThreadTotalsOf(const test::TextRecording& recording) {
+  return MinutesOf(recording)->threads().Unsent();
+}
+
+TEST(MinuteTotals, SpreadsAWaitOverItsMinutes) {
   static_assert(test::kRecordingStartNs % kMinute == 20 * kSecond);
   std::vector<int64_t> seconds;
-  for (const auto& total :
-       SummaryOf(test::TextRecording("a/1/a/1 130s blocked:disk main")).Unsent()) {
-    seconds.push_back(total.weight_ns / kSecond);
+  for (const auto& total : ThreadTotalsOf(test::TextRecording("a/1/a/1 130s blocked:disk main"))) {
+    seconds.push_back(total.amount / kSecond);
   }
   EXPECT_THAT(seconds, ElementsAre(40, 60, 30));
 }
 
-TEST(Summary, BoundsTheRowsOfAnAbsurdWait) {
+TEST(MinuteTotals, BoundsTheRowsOfAnAbsurdWait) {
   const test::TextRecording recording("a/1/a/1 9000d blocked:disk main");
-  const std::vector<Summary::Total> totals = SummaryOf(recording).Unsent();
+  const std::vector<MinuteTotal> totals = ThreadTotalsOf(recording);
   int64_t sum_ns = 0;
-  for (const Summary::Total& total : totals) sum_ns += total.weight_ns;
+  for (const MinuteTotal& total : totals) sum_ns += total.amount;
   EXPECT_EQ(sum_ns, 9000 * kDay);
   EXPECT_LE(totals.size(), 1441);
 }
 
-TEST(Summary, JoinsThreadsAndProcessesOfOneProgram) {
+TEST(MinuteTotals, JoinsThreadsAndProcessesOfOneProgram) {
   const test::TextRecording recording(
       "a/1/x/1 1s running f\na/1/y/2 1s running f\na/3/x/3 1s running f");
-  const std::vector<Summary::Total> totals = SummaryOf(recording).Unsent();
+  const std::vector<MinuteTotal> totals = ThreadTotalsOf(recording);
   ASSERT_EQ(totals.size(), 1);
-  EXPECT_EQ(totals[0].weight_ns, 3 * kSecond);
+  EXPECT_EQ(totals[0].amount, 3 * kSecond);
 }
 
-TEST(Summary, JoinsTheUnnamedJitCodeOfAllProcesses) {
+TEST(MinuteTotals, JoinsTheUnnamedJitCodeOfAllProcesses) {
   test::TextRecording recording("a/1/x/1 1s running f\na/2/x/2 1s running f");
   TableBuilder& builder = recording.builder;
   uint64_t process = 0;
@@ -124,18 +127,40 @@ TEST(Summary, JoinsTheUnnamedJitCodeOfAllProcesses) {
                       .awaits_name = builder.Add(JitAddress{++process, 0x1000})};
     sample.site = builder.Add(Site{.stack = builder.Add(Stack{.frame = builder.Add(frame)})});
   }
-  EXPECT_EQ(SummaryOf(recording).Unsent().size(), 1);
+  EXPECT_EQ(ThreadTotalsOf(recording).size(), 1);
 }
 
-TEST(Summary, NamesTheServiceByLabelThenUnitThenProgram) {
+TEST(MinuteTotals, KeepsEventsAndTasksApartFromThreads) {
+  test::TextRecording recording("a/1/x/1 1s running f");
+  TableBuilder& builder = recording.builder;
+  Sample sample = recording.batch.samples[0];
+  const EventTypeId type = builder.Add(EventType{builder.Add("resident"), builder.Add("bytes")});
+  for (const int64_t amount : {8192, -4096}) {
+    recording.batch.events.push_back({type, sample.thread, sample.site, sample.time_ns, amount});
+  }
+  sample.thread = builder.Add(Thread{.process = builder.tables()[sample.thread].process,
+                                     .task = builder.Add(Task{.id = 7})});
+  sample.weight_ns = 5 * kSecond;
+  recording.batch.task_samples.push_back(sample);
+
+  const auto minutes = MinutesOf(recording);
+  const auto amount_is = [](int64_t amount) {
+    return ElementsAre(testing::Field(&MinuteTotal::amount, amount));
+  };
+  EXPECT_THAT(minutes->threads().Unsent(), amount_is(kSecond));
+  EXPECT_THAT(minutes->tasks().Unsent(), amount_is(5 * kSecond));
+  EXPECT_THAT(minutes->events().Unsent(), amount_is(4096));
+}
+
+TEST(MinuteTotals, NamesTheServiceByLabelThenUnitThenProgram) {
   const auto service = [](std::string_view label, std::string_view unit) {
     test::TextRecording recording("nginx/9/nginx/9 1s running main");
     TableBuilder& builder = recording.builder;
     Process process{.pid = 9, .name = builder.Add("nginx"), .unit = builder.Add(unit)};
     if (!label.empty()) process.labels = {{builder.Add("service"), builder.Add(label)}};
     recording.batch.samples[0].thread = builder.Add(Thread{builder.Add(process), 9});
-    const Summary summary = SummaryOf(recording);
-    return std::string(summary.ServiceOf(summary.Unsent()[0].process));
+    const auto minutes = MinutesOf(recording);
+    return std::string(ServiceOf(minutes->tables(), minutes->threads().Unsent()[0].key.process));
   };
   EXPECT_EQ(service("shop", "web.service"), "shop");
   EXPECT_EQ(service("", "web.service"), "web");

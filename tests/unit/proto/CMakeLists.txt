@@ -1,2 +1,2 @@
-perfd_test(stream_test unit cli_profile absl::strings)
+perfd_test(stream_test unit cli_analysis absl::strings)
 add_dependencies(stream_test perfd-ctl)

@@ -9,13 +9,14 @@ namespace perfd::test {
 namespace {
 
 using nlohmann::json;
-using FrozenRecording = ShopTest;
+class FrozenRecording : public ShopTest, public testing::WithParamInterface<int> {};
 
 // Three calls of `serve`, each of which spins and then joins a thread that sleeps.
-TEST_F(FrozenRecording, OfVersion1) {
+TEST_P(FrozenRecording, OpensWhole) {
+  const std::string name = "version-" + std::to_string(GetParam()) + ".data.base64";
   std::string bytes;
-  ASSERT_TRUE(absl::Base64Unescape(*ReadFile(SourcePath("tests/unit/proto/version-1.data.base64")),
-                                   &bytes));
+  ASSERT_TRUE(absl::Base64Unescape(*ReadFile(SourcePath("tests/unit/proto/" + name)), &bytes));
+  ASSERT_EQ(bytes.at(kStreamMagic.size()), GetParam());
   Write("perfd.data", bytes);
 
   const Outcome exported = Try({"export", "--format", "jsonl", "--label", "version=41"});
@@ -47,6 +48,8 @@ TEST_F(FrozenRecording, OfVersion1) {
   EXPECT_EQ(spans["threads"].back()["elapsed_ns"], 127496654);
   EXPECT_EQ(json::parse(Out({"report", "--view", "memory", "--json"}))["peak_rss_bytes"], 1232896);
 }
+
+INSTANTIATE_TEST_SUITE_P(Version, FrozenRecording, testing::Range<int>(1, kStreamVersion + 1));
 
 }  // namespace
 }  // namespace perfd::test

@@ -36,12 +36,15 @@ class RandomRecorder {
       batch.spans.push_back({Text(), random_(), Any<ThreadId>(t.threads), Any<ThreadId>(t.threads),
                              Quantity(), Quantity(), Flip()});
       batch.calls.push_back({Text(), Any<FrameId>(t.frames), Quantity()});
+      AddRowsOfVersion2(batch);
     }
     std::ranges::sort(batch.samples, {},
                       [](const Sample& s) { return std::pair(s.thread, s.time_ns); });
     batch.ledgers.push_back({Any<ThreadId>(t.threads), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, Quantity()});
-    batch.health = {
-        Quantity(), Quantity(), Quantity(), Shedding::kNoWakers, {{"ring", Quantity()}}};
+    batch.task_samples = batch.samples;
+    batch.task_ledgers = batch.ledgers;
+    batch.health = {Quantity(), Quantity(), Quantity(), Shedding::kNoWakers, {{"ring", Quantity()}},
+                    Flip(),     Flip(),     Quantity()};
     batch.notices = {"a notice"};
     return batch;
   }
@@ -56,12 +59,28 @@ class RandomRecorder {
   bool Flip() { return random_() % 2 == 0; }
   StringId Text() { return builder_.Add("name " + std::to_string(random_() % 50)); }
 
+  void AddRowsOfVersion2(Batch& batch) {
+    const Tables& t = tables();
+    const double root = Small();  // the stream keeps a square's root, to the nanosecond
+    batch.totals.push_back({Any<ThreadId>(t.threads), Any<SiteId>(t.sites),
+                            TotalNs{Quantity()} * Small(), Quantity(), Quantity(), root * root,
+                            4 * root * root});
+    batch.late_names.push_back({Any<JitAddressId>(t.jit_addresses), Any<FrameId>(t.frames)});
+    batch.wakeups.push_back({Quantity(), Any<ThreadId>(t.threads), Any<ThreadId>(t.threads),
+                             Any<WakerKind>(kWakerKindNames), Flip()});
+    batch.events.push_back({Any<EventTypeId>(t.event_types), Any<ThreadId>(t.threads),
+                            Any<SiteId>(t.sites), Quantity(), Quantity(), random_()});
+  }
+
   void AddRows() {
     const Tables& t = tables();
+    builder_.Add(JitAddress{random_(), random_()});
+    builder_.Add(EventType{Text(), Text()});
+    builder_.Add(Task{random_(), Any<TaskId>(t.tasks), Any<StackId>(t.stacks), {{Text(), Text()}}});
     builder_.Add(Module{Text(), Text(), Naming::kExportsOnly, Text()});
     builder_.Add(Frame{Text(), Text(), static_cast<uint32_t>(random_()), Any<ModuleId>(t.modules),
                        random_(), random_(), Any<FrameKind>(kFrameKindNames),
-                       FrameRole::kSystemCall, Flip()});
+                       FrameRole::kSystemCall, Flip(), Any<JitAddressId>(t.jit_addresses)});
     builder_.Add(Stack{Any<StackId>(t.stacks), Any<FrameId>(t.frames)});
     builder_.Add(Process{Text(),
                          Small(),
@@ -72,12 +91,13 @@ class RandomRecorder {
                          Text(),
                          Text(),
                          Text(),
-                         {{Text(), Text()}}});
-    builder_.Add(Thread{Any<ProcessId>(t.processes), Small(), Text()});
+                         {{Text(), Text()}},
+                         Text()});
+    builder_.Add(Thread{Any<ProcessId>(t.processes), Small(), Text(), Any<TaskId>(t.tasks)});
     builder_.Add(Site{Any<StackId>(t.stacks), Text(), Any<ThreadId>(t.threads),
                       Any<StackId>(t.stacks), Any<State>(kStateNames), Any<Reason>(kReasonNames),
                       Any<Cut>(kCutNames), Any<WakerKind>(kWakerKindNames), Any<Cut>(kCutNames),
-                      Flip(), Flip()});
+                      Flip(), Flip(), Any<WaitsFor>(kWaitsForNames)});
   }
 
   std::mt19937_64 random_;
@@ -106,17 +126,17 @@ std::string Joined(const std::vector<std::string>& pieces) {
 std::string Word(uint32_t value) { return {reinterpret_cast<const char*>(&value), sizeof(value)}; }
 
 // A segment of one batch, framed as docs/stream-format.md says.
-std::string Framed(const std::string& message) {
+std::string Framed(const std::string& message, uint32_t version = kStreamVersion) {
   std::string packed(ZSTD_compressBound(message.size()), '\0');
   packed.resize(ZSTD_compress(packed.data(), packed.size(), message.data(), message.size(), 1));
-  return "\x89PERFD\r\n" + Word(kStreamVersion) + Word(packed.size()) +
+  return "\x89PERFD\r\n" + Word(version) + Word(packed.size()) +
          Word(crc32_z(0, reinterpret_cast<const Bytef*>(packed.data()), packed.size())) + packed;
 }
 
 TEST(Stream, EveryFieldComesBack) {
   for (uint32_t seed = 0; seed < 30; ++seed) {
     RandomRecorder recorder(seed);
-    const Origin origin{"1.2", "db1", "pid 41", 997, 8, seed % 2 == 0};
+    const Origin origin{"1.2", "db1", "pid 41", 997, 8, seed % 2 == 0, "aarch64"};
     SegmentWriter writer(origin);
     StreamReader reader;
     for (int i = 0; i < 4; ++i) {
@@ -130,7 +150,8 @@ TEST(Stream, EveryFieldComesBack) {
       const Tables& b = recorder.tables();
       EXPECT_TRUE(a.strings == b.strings && a.modules == b.modules && a.frames == b.frames &&
                   a.stacks == b.stacks && a.processes == b.processes && a.threads == b.threads &&
-                  a.sites == b.sites);
+                  a.sites == b.sites && a.jit_addresses == b.jit_addresses && a.tasks == b.tasks &&
+                  a.event_types == b.event_types);
     }
   }
 }
@@ -213,6 +234,58 @@ TEST(Stream, IdsAndEnumeratorsAreChecked) {
     EXPECT_THAT(ReadInPieces(Framed(message.SerializeAsString()), 64).warnings,
                 ElementsAre(HasSubstr("out of range")));
   }
+}
+
+TEST(Stream, ALaterReleasesEnumeratorsReadAsOther) {
+  pb::Batch message;
+  message.mutable_frames()->add_function(0);
+  message.mutable_frames()->add_kind(200);
+  message.mutable_sites()->add_stack(0);
+  message.mutable_sites()->add_reason(200);
+  message.mutable_sites()->add_cut(70'000);
+  message.mutable_sites()->add_waker(200);
+  StreamReader reader;
+  reader.Feed(Framed(message.SerializeAsString()));
+  const Tables& tables = reader.Next().value().value().tables;
+  EXPECT_EQ(tables.frames.at(1).kind, FrameKind::kOther);
+  EXPECT_EQ(tables.sites.at(1).reason, Reason::kOther);
+  EXPECT_EQ(tables.sites.at(1).cut, Cut::kOther);
+  EXPECT_EQ(tables.sites.at(1).waker, WakerKind::kUnknown);
+}
+
+TEST(Stream, Version1sLateNamesMoveToTheirTable) {
+  pb::Batch message;
+  message.set_end_ns(1);
+  message.add_strings("hot");
+  pb::Frames& frames = *message.mutable_frames();
+  for (const int row : {0, 1}) {  // each column holds differences
+    frames.add_function(row);
+    frames.add_entry(row == 0 ? 7 : 0);
+    frames.add_offset(row == 0 ? 0x1000 : 0);
+    frames.add_kind(Index(FrameKind::kJit));
+  }
+  StreamReader reader;
+  reader.Feed(Framed(message.SerializeAsString(), 1));
+  const DecodedBatch decoded = reader.Next().value().value();
+  const Tables& tables = decoded.tables;
+  ASSERT_EQ(decoded.batch.late_names.size(), 1);
+  const LateName& name = decoded.batch.late_names[0];
+  EXPECT_EQ(tables[tables[name.frame].function], "hot");
+  EXPECT_TRUE(tables[name.address] == (JitAddress{7, 0x1000}));
+  EXPECT_TRUE(tables[tables.frames.at(1).awaits_name] == tables[name.address]);
+  EXPECT_EQ(tables.frames.at(1).entry + tables.frames.at(1).offset, 0);
+  EXPECT_EQ(decoded.origin.architecture, "x86_64");
+}
+
+TEST(Stream, Version1sSamplesWithoutTimesAreTotals) {
+  pb::Batch message;
+  message.mutable_samples()->add_thread(0);
+  message.mutable_samples()->add_weight_ns(5);
+  StreamReader reader;
+  reader.Feed(Framed(message.SerializeAsString(), 1));
+  const Batch batch = reader.Next().value().value().batch;
+  EXPECT_THAT(batch.samples, IsEmpty());
+  EXPECT_EQ(batch.totals.at(0).weight_ns, 5);
 }
 
 TEST(Tables, EqualRowsShareAnIdAndTextIsValidUtf8) {

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "cli/formats/gzip.h"
-#include "cli/formats/pprof.pb.h"
-#include "cli/formats/readers.h"
+#include "cli/source/gzip.h"
+#include "cli/source/imported.h"
+#include "cli/source/pprof.pb.h"
 #include "tests/support/live.h"
 #include "tests/unit/reports/shop.h"
 
@@ -261,9 +261,9 @@ TEST_F(FormatTest, DamagedPprofIsRefusedOrHasSoundRows) {
     TableBuilder builder;
     const absl::StatusOr<Batch> batch = ReadPprof(bytes, 1, builder);
     refused += !batch.ok();
-    for (const Sample& sample : batch.value_or(Batch{}).samples) {
-      ASSERT_GT(sample.weight_ns, 0);
-      ASSERT_LT(Index(sample.site), builder.tables().sites.size());
+    for (const Total& total : batch.value_or(Batch{}).totals) {
+      ASSERT_GT(total.weight_ns, 0);
+      ASSERT_LT(Index(total.site), builder.tables().sites.size());
     }
   }
   EXPECT_GT(refused, 100);

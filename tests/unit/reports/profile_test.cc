@@ -2,10 +2,9 @@
 #include <set>
 
 #include "base/text.h"
-#include "cli/profile/aggregate.h"
-#include "cli/profile/filters.h"
-#include "cli/profile/own_code.h"
-#include "cli/profile/recording_writer.h"
+#include "cli/analysis/aggregate.h"
+#include "cli/analysis/own_code.h"
+#include "cli/analysis/threads.h"
 #include "cli/text/source_files.h"
 #include "tests/unit/reports/shop.h"
 
@@ -14,32 +13,11 @@ namespace {
 
 using testing::ElementsAre;
 
-void AddTo(ProfileLoader& loader, const TextRecording& recording) {
-  DecodedBatch decoded{recording.batch, recording.builder.tables(), recording.origin, true};
-  ASSERT_TRUE(loader.Add(decoded).ok());
-}
-
-TextRecording Later(std::string_view text, int64_t delay_ns) {
-  TextRecording recording(text);
-  for (Sample& sample : recording.batch.samples) sample.time_ns += delay_ns;
-  recording.batch.begin_ns += delay_ns;
-  recording.batch.end_ns += delay_ns;
-  return recording;
-}
-
-Profile Filtered(std::string_view text, std::string_view arguments) {
-  Filters filters;
-  Flags flags("test", "");
-  DeclareFilters(flags, filters);
-  const std::vector<std::string_view> words = Split(arguments, ' ');
-  EXPECT_TRUE(flags.Parse({words.begin(), words.end()}).ok()) << arguments;
-  Profile profile = ProfileOf(text);
-  EXPECT_TRUE(ApplyFilters(filters, profile).ok()) << arguments;
-  return profile;
-}
-
+// The same whether samples are kept or summed.
 int64_t SelectedMs(std::string_view text, std::string_view arguments) {
-  return Sum(WeighSites(Filtered(text, arguments))).ns / kMillisecond;
+  const TotalNs ns = Sum(WeighSites(ProfileOf(text, arguments))).ns;
+  EXPECT_EQ(Sum(WeighSites(ProfileOf(text, arguments, {}))).ns, ns) << arguments;
+  return static_cast<int64_t>(ns / kMillisecond);
 }
 
 std::string PathOf(const Tables& tables, StackId stack) {
@@ -51,66 +29,6 @@ std::string PathOf(const Tables& tables, StackId stack) {
 
 std::string FirstPath(const Profile& profile) {
   return PathOf(profile.tables(), profile.tables()[profile.samples.at(0).site].stack);
-}
-
-TEST(Loader, JoinsAWaitAcrossBatchesUnderItsLastSite) {
-  ProfileLoader loader;
-  AddTo(loader, Later("a/1/old/1 1s blocked:lock f unfinished", 0));
-  AddTo(loader, Later("a/1/old/1 1s blocked:lock f unfinished", kSecond));
-  AddTo(loader,
-        Later("a/1/new/1 1s blocked:lock f waker=timer\na/1/new/1 5s blocked:lock f", 2 * kSecond));
-  const Profile profile = std::move(loader).Finish();
-  ASSERT_EQ(profile.samples.size(), 2);
-  EXPECT_EQ(profile.samples[0].time_ns, kRecordingStartNs);
-  EXPECT_EQ(profile.samples[0].weight_ns, 3 * kSecond);
-  EXPECT_EQ(profile.tables()[profile.samples[0].site].waker, WakerKind::kTimer);
-  ASSERT_EQ(LedgersByThread(profile).size(), 1);
-  EXPECT_EQ(LedgersByThread(profile)[0].blocked_ns, 8 * kSecond);
-}
-
-TEST(Loader, KeepsApartWaitsOfOtherHostsStatesOrTimes) {
-  for (const auto& [text, delay_ns] : {std::pair{"host=other\na/1/a/1 1s blocked:lock f", kSecond},
-                                       {"a/1/a/1 1s runnable f", kSecond},
-                                       {"a/1/a/1 1s blocked:lock f", kSecond + 1}}) {
-    ProfileLoader loader;
-    AddTo(loader, Later("a/1/a/1 1s blocked:lock f unfinished", 0));
-    AddTo(loader, Later(text, delay_ns));
-    EXPECT_EQ(std::move(loader).Finish().samples.size(), 2) << text;
-  }
-}
-
-TEST(Loader, OrdersSamplesAndRefusesSumsThatWouldOverflow) {
-  ProfileLoader loader;
-  AddTo(loader, Later("a/1/a/1 1s running late", kHour));
-  AddTo(loader, Later("a/1/a/1 1s running early", 0));
-  const Sample huge{.weight_ns = kMaxTotalNs - 1};
-  EXPECT_TRUE(absl::IsOutOfRange(loader.Add(Batch{.samples = {huge}}, Origin{})));
-  EXPECT_EQ(FirstPath(std::move(loader).Finish()), "early;");
-}
-
-TEST(RecordingWriter, WritesWhatLoadsAsTheSameProfile) {
-  TextRecording recording(std::string(kShop) + "a/1/a/1 1us running f x40000 span=op");
-  recording.batch.health = {2, 3, 4, Shedding::kNoWakers, {{"ring full", 5}}};
-  recording.batch.notices = {"take care"};
-  const Profile profile = ProfileOf(recording);
-  StreamReader reader;
-  ASSERT_TRUE(WriteRecording(profile, [&](std::string_view bytes) {
-                reader.Feed(bytes);
-                return absl::OkStatus();
-              }).ok());
-  ProfileLoader loader;
-  while (auto batch = reader.Next().value()) ASSERT_TRUE(loader.Add(*batch).ok());
-  const Profile copy = std::move(loader).Finish();
-  EXPECT_EQ(copy.samples.size(), profile.samples.size());
-  EXPECT_EQ(Sum(WeighSites(copy)).ns, Sum(WeighSites(profile)).ns);
-  EXPECT_EQ(copy.ledgers.size(), 4);
-  EXPECT_EQ(copy.spans.size(), 1);
-  EXPECT_EQ(copy.end_ns, profile.end_ns);
-  EXPECT_TRUE(copy.origins == profile.origins);
-  EXPECT_EQ(copy.notices, profile.notices);
-  EXPECT_EQ(copy.quality.cost_ns, 3);
-  EXPECT_EQ(copy.quality.worst_shedding, Shedding::kNoWakers);
-  EXPECT_EQ(copy.quality.losses, profile.quality.losses);
 }
 
 TEST(Filters, SelectTheirTime) {
@@ -152,7 +70,8 @@ TEST(Filters, ChooseProcesses) {
 }
 
 TEST(Filters, AWindowRecountsTheLedger) {
-  const Ledger writer = LedgersByThread(Filtered(kShop, "--since +200ms --until +400ms")).at(0);
+  const TotalLedger writer =
+      LedgersByThread(ProfileOf(kShop, "--since +200ms --until +400ms")).at(0);
   EXPECT_EQ(writer.running_ns, 100 * kMillisecond);
   EXPECT_EQ(writer.blocked_ns, 100 * kMillisecond);
 }
@@ -174,10 +93,10 @@ TEST(Filters, KeepTimeInsideSpans) {
 TEST(Filters, HideFrames) {
   constexpr std::string_view kText =
       "a/1/a/1 1s running ~eval;python!f@f.py:1;~call;ext;syscall:read";
-  EXPECT_EQ(FirstPath(Filtered(kText, "--wallclock")), "f;ext;syscall:read;");
-  EXPECT_EQ(FirstPath(Filtered(kText, "--native --no-kernel")), "eval;f;call;ext;");
-  EXPECT_EQ(FirstPath(Filtered(kText, "--hide ^ext")), "f;syscall:read;");
-  EXPECT_EQ(FirstPath(Filtered("a/1/a/1 1s running ~start;~import", "--wallclock")),
+  EXPECT_EQ(FirstPath(ProfileOf(kText, "--wallclock")), "f;ext;syscall:read;");
+  EXPECT_EQ(FirstPath(ProfileOf(kText, "--native --no-kernel")), "eval;f;call;ext;");
+  EXPECT_EQ(FirstPath(ProfileOf(kText, "--hide ^ext")), "f;syscall:read;");
+  EXPECT_EQ(FirstPath(ProfileOf("a/1/a/1 1s running ~start;~import", "--wallclock")),
             "start;import;");
 }
 

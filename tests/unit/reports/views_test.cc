@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "cli/analysis/comparison.h"
 #include "cli/text/columns.h"
-#include "cli/views/comparison.h"
 #include "cli/views/random_stacks.h"
 #include "cli/views/views.h"
 #include "tests/unit/reports/shop.h"
@@ -325,7 +325,7 @@ TEST(Comparison, SamplesOfOneProgramRarelyRaiseAnAlarm) {
       text += fmt::format("a/1/a/1 1ms running f{} x{}\n", f,
                           std::poisson_distribution(200.0 / f)(random));
     }
-    return Report(ProfileOf(text), {});
+    return Report(ProfileOf(text, "--wallclock", ReportNeeds({}, Instants::kOfWakers)), {});
   };
   int alarms = 0;
   for (int pair = 0; pair < 100; ++pair) {

@@ -9,6 +9,9 @@
 namespace perfd {
 namespace {
 
+const Runtime& PythonRuntime() { return *FindRuntime(FrameKind::kPython); }
+const Runtime& PerlRuntime() { return *FindRuntime(FrameKind::kPerl); }
+
 using namespace std::string_view_literals;
 
 std::string Verdict(const Runtime& runtime, const DefinedSymbols& symbols) {

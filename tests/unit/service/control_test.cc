@@ -70,6 +70,13 @@ TEST(RequestTest, LeavesUnsaidOptionsAtTheirDefaults) {
   EXPECT_THAT(options.labels, ElementsAre(Pair("job", "a=b")));
 }
 
+TEST(RequestTest, AClientOfTheReleaseBeforeIsToldWhatToDo) {
+  pb::Request request = PidRequest();
+  request.set_version("0.1.0");
+  EXPECT_THAT(Message(ParseRequest(request.SerializeAsString()).status()),
+              testing::HasSubstr("perfd-ctl is version 0.1.0; restart the daemon"));
+}
+
 TEST(RequestTest, RefusesValuesOutOfRange) {
   using Edit = void (*)(pb::CaptureRequest&);
   const Edit edits[] = {

@@ -1,2 +1,2 @@
-perfd_test(stacks_test unit test_stacks)
+perfd_test(stacks_test unit test_stacks cli_symbolize)
 add_dependencies(stacks_test perfd-object perfd-ctl)

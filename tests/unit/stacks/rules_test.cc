@@ -5,8 +5,9 @@
 #include <fmt/core.h>
 
 #include "daemon/unwind/frame_state.h"
+#include "object/helper/binary.h"
 #include "object/helper/frame_program.h"
-#include "object/helper/rules.h"
+#include "object/helper/instruction_set.h"
 #include "tests/stacks/hostile.h"
 #include "tests/unit/stacks/stack_test.h"
 

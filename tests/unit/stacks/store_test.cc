@@ -12,19 +12,11 @@
 #include "object/client/debug_files.h"
 #include "object/helper/elf_file.h"
 #include "object/helper/sandbox.h"
+#include "tests/support/helpers.h"
 #include "tests/unit/stacks/stack_test.h"
 
 namespace perfd::test {
 namespace {
-
-// The helpers that this thread has started, oldest first.
-std::vector<pid_t> HelperPids() {
-  std::vector<pid_t> pids;
-  const std::string children = *ReadFile("/proc/thread-self/children");
-  for (const std::string_view pid : Split(children, ' '))
-    pids.push_back(std::stoi(std::string(pid)));
-  return pids;
-}
 
 class StoreTest : public StackTest {
  protected:

@@ -3,7 +3,7 @@
 #include <EXTERN.h>
 #include <perl.h>
 
-#include "bpf/script_records.h"
+#include "bpf/runtimes/perl_layout.h"
 
 #define AT offsetof
 #define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #ours)

@@ -11,7 +11,7 @@
 #include <internal/pycore_frame.h>
 #endif
 
-#include "bpf/script_records.h"
+#include "bpf/runtimes/python_layout.h"
 
 #define AT offsetof
 #define THROUGH(type, field) (AT(type, field) + sizeof(((type*)0)->field))

@@ -5,4 +5,5 @@ add_dependencies(unit_tests write_recording perfd-ctl)
 
 perfd_python_test(Fleet.Sql sql_test.py unit)
 perfd_python_test(Fleet.Failures failures_test.py unit)
+perfd_python_test(Fleet.Migration migration_test.py unit)
 perfd_python_test(Fleet.Pyroscope pyroscope_test.py unit)

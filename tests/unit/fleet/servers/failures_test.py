@@ -68,7 +68,7 @@ class Failures(CtlCase):
     def test_a_missing_or_newer_schema(self):
         for words in [self.ship(self.url), ["report", "--fleet", self.url]]:
             self.assert_fails("fleet init", *words, "--database", "other")
-        self.server.query("INSERT INTO perfd.schema (version) VALUES (2)")
+        self.server.query("INSERT INTO perfd.schema (version) VALUES (3)")
         for words in [
             self.ship(self.url),
             ["fleet", "hosts", self.url],

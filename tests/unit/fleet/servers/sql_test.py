@@ -178,6 +178,34 @@ class Questions(CtlCase):
         self.ctl("ship", "--clickhouse", self.url, *database, files[1])
         clickhouse.eventually(lambda: self.totals(*ever) == self.totals(files[1]))
 
+    def copy_of_one_sample(self, database, columns, copies=1):
+        """A new database with one stack, and that many of its rows with these columns changed."""
+        self.ctl("fleet", "init", *self.urls, *self.init_flags, "--database", database)
+        file = self.recording(database, "shop/1/shop/1 1s blocked:disk main;wait", START)
+        self.ctl("ship", "--clickhouse", self.url, "--database", database, file)
+        table = f"{database}.samples_v2"
+        names = [line.split("\t")[0] for line in self.sql(f"DESCRIBE {table}").split("\n")]
+        values = ", ".join(columns.get(name, name) for name in names)
+        clickhouse.query(
+            self.url + "/?insert_distributed_sync=1",
+            f"INSERT INTO {table} SELECT {values} FROM {table} ARRAY JOIN range({copies}) AS n",
+        )
+        return [*self.fleet, "--database", database]
+
+    def test_an_hour_of_ten_thousand_large_hosts_does_not_overflow(self):
+        host_ns = 8000 * 3600 * 10**9
+        columns = {"host": "toString(n)", "source": "toUInt64(n)", "weight_ns": str(host_ns)}
+        source = self.copy_of_one_sample("large", columns, 10_000)
+        report = json.loads(self.ctl("report", *source, "--view", "functions", "--json"))
+        self.assertGreater(report["selected_ns"], 2**64)
+        self.assertEqual(report["selected_ns"], 10_000 * host_ns + 10**9)
+        self.assertIn("100% of the time", self.ctl("report", *source, "--idle"))
+
+    def test_a_later_release_may_add_a_reason(self):
+        source = self.copy_of_one_sample("later", {"reason": "'gpu'"})
+        reasons = {key[3]: ns for key, ns in self.totals(*source).items()}
+        self.assertEqual(reasons, {"disk": 10**9, "other": 10**9})
+
     @unittest.skipIf(GIVEN_URL, "a given server is alone")
     def test_each_shard_holds_some_hosts(self):
         for url in self.urls:

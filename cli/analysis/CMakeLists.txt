@@ -1,0 +1,1 @@
+perfd_library(cli_analysis cli_query)

@@ -1,0 +1,129 @@
+#include "cli/analysis/own_code.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <initializer_list>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace perfd {
+namespace {
+
+bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+}
+
+bool IsLibrarySource(std::string_view path) {
+  static constexpr std::string_view kFolders[] = {
+      "/site-packages/", "/dist-packages/", "/lib/python3", "/lib/perl5/",   "/node_modules/",
+      "/.cargo/",        "/.rustup/",       "/pkg/mod/",    "/vendor/",      "/third_party/",
+      "/_deps/",         "/include/c++/",   "/sysdeps/",    "/libstdc++-v3/"};
+  return StartsWithAny(path, {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/share/", "/lib/",
+                              "/usr/local/include/", "/usr/local/lib/", "/usr/local/go/",
+                              "/usr/local/share/perl", "/usr/src/rustc", "/rustc/", "/cargo/",
+                              "/rust/deps/", "library/", "node:", "<frozen ", "<built-in>"}) ||
+         std::ranges::any_of(kFolders, [&](auto folder) { return path.find(folder) != path.npos; });
+}
+
+bool IsSharedLibrary(std::string_view path) {
+  return path.ends_with(".so") || BaseName(path).find(".so.") != path.npos || path == "[vdso]";
+}
+
+bool IsSystemLibrary(std::string_view path) {
+  return IsSharedLibrary(path) && StartsWithAny(path, {"/usr/lib", "/lib", "["});
+}
+
+// The libraries that every program stands on. Their names say how it waited, and not for what.
+bool IsLanguageRuntime(std::string_view path) {
+  return StartsWithAny(BaseName(path), {"libc.so", "libc-", "libpthread", "ld-", "libstdc++",
+                                        "libc++", "libgcc_s", "libm.so", "[vdso]"});
+}
+
+std::vector<bool> FindOwnByDefault(const Tables& tables) {
+  std::vector<signed char> is_library(tables.strings.size(), -1);
+  const auto is_library_source = [&](StringId file) {
+    signed char& known = is_library[Index(file)];
+    if (known < 0) known = IsLibrarySource(tables[file]);
+    return known != 0;
+  };
+  std::vector<bool> own;
+  for (const Frame& frame : tables.frames) {
+    const bool native = frame.kind == FrameKind::kNative;
+    own.push_back(frame.file != StringId{} && frame.line != 0 && frame.kind != FrameKind::kKernel &&
+                  frame.role == FrameRole::kOrdinary && !is_library_source(frame.file) &&
+                  !(native && IsSystemLibrary(tables[tables[frame.module].path])) &&
+                  !(native && tables[frame.function].starts_with("runtime.")));
+  }
+  return own;
+}
+
+// A relative path may be any run of whole components, since recordings come from other machines.
+std::vector<std::string> FolderForms(const std::vector<std::string>& paths) {
+  std::vector<std::string> forms;
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    forms.push_back((std::filesystem::absolute(path, ignored) / "").lexically_normal());
+    if (!path.starts_with('/')) {
+      forms.push_back("/" + (std::filesystem::path(path) / "").lexically_normal().string());
+    }
+  }
+  return forms;
+}
+
+}  // namespace
+
+std::vector<bool> FindOwnCode(const Tables& tables, const std::vector<std::string>& paths) {
+  if (paths.empty()) return FindOwnByDefault(tables);
+  const std::vector<std::string> forms = FolderForms(paths);
+  const auto is_inside = [&](StringId path) {
+    const std::string padded = fmt::format("/{}/", tables[path]);
+    return std::ranges::any_of(forms, [&](auto& form) { return padded.find(form) != padded.npos; });
+  };
+  std::vector<bool> own;
+  for (const Frame& frame : tables.frames) {
+    own.push_back(is_inside(frame.file) ||
+                  (is_inside(tables[frame.module].path) && !IsLibrarySource(tables[frame.file])));
+  }
+  return own;
+}
+
+std::vector<StackId> FindPlaces(const Tables& tables, const std::vector<bool>& own_frames) {
+  // How well a frame stands for a stack. The deepest of the best rank wins.
+  enum Rank : uint8_t { kKernel, kRuntime, kUnnamed, kLibrary, kProgram, kOwn };
+  std::vector<Rank> module_ranks;
+  for (const Module& module : tables.modules) {
+    const std::string& path = tables[module.path];
+    module_ranks.push_back(IsLanguageRuntime(path) ? kRuntime
+                           : IsSharedLibrary(path) ? kLibrary
+                                                   : kProgram);
+  }
+  const auto rank_of = [&](const Stack& node) {
+    const Frame& frame = tables[node.frame];
+    const Rank module = module_ranks[Index(frame.module)];
+    if (own_frames[Index(node.frame)]) return kOwn;
+    if (frame.kind == FrameKind::kKernel) return kKernel;
+    if (module == kRuntime) return kRuntime;
+    if (frame.function == StringId{}) return kUnnamed;
+    const Frame& caller = tables[tables[node.callers].frame];
+    const bool stands_in = caller.function == StringId{} && caller.module != ModuleId{} &&
+                           module_ranks[Index(caller.module)] == kProgram;
+    return stands_in ? kProgram : module;
+  };
+
+  std::vector<StackId> places(tables.stacks.size());
+  std::vector<Rank> ranks(tables.stacks.size());
+  for (size_t id = 1; id < places.size(); ++id) {
+    const Stack& node = tables.stacks[id];
+    Rank rank = rank_of(node);
+    // Every stack starts at _start, and every cut one at its marker, so neither says anything.
+    if (node.callers == StackId{} && rank == kProgram) rank = kRuntime;
+    const size_t callers = Index(node.callers);
+    places[id] = rank >= ranks[callers] ? static_cast<StackId>(id) : places[callers];
+    ranks[id] = std::max(rank, ranks[callers]);
+  }
+  return places;
+}
+
+}  // namespace perfd

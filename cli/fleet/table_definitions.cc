@@ -1,0 +1,118 @@
+#include "cli/fleet/table_definitions.h"
+
+#include <fmt/format.h>
+
+#include "cli/fleet/sql.h"
+
+namespace perfd {
+namespace {
+
+// Stacks and frames outlive the samples that refer to them.
+constexpr uint32_t kGraceDays = 2;
+
+// cli/ship/clickhouse_rows.cc writes all these columns in this order.
+constexpr std::string_view kFrameColumns =
+    "id UInt64, day Date, function String, named UInt8, file String, line UInt32, module String, "
+    "build_id String, entry UInt64, kind String, role String, inlined UInt8";
+constexpr std::string_view kStackColumns =
+    "id UInt64, day Date, leaf String, cut String, frames Array(UInt64)";
+constexpr std::string_view kSourceColumns =
+    "service String, host String, process String, cgroup String, unit String, container String, "
+    "labels Array(String), source UInt64, time DateTime('UTC')";
+
+std::string Version1SampleColumns() {
+  return fmt::format(
+      "{}, idle UInt8, state String, reason String, stack UInt64, weight_ns UInt64, "
+      "period_ns UInt64",
+      kSourceColumns);
+}
+
+// Rows are running totals. Of two with one key, the later has the larger `growing` column.
+TableDefinition TotalsTable(std::string_view name, std::string columns, std::string_view growing,
+                            std::string_view key) {
+  return {.name = name,
+          .columns = std::move(columns),
+          .engine = fmt::format("ReplacingMergeTree({}) PARTITION BY toYYYYMMDD(time) "
+                                "ORDER BY (service, time, source, {})",
+                                growing, key),
+          .sharding_key = "cityHash64(host)",
+          .age = "time",
+          .by_day = true};
+}
+
+TableDefinition ContentTable(std::string_view name, std::string_view columns) {
+  return {name, std::string(columns), "ReplacingMergeTree(day) ORDER BY id", "id", "day"};
+}
+
+}  // namespace
+
+std::vector<TableDefinition> TableDefinitions() {
+  const std::string samples =
+      Version1SampleColumns() + ", waits_for String, sample_count UInt64, variance Float32";
+  const std::string events = fmt::format(
+      "{}, event String, event_unit String, stack UInt64, amount Int64, sample_count UInt64",
+      kSourceColumns);
+  return {
+      ContentTable(kFramesTable, kFrameColumns),
+      ContentTable(kStacksTable, kStackColumns),
+      {kReportsTable, "service String, host String, time DateTime('UTC'), labels Array(String)",
+       "ReplacingMergeTree(time) ORDER BY (service, host)", "cityHash64(host)", "time"},
+      TotalsTable(kSamplesTable, samples, "weight_ns", "idle, state, reason, waits_for, stack"),
+      TotalsTable(kTaskSamplesTable, samples + ", created_at UInt64", "weight_ns",
+                  "idle, state, reason, waits_for, stack, created_at"),
+      // An amount can shrink, as when memory is released.
+      TotalsTable(kEventsTable, events, "sample_count", "event, event_unit, stack"),
+  };
+}
+
+std::string LocalName(std::string_view table, const Schema& schema) {
+  return fmt::format("{}{}", table, schema.cluster.empty() ? "" : "_local");
+}
+
+std::vector<std::string> CreateTablesSql(const ClickHouse& server, const Schema& schema) {
+  const std::string& database = server.options().database;
+  std::vector<std::string> sql = {"CREATE DATABASE IF NOT EXISTS " + database};
+  for (const TableDefinition& table : TableDefinitions()) {
+    const std::string local = LocalName(table.name, schema);
+    sql.push_back(fmt::format(
+        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {}{}", server.Table(local), table.columns,
+        table.engine, schema.has_ttl && table.by_day ? " SETTINGS ttl_only_drop_parts = 1" : ""));
+    if (schema.has_ttl) {
+      sql.push_back(fmt::format("ALTER TABLE {} MODIFY TTL {} + INTERVAL {} DAY",
+                                server.Table(local), table.age,
+                                schema.retain_days + (table.by_day ? 0 : kGraceDays)));
+    }
+    if (schema.cluster.empty()) continue;
+    sql.push_back(
+        fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = Distributed({}, {}, {}, {})",
+                    server.Table(table.name), table.columns, SqlText(schema.cluster),
+                    SqlText(database), SqlText(local), table.sharding_key));
+  }
+  return sql;
+}
+
+std::vector<std::string> CreateViewsSql(const ClickHouse& server, const Schema& schema) {
+  std::vector<std::string> sql;
+  // A Merge table passes FINAL and conditions on to the table's index. An old server's View would
+  // read every row.
+  const auto add = [&](std::string_view name, std::string_view columns, std::string_view table) {
+    sql.push_back(fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = Merge({}, '^{}$')",
+                              server.Table(name), columns, SqlText(server.options().database),
+                              table));
+  };
+  const auto alias = [&](std::string_view name, std::string_view columns, std::string_view table) {
+    add(name, columns, table);
+    if (!schema.cluster.empty()) add(LocalName(name, schema), columns, LocalName(table, schema));
+  };
+  alias("frames", kFrameColumns, kFramesTable);
+  alias("stacks", kStackColumns, kStacksTable);
+  alias("samples", Version1SampleColumns(), kSamplesTable);
+  sql.push_back(fmt::format(
+      "CREATE MATERIALIZED VIEW IF NOT EXISTS {} TO {} AS SELECT DISTINCT service, host, time, "
+      "labels FROM {}",
+      server.Table("reports_feed"), server.Table(LocalName(kReportsTable, schema)),
+      server.Table(LocalName(kSamplesTable, schema))));
+  return sql;
+}
+
+}  // namespace perfd

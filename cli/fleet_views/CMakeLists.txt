@@ -1,0 +1,1 @@
+perfd_library(cli_fleet_views cli_fleet)

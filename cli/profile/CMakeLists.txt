@@ -1,1 +1,0 @@
-perfd_library(cli_profile cli_filter)

@@ -1,0 +1,1 @@
+perfd_library(cli_query cli_source perfd_fold)

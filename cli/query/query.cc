@@ -1,0 +1,174 @@
+#include "cli/query/query.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "cli/query/selection.h"
+#include "fold/fold.h"
+
+namespace perfd {
+namespace {
+
+// With the copy that thinning makes, and a view's sums, this many rows take about 100 MB.
+constexpr size_t kMaxHistoryRows = 1'000'000;
+// A capture without wakers has no use for its instants. After this many samples it is taken for
+// one.
+constexpr size_t kSamplesToFindAWaker = 500'000;
+
+class QueryRun {
+ public:
+  QueryRun(const Source& source, const Query& query)
+      : needs_(query.needs),
+        summarises_(source.history && !query.exact),
+        max_samples_(query.max_samples != 0 ? query.max_samples
+                     : source.history       ? kMaxHistorySamples
+                                            : kMaxFileSamples),
+        selection_(source, query.filters,
+                   {.totals_suffice = summarises_,
+                    .finds_idle = true,
+                    .finds_wakers = needs_.instants == Instants::kOfWakers,
+                    .max_spans = max_samples_}) {}
+
+  absl::StatusOr<Profile> Run() && {
+    PERFD_TRY(FoldSelection());
+    // Roll-ups tell quickly whether there are too many samples. There are not, so read them.
+    if (needs_.instants == Instants::kAll && samples_in_roll_ups_ > 0) {
+      selection_.NeedSamples();
+      PERFD_TRY(FoldSelection());
+    }
+    if (gave_up_on_wakers_ && has_wakers_) {
+      expects_wakers_ = true;
+      PERFD_TRY(FoldSelection());
+    }
+    Profile profile{std::move(*fold_).Finish()};
+    fold_.reset();
+    profile.warnings = selection_.warnings();
+    if (needs_.instants == Instants::kAll) PERFD_TRY(TurnTotalsIntoSamples(profile));
+    if (needs_.instants == Instants::kOfWakers && has_wakers_) PERFD_TRY(AddWakers(profile));
+    profile.idle = selection_.FindIdle(profile.tables());
+    return profile;
+  }
+
+ private:
+  absl::Status FoldSelection() {
+    return selection_.VisitOrRestart([&](DecodedBatch& decoded) { return Add(decoded); },
+                                     [&] { Restart(); });
+  }
+
+  void Restart() {
+    fold_.emplace(Fold::Options{.max_rows = summarises_ ? kMaxHistoryRows : SIZE_MAX,
+                                .keep_samples = needs_.instants != Instants::kNone,
+                                .make_importer = selection_.Importers(needs_.stacks)});
+    samples_in_roll_ups_ = 0;
+    has_wakers_ = gave_up_on_wakers_ = false;
+  }
+
+  absl::Status Add(DecodedBatch& decoded) {
+    Batch& batch = decoded.batch;
+    std::erase_if(batch.spans, [&](const Span& span) {
+      return !needs_.keeps_span || !needs_.keeps_span(decoded.tables, span);
+    });
+    if (needs_.instants == Instants::kAll) return AddWithInstants(decoded);
+    batch.memory.clear();
+    const auto is_woken = [&](const auto& row) {
+      return decoded.tables[row.site].waker_thread != ThreadId{};
+    };
+    has_wakers_ = has_wakers_ || std::ranges::any_of(batch.samples, is_woken) ||
+                  std::ranges::any_of(batch.totals, is_woken);
+    if (fold_->keeps_samples() && !IsWorthKeepingSamples(batch)) fold_->StopKeepingSamples();
+    fold_->Add(decoded);
+    return absl::OkStatus();
+  }
+
+  bool IsWorthKeepingSamples(const Batch& next) {
+    const size_t count = fold_->sums().samples.size() + next.samples.size();
+    if (!next.totals.empty() || count > max_samples_ || fold_->is_full()) return false;
+    gave_up_on_wakers_ = !has_wakers_ && !expects_wakers_ && count > kSamplesToFindAWaker;
+    return !gave_up_on_wakers_;
+  }
+
+  absl::Status AddWithInstants(DecodedBatch& decoded) {
+    Batch& batch = decoded.batch;
+    if (summarises_) {
+      for (const Total& total : std::exchange(batch.totals, {})) {
+        AddCount(samples_in_roll_ups_, total.samples);
+      }
+    }
+    const Sums& held = fold_->sums();
+    if (samples_in_roll_ups_ + held.samples.size() + held.spans.size() + batch.samples.size() +
+            batch.spans.size() >
+        max_samples_) {
+      return TooManySamples();
+    }
+    fold_->Add(decoded);
+    return absl::OkStatus();
+  }
+
+  absl::Status TooManySamples() const {
+    return absl::ResourceExhaustedError(fmt::format(
+        "this needs the time of each sample, and more than {} are selected; narrow them with "
+        "--since, --until or --process, or raise --max-samples",
+        FormatCount(max_samples_)));
+  }
+
+  absl::Status TurnTotalsIntoSamples(Profile& profile) const {
+    std::vector<Sample> samples;
+    for (const Total& total : profile.totals) {
+      if (samples.size() + total.weight_ns / kLongestSampleNs > max_samples_) {
+        return TooManySamples();
+      }
+      for (TotalNs left_ns = total.weight_ns; left_ns > 0; left_ns -= kLongestSampleNs) {
+        samples.push_back({0, static_cast<int64_t>(std::min(left_ns, kLongestSampleNs)),
+                           total.thread, total.site});
+      }
+      profile.timed = false;
+    }
+    profile.samples.insert(profile.samples.begin(), samples.begin(), samples.end());
+    profile.totals = {};
+    return absl::OkStatus();
+  }
+
+  absl::Status AddWakers(Profile& profile) {
+    if (!profile.timed) return absl::OkStatus();
+    bool too_many = !profile.has_instants();
+    if (!too_many && selection_.rejected_any()) {
+      Fold fold({.keep_samples = true, .make_importer = selection_.Importers(needs_.stacks)});
+      const absl::Status read = selection_.VisitWakers([&](DecodedBatch& decoded) {
+        fold.Add(decoded);
+        too_many = fold.sums().samples.size() > max_samples_;
+        return too_many ? TooManySamples() : absl::OkStatus();
+      });
+      if (!too_many) PERFD_TRY(read);
+      Sums wakers = std::move(fold).Finish();
+      Batch rows{.samples = too_many ? std::vector<Sample>() : std::move(wakers.samples)};
+      TableImporter(wakers.tables(), profile.builder).Import(rows);
+      profile.waker_samples = std::move(rows.samples);
+    }
+    if (too_many) {
+      profile.notices.emplace_back(
+          "there are too many samples to tell what wakers did meanwhile; narrow the time with "
+          "--since and --until");
+    }
+    return absl::OkStatus();
+  }
+
+  const Needs& needs_;
+  const bool summarises_;
+  const size_t max_samples_;
+  Selection selection_;
+  std::optional<Fold> fold_;
+  int64_t samples_in_roll_ups_ = 0;
+  bool has_wakers_ = false;
+  bool gave_up_on_wakers_ = false;
+  bool expects_wakers_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<Profile> RunQuery(const Source& source, const Query& query) {
+  return QueryRun(source, query).Run();
+}
+
+}  // namespace perfd

@@ -1,0 +1,43 @@
+// From a source, through the filters, to a Profile.
+#pragma once
+
+#include <functional>
+
+#include "cli/query/profile.h"
+#include "cli/query/stack_edits.h"
+
+namespace perfd {
+
+// How many samples and operations a query may hold, at 24 and 40 bytes each.
+inline constexpr int64_t kMaxHistorySamples = 2'000'000;
+inline constexpr int64_t kMaxFileSamples = 60'000'000;
+
+enum class Instants : uint8_t {
+  kNone,  // the time may all be in totals
+  // Samples, if there are not too many, and with them all that the wakers did. They are wanted only
+  // to follow waits to their causes.
+  kOfWakers,
+  // Samples and memory readings. A source that has no times gives its totals as samples at time 0.
+  kAll,
+};
+
+// What the reader of a profile needs of it.
+struct Needs {
+  StackEdits stacks;
+  Instants instants{};
+  // With Instants::kAll, which operations to keep. None by default.
+  std::function<bool(const Tables&, const Span&)> keeps_span;
+};
+
+inline bool KeepsEverySpan(const Tables&, const Span&) { return true; }
+
+struct Query {
+  Filters filters;
+  Needs needs;
+  bool exact = false;       // history's totals are neither rolled up nor thinned
+  int64_t max_samples = 0;  // 0 for the source's own limit
+};
+
+absl::StatusOr<Profile> RunQuery(const Source& source, const Query& query);
+
+}  // namespace perfd

@@ -1,0 +1,33 @@
+// Cuts batches down to --since and --until.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "cli/filter/time_window.h"
+#include "proto/stream.h"
+
+namespace perfd {
+
+// For one reading of the source.
+class WindowClip {
+ public:
+  // Counts of calls have no instants, so they go unless the window takes in the whole source.
+  WindowClip(TimeWindow window, bool keeps_calls) : window_(window), keeps_calls_(keeps_calls) {}
+
+  // Keeps the spans that lie wholly inside, and each process's memory reading at the start. A batch
+  // that is wholly outside loses its times. Ledgers are left for LedgerRecount.
+  absl::Status Apply(DecodedBatch& decoded);
+
+ private:
+  void ClipSamples(const Tables& tables, std::vector<Sample>& samples);
+  void ClipMemory(Batch& batch);
+
+  TimeWindow window_;
+  bool keeps_calls_;
+  // Of this segment.
+  std::vector<bool> waiting_at_end_;  // by thread row
+  std::map<ProcessId, int64_t> bytes_at_start_;
+};
+
+}  // namespace perfd

@@ -1,0 +1,26 @@
+#include "cli/source/fleet.h"
+
+#include "cli/fleet/reader.h"
+
+namespace perfd {
+
+absl::StatusOr<Source> FleetSource(const std::string& url, const FleetOptions& options,
+                                   const Filters& filters) {
+  PERFD_ASSIGN(ClickHouse connection, ClickHouse::Create(url, options));
+  const auto server = std::make_shared<ClickHouse>(std::move(connection));
+  const auto read = [server, filters](const ReadRequest&,
+                                      const BatchVisitor& visit) -> absl::StatusOr<Warnings> {
+    bool found = false;
+    std::string target;
+    PERFD_TRY(ReadFleet(*server, filters, [&](DecodedBatch& decoded) {
+      found = found || !decoded.batch.totals.empty();
+      target = decoded.origin.target;
+      return visit(decoded);
+    }));
+    if (found) return Warnings();
+    return Warnings{"no samples are selected from " + target + "; see `perfd-ctl fleet hosts`"};
+  };
+  return Source{read};
+}
+
+}  // namespace perfd

@@ -1,0 +1,66 @@
+// What the probes have reported since the last batch: unwound, with the stacks' bytes dropped, but
+// not yet named or weighed. Times are monotonic.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "bpf/records.h"
+#include "daemon/process/address_space.h"
+#include "proto/tables.h"
+
+namespace perfd {
+
+// Names a thread for the whole capture, through renames, exec and the reuse of its id.
+enum class ThreadSerial : uint64_t {};
+
+// A thread seen at a site. Unless the site is exact, the weight is only an estimate.
+struct RawSample {
+  ThreadSerial serial{};
+  Sample sample;
+};
+
+// A thread's totals since it came into scope.
+struct RawLedger {
+  ThreadSerial serial{};
+  ThreadId thread{};
+  int64_t time_ns = 0;
+  perfd_totals totals{};
+  perfd_counters counters{};
+  perfd_wait open_wait{};
+  SiteId open_site{};           // where it is blocked, in the first ledger of that wait
+  bool open_site_sent = false;  // in this ledger or an earlier one
+  bool exiting = false;
+  bool gone = false;  // nothing more will be heard of it
+};
+
+// The caller is a stack of one frame, so that it is named with the others.
+struct Calls {
+  CallCount row;
+  StackId caller{};
+};
+
+struct RawBatch {
+  // Notes a file or process that has cost stacks or names by not answering.
+  void NoteStall(const std::string& name) {
+    constexpr size_t kMostNamed = 32;
+    if (stalled.size() < kMostNamed) stalled.insert(name);
+  }
+
+  TableBuilder builder;           // its native frames have no names yet
+  std::map<ModuleId, Code> code;  // behind each module of those frames
+
+  std::vector<RawSample> samples;
+  std::vector<RawLedger> ledgers;
+  std::vector<MemoryReading> memory;
+  std::vector<Span> spans;
+  std::vector<Calls> calls;
+  std::vector<LateName> late_names;
+  std::map<std::string, int64_t> losses;
+  std::vector<std::string> notices;
+  std::set<std::string> stalled;
+};
+
+}  // namespace perfd

@@ -1,0 +1,1 @@
+perfd_library(perfd_fold perfd_proto)

@@ -1,0 +1,81 @@
+// The probes and each runtime's walker, before the verifiers of Debian's kernels.
+
+#include "daemon/capture/probes.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "daemon/runtime/runtime.h"
+#include "tests/guest/guest.h"
+#include "tests/live/support/recording.h"
+
+namespace perfd::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Key;
+using testing::Not;
+
+using Verifier = GuestTest;
+
+// Half of the kernel's limit, so that growth is noticed before a kernel refuses it.
+constexpr int64_t kMostInstructions = 500'000;
+
+TEST_F(Verifier, AcceptsEachWalkerByItselfWithRoomToSpare) {
+  const auto probes = Probes::Load({.pids = {getpid()}, .span_functions = {"any"}, .marks = true});
+  ASSERT_TRUE(probes.ok()) << probes.status();
+  Walkers& walkers = (*probes)->walkers();
+  constexpr uint16_t kUnusedId = PERFD_RUNTIMES - 1;
+  walkers.Load(kUnusedId, "unloadable");
+  walkers.AwaitLoads();
+  EXPECT_THAT(walkers.TakeNotices(), ElementsAre(HasSubstr("stacks have no unloadable frames")));
+
+  for (const Runtime* runtime : Runtimes()) {
+    const std::string program = fmt::format("{}_on_timer", runtime->name());
+    EXPECT_THAT((*probes)->verifier_counts(), Not(Contains(Key(program))));
+    walkers.Load(IdOf(*runtime), runtime->name());
+    walkers.AwaitLoads();
+    EXPECT_THAT(walkers.TakeNotices(), IsEmpty());
+    EXPECT_THAT((*probes)->verifier_counts(), Contains(Key(program)));
+  }
+  for (const auto& [program, instructions] : (*probes)->verifier_counts()) {
+    fmt::print("verified {:>7} instructions in {}\n", instructions, program);
+    EXPECT_LT(instructions, kMostInstructions) << program;
+  }
+
+  ASSERT_TRUE((*probes)->Sweep(SweepKind::kSeed, MonotonicNs(), [] {}).ok());
+  EXPECT_TRUE((*probes)->sweep_sees_page_tables());
+}
+
+TEST_F(Verifier, WalkersNameRunningAndWaitingScripts) {
+  const std::vector<std::string> commands[] = {{"/usr/bin/python3", "-c", R"(
+import time
+def spin():
+    end = time.process_time() + 1
+    while time.process_time() < end: sum(range(999))
+def nap(): time.sleep(2)
+spin(); nap())"},
+                                               {"/usr/bin/perl", "-e", R"(
+sub spin { my $end = (times)[0] + 1; while ((times)[0] < $end) { $n += $_ for 1..999 } }
+sub nap { sleep 2 }
+spin(); nap())"}};
+  for (std::vector<std::string> words : commands) {
+    SCOPED_TRACE(words[0]);
+    words.insert(words.begin(), {"-F", "99", "--"});
+    const Recording recording = Record(words);
+    const auto weight_ns = [&](State state, std::string_view function) {
+      return recording.WeightNs([&](const SampleView& s) {
+        const Frame* frame = s.Find(function);
+        return s.site.state == state && frame != nullptr && FindRuntime(frame->kind) != nullptr;
+      });
+    };
+    EXPECT_GT(weight_ns(State::kRunning, "spin"), kSecond / 2);
+    EXPECT_GT(weight_ns(State::kBlocked, "nap"), kSecond);
+  }
+}
+
+}  // namespace
+}  // namespace perfd::test

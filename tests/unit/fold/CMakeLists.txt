@@ -1,0 +1,1 @@
+perfd_test(fold_test unit cli_analysis)
