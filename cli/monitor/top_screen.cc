@@ -20,9 +20,9 @@ constexpr size_t kFunctionColumns = 40;
 constexpr size_t kProcessColumns = 22;
 
 // Most of a machine's threads sleep all day, and would crowd out the rest.
-enum Doing { kOnCpu, kWaiting, kAsleep, kActivities };
-constexpr std::array<std::string_view, kActivities> kActivityTitles = {
-    "running, or waiting for a CPU", "blocked", "blocked throughout"};
+enum TopGroup { kOnCpu, kWaiting, kAsleep, kTopGroups };
+constexpr std::array<std::string_view, kTopGroups> kGroupTitles = {"running, or waiting for a CPU",
+                                                                   "blocked", "blocked throughout"};
 
 struct TopSection {
   int64_t total_ns = 0;
@@ -56,37 +56,37 @@ std::string TopRow(const Tables& tables, ProcessId id, const Site& site) {
                      Printable(StateLabel(tables, site)), Printable(InnermostCalls(tables, site)));
 }
 
-std::array<TopSection, kActivities> TopSections(const Tables& tables, const Batch& batch) {
+std::array<TopSection, kTopGroups> TopSections(const Tables& tables, const Batch& batch) {
   std::set<ThreadId> awake;
   for (const Ledger& ledger : batch.ledgers) {
     if (ledger.running_ns + ledger.runnable_ns > 0) awake.insert(ledger.thread);
   }
-  std::map<std::tuple<Doing, ProcessId, SiteId>, int64_t> sums;
+  std::map<std::tuple<TopGroup, ProcessId, SiteId>, int64_t> sums;
   for (const Sample& sample : batch.samples) {
     const Site& site = tables[sample.site];
     const bool stalled = site.reason == Reason::kDisk || site.reason == Reason::kMemory;
-    const Doing activity = site.state == State::kRunning || site.state == State::kRunnable ? kOnCpu
+    const TopGroup group = site.state == State::kRunning || site.state == State::kRunnable ? kOnCpu
                            : stalled || awake.contains(sample.thread) ? kWaiting
                                                                       : kAsleep;
-    sums[{activity, tables[sample.thread].process, sample.site}] += sample.weight_ns;
+    sums[{group, tables[sample.thread].process, sample.site}] += sample.weight_ns;
   }
-  std::array<TopSection, kActivities> sections;
+  std::array<TopSection, kTopGroups> sections;
   for (const auto& [key, ns] : sums) {
-    const auto [activity, process, site] = key;
-    sections[activity].total_ns += ns;
-    sections[activity].rows[TopRow(tables, process, tables[site])] += ns;
+    const auto [group, process, site] = key;
+    sections[group].total_ns += ns;
+    sections[group].rows[TopRow(tables, process, tables[site])] += ns;
   }
   return sections;
 }
 
 // Deals the screen's rows out in turn, at half the pace to the sleepers.
-std::array<size_t, kActivities> DealRows(const std::array<TopSection, kActivities>& sections,
-                                         size_t available) {
-  std::array<size_t, kActivities> dealt{};
+std::array<size_t, kTopGroups> DealRows(const std::array<TopSection, kTopGroups>& sections,
+                                        size_t available) {
+  std::array<size_t, kTopGroups> dealt{};
   for (size_t turn = available; turn > 0; --turn) {
-    for (const Doing activity : {kOnCpu, kWaiting, kAsleep, kOnCpu, kWaiting}) {
-      if (available == 0 || dealt[activity] == sections[activity].rows.size()) continue;
-      ++dealt[activity];
+    for (const TopGroup group : {kOnCpu, kWaiting, kAsleep, kOnCpu, kWaiting}) {
+      if (available == 0 || dealt[group] == sections[group].rows.size()) continue;
+      ++dealt[group];
       --available;
     }
   }
@@ -107,17 +107,16 @@ std::string TopScreen(const DecodedBatch& decoded, ScreenSize size) {
       fmt::format("Each figure is an average number of threads, over the last {}.",
                   FormatDuration(length_ns))};
 
-  const std::array<TopSection, kActivities> sections = TopSections(decoded.tables, batch);
+  const std::array<TopSection, kTopGroups> sections = TopSections(decoded.tables, batch);
   const size_t fixed_rows = lines.size() + 2 * sections.size();
   const auto dealt = DealRows(sections, size.rows - std::min(size.rows, fixed_rows));
-  for (const Doing activity : {kOnCpu, kWaiting, kAsleep}) {
-    const TopSection& section = sections[activity];
+  for (const TopGroup group : {kOnCpu, kWaiting, kAsleep}) {
+    const TopSection& section = sections[group];
     lines.emplace_back();
-    lines.push_back(
-        fmt::format("{:7.2f}  {}", section.total_ns / length_ns, kActivityTitles[activity]));
+    lines.push_back(fmt::format("{:7.2f}  {}", section.total_ns / length_ns, kGroupTitles[group]));
     std::vector<std::pair<std::string, int64_t>> rows(section.rows.begin(), section.rows.end());
     std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
-    rows.resize(dealt[activity]);
+    rows.resize(dealt[group]);
     for (const auto& [text, ns] : rows) {
       lines.push_back(fmt::format("{:9.2f}  {}", ns / length_ns, text));
     }
