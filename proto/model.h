@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/naming.h"
+
 namespace perfd {
 
 // Row numbers in `Tables`. Row 0 of every table is the empty row, and means "none" or "unknown".
@@ -80,8 +82,6 @@ enum class WakerKind : uint8_t {
   kNetwork,
   kInterrupt,
 };
-// How much of a module could be named.
-enum class Naming : uint8_t { kLines, kFunctionsOnly, kExportsOnly, kNothing };
 
 // What profiling gave up to stay within its budget. Each level includes those before it.
 enum class Shedding : uint8_t { kNone, kLongerPeriod, kNoWakers, kNoScheduler };

@@ -23,6 +23,7 @@ struct MinuteKey {
   SiteId created_at{};  // of tasks
   EventTypeId event{};
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): no pointer
   auto operator<=>(const MinuteKey&) const = default;
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const MinuteKey& key) {

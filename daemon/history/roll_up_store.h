@@ -27,6 +27,7 @@ struct RollUpKey {
   uint64_t count = 0;
   int64_t segment_bytes = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): no pointer
   auto operator<=>(const RollUpKey&) const = default;
 };
 

@@ -52,11 +52,13 @@ class Background {
   Pending<T> Run(Subject subject, Lane lane, Work work) {
     Pending<T> pending;
     pending.result_ = std::make_shared<T>();
-    pending.interest_ = std::make_shared<typename Pending<T>::Interest>(
-        objects_.workers(),
-        Submit(std::move(subject), lane,
-               [work = std::move(work), result = pending.result_,
-                objects = objects_.Share()]() mutable { *result = work(*objects); }));
+    std::function<void()> job = [work = std::move(work), result = pending.result_,
+                                 objects = objects_.Share()]() mutable {
+      *result = work(*objects);
+    };
+    const std::shared_ptr<Job> submitted = Submit(std::move(subject), lane, std::move(job));
+    pending.interest_ =
+        std::make_shared<typename Pending<T>::Interest>(objects_.workers(), submitted);
     return pending;
   }
 

@@ -10,6 +10,7 @@
 #include "daemon/object/object_store.h"
 #include "daemon/process/address_space.h"
 #include "object/protocol/registers.h"
+#include "proto/model.h"
 
 namespace perfd {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/model.h"
+#include "base/naming.h"
 
 namespace perfd {
 

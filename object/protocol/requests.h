@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "base/naming.h"
 #include "object/protocol/unwind_rule.h"
 #include "object/protocol/wire.h"
-#include "proto/model.h"
 
 namespace perfd {
 

@@ -104,5 +104,7 @@ def run(work: Path) -> list[Row]:
             Row("Memory for ten times the history", growth, "×", at_most=2),
             Row("Refusal of the week's timeline", [refusal_s(started)], "s"),
             Row("Worst error in a function's share", [worst_error_points(started)], "points"),
-            Row("Memory to save the week with `record --since`", [saved.peak_mb], "MB", at_most=200),
+            Row(
+                "Memory to save the week with `record --since`", [saved.peak_mb], "MB", at_most=200
+            ),
         ]

@@ -33,7 +33,8 @@ struct MadeUpHistory {
           fmt::format("{:012}_{}_{}.perfd", kFirstNumber + n, start_ns, start_ns + segment_ns);
       std::string bytes = Segment(start_ns, n == cron_segment);
       bytes[kStreamMagic.size()] = version;
-      if (!WriteFile(directory + "/" + name, bytes).ok()) throw std::runtime_error(name);
+      if (!WriteFile(fmt::format("{}/{}", directory, name), bytes).ok())
+        throw std::runtime_error(name);
     }
   }
 

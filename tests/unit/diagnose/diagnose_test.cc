@@ -231,7 +231,7 @@ TEST(Diagnose, CountsAllOfManyOperationsAndLearnsFromASample) {
   EXPECT_NEAR(diagnosis.slow, 3000, 200);
   ASSERT_EQ(diagnosis.findings.size(), 1);
   EXPECT_EQ(diagnosis.findings[0].function, "commit");
-  EXPECT_NEAR(diagnosis.findings[0].explained, diagnosis.slow, diagnosis.slow / 20);
+  EXPECT_NEAR(diagnosis.findings[0].explained, diagnosis.slow, diagnosis.slow / 20.0);
 }
 
 TEST(Tree, ScoresAgainstChance) {
