@@ -28,7 +28,7 @@ using testing::HasSubstr;
 constexpr int64_t kPeriodNs = kMillisecond;
 constexpr std::string_view kChain = "main > outer > middle > inlined > inner > [_a-zA-Z]*getppid";
 
-// A kernel address is a place in this list.
+// A made-up kernel, whose functions are 0x10 bytes each.
 constexpr const char* kKernelSymbols[] = {"", "bpf_prog_1_switch", "schedule",
                                           "ext4_sync_file [ext4]", "try_to_wake_up"};
 
@@ -39,7 +39,7 @@ class Replay : public testing::Test {
     // Another store, so that the one under test has yet to open each file.
     process_ = RecordProcess({directory_ / "chain"}, *NewStore());
     collector_.emplace(CaptureOptions{.pids = {process_.pid}}, "host", background_,
-                       [](uint64_t address) { return kKernelSymbols[address]; });
+                       [](uint64_t address) { return kKernelSymbols[address / 0x10]; });
     collector_->set_timer_period_ns(kPeriodNs);
     backlog_.emplace(*collector_, Backlog::Limits{});
   }
@@ -154,13 +154,13 @@ TEST_F(Replay, AWaitHasItsCallItsFileItsKernelFramesAndItsWaker) {
   Exec();
   StackParts waker = Stack(PERFD_WAKER, 40, 2);
   waker.head.wakee = 1;
-  waker.kernel = {1, 4};
+  waker.kernel = {0x18, 0x48};
   Feed(waker);
   StackParts wait = Wait(1, 40);
   wait.head.system_call = SYS_fdatasync;
   wait.head.target = {.kind = PERFD_TARGET_FILE, .mode = S_IFREG};
   wait.text = std::string("shop.db\0data\0", 13);
-  wait.kernel = {1, 2, 3};
+  wait.kernel = {0x18, 0x28, 0x40};  // the last call ends its function
   Feed(wait);
   FeedLedger(0, 40);
 

@@ -113,7 +113,7 @@ class Failures(CtlCase):
         relay = self.relay()
         losses = [False] * 3
         relay.on_answer = (
-            lambda request: b"perfd.samples%20" not in request or not losses or losses.pop()
+            lambda request: b"perfd.samples_v2%20" not in request or not losses or losses.pop()
         )
         self.ctl(*self.ship(relay.url))
         self.assertEqual(losses, [])
@@ -127,7 +127,7 @@ class Failures(CtlCase):
             """The first body of samples, which may come after its headers, is no longer gzip."""
             before = len(sent)
             sent.extend(piece)
-            request = sent.find(b"perfd.samples%20")
+            request = sent.find(b"perfd.samples_v2%20")
             if request < 0 or sent.find(GZIP_START, request) < before:
                 return piece
             return piece.replace(GZIP_START, b"bad")
@@ -137,9 +137,9 @@ class Failures(CtlCase):
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertEqual(self.totals("--fleet", self.url), self.totals(self.files[1]))
 
-        [kept] = self.work.glob("state/perfd/*/rejected/*.samples.rowbinary.gz")
+        [kept] = self.work.glob("state/perfd/*/rejected/*.samples_v2.rowbinary.gz")
         self.assertIn(str(kept), result.stderr)
-        insert = b"INSERT INTO perfd.samples FORMAT RowBinary\n" + gzip.decompress(
+        insert = b"INSERT INTO perfd.samples_v2 FORMAT RowBinary\n" + gzip.decompress(
             kept.read_bytes()
         )
         urllib.request.urlopen(self.url, insert).close()
