@@ -79,7 +79,7 @@ class Fleet:
         ]
 
     def bulk(self) -> list[Row]:
-        rows = "SELECT count() FROM perfd.samples"
+        rows = "SELECT count() FROM perfd.samples_v2"
         before_rows, before_s = self.number(rows), cpu_s(self.server)
         command = self.replay(PACED_HOSTS, HOSTS - PACED_HOSTS)
         with subprocess.Popen(command, stdout=subprocess.PIPE) as replay:
@@ -110,11 +110,11 @@ class Fleet:
 
     def disk(self) -> list[Row]:
         """Once merged, as every day but the current one is."""
-        for table in ["samples", "stacks", "frames", "reports"]:
+        for table in ["samples_v2", "stacks_v2", "frames_v2", "reports"]:
             self.server.query(f"OPTIMIZE TABLE perfd.{table} FINAL")
         parts = "FROM system.parts WHERE database = 'perfd' AND active"
         day_mb = 24 * self.number(f"SELECT sum(bytes_on_disk) {parts}") / 1e6 / HOSTS
-        rows = self.number("SELECT count() FROM perfd.samples") / HOSTS / 60
+        rows = self.number("SELECT count() FROM perfd.samples_v2") / HOSTS / 60
         return [
             Row(f"fleet of {HOSTS}: on disk", [day_mb], "MB a host-day", at_most=20),
             Row(f"fleet of {HOSTS}: rows", [rows], "a host-minute"),
