@@ -48,7 +48,7 @@ uint64_t EnabledNs(const UniqueFd& event) {
 }  // namespace
 
 absl::Status CpuEvents::OpenOn(int cpu) {
-  perf_event_attr attributes = TimerAttributes(period_ns_);
+  perf_event_attr attributes = TimerAttributes(CurrentPeriodNs());
   UniqueFd event(syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
   if (!event && errno == ENODEV) return absl::OkStatus();  // offline
   if (!event) {
@@ -83,9 +83,19 @@ absl::Status CpuEvents::Refresh() {
   return absl::OkStatus();
 }
 
-void CpuEvents::SetPeriod(int64_t period_ns) {
-  if (std::exchange(period_ns_, period_ns) == period_ns) return;
+int64_t CpuEvents::CurrentPeriodNs() const { return paused_ ? kDay : period_ns_; }
+
+void CpuEvents::ApplyPeriod() const {
+  const int64_t period_ns = CurrentPeriodNs();
   for (const auto& [number, cpu] : cpus_) ioctl(cpu.event.get(), PERF_EVENT_IOC_PERIOD, &period_ns);
+}
+
+void CpuEvents::SetPeriod(int64_t period_ns) {
+  if (std::exchange(period_ns_, period_ns) != period_ns) ApplyPeriod();
+}
+
+void CpuEvents::SetPaused(bool paused) {
+  if (std::exchange(paused_, paused) != paused) ApplyPeriod();
 }
 
 void CpuEvents::Drain(Cpu& cpu) {

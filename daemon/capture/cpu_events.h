@@ -23,8 +23,10 @@ class CpuEvents {
   // event for good, so call this now and then.
   absl::Status Refresh();
 
-  // The period under way is discarded, so change it rarely.
+  // The period under way is discarded, so change these rarely. Another thread may be in Read.
   void SetPeriod(int64_t period_ns);
+  // Paused timers take no samples, but the kernel's reports go on.
+  void SetPaused(bool paused);
 
   // All the events up to now, in order of time.
   std::vector<ProcessEvent> Read();
@@ -37,6 +39,8 @@ class CpuEvents {
   };
 
   absl::Status OpenOn(int cpu);
+  int64_t CurrentPeriodNs() const;
+  void ApplyPeriod() const;
   void Drain(Cpu& cpu);
 
   int program_fd_;
@@ -45,6 +49,7 @@ class CpuEvents {
   std::map<int, Cpu> cpus_;
   std::vector<ProcessEvent> unread_;
   bool refreshed_ = false;
+  bool paused_ = false;
 };
 
 int OnlineCpus();

@@ -120,14 +120,15 @@ void Drainer::MakeRoom() {
     if (backlog_.bytes() != 0) eventfd_write(wake_.get(), 1);
     if (!backlog_.half_full()) return;
     lock.unlock();
+    PauseTimers(true);  // or their samples might take the room as fast as it is made
     std::this_thread::sleep_for(std::chrono::milliseconds(kDrainEveryMs));
   }
 }
 
 void Drainer::SetTimerPeriod(int64_t period_ns) {
+  cpus_.SetPeriod(period_ns);  // first, since an overloaded machine is slow to empty the ring
   const std::unique_lock lock = Lock();
   EmptyRings(false);
-  cpus_.SetPeriod(period_ns);
   Then([this, period_ns](Patience) {
     collector_.set_timer_period_ns(period_ns);
     return true;

@@ -27,7 +27,7 @@ class Drainer {
 
   // Each of these first empties the rings, on the calling thread.
   //
-  // Returns once the backlog has room for more.
+  // Returns once the backlog has room for more. If it must wait for that, it pauses the timers.
   void MakeRoom();
   void SetTimerPeriod(int64_t period_ns);
   // Is ready once all the records so far have been used.
@@ -35,6 +35,7 @@ class Drainer {
   // All the records so far, after a sweep that began at `sweep_ns`. None is read after the `last`.
   std::future<RawBatch> EndBatch(int64_t sweep_ns, std::vector<CountedCalls> counts, bool last);
 
+  void PauseTimers(bool paused) { cpus_.SetPaused(paused); }
   void WatchCode(Collector::CodeWatcher watcher);
   absl::Status RefreshCpus();
   bool batch_is_large() const { return large_; }
@@ -54,7 +55,7 @@ class Drainer {
   std::atomic<bool> large_ = false;
 
   std::mutex next_in_line_;  // held while waiting for `mutex_`, so that the two threads take turns
-  std::mutex mutex_;         // guards the next five
+  std::mutex mutex_;         // guards the next five, but for the timers' periods
   Ring ring_;
   CpuEvents cpus_;
   Collector collector_;

@@ -148,8 +148,13 @@ void Session::Impl::StartTracer() {
   tracer->Settle();
 }
 
+// The budget cannot act during a sweep. On a slow machine, samples at the full rate would fill the
+// ring before the first one ended, and would hold up the last.
 absl::StatusOr<int64_t> Session::Impl::Sweep(SweepKind kind, int64_t time_ns) {
-  return probes->Sweep(kind, time_ns, [this] { drainer->MakeRoom(); });
+  drainer->PauseTimers(kind != SweepKind::kBatch);
+  auto admitted = probes->Sweep(kind, time_ns, [this] { drainer->MakeRoom(); });
+  drainer->PauseTimers(kind == SweepKind::kLast);
+  return admitted;
 }
 
 // A thread that the sweep has not reached yet can start one that it has passed.

@@ -39,7 +39,8 @@ class Kernel : public GuestTest {
   TempDir directory_;
 };
 
-bool Working(const SampleView& s) { return s.site.state == State::kRunning && s.In("Work("); }
+// With its parameter, since perfd has a Work of its own.
+bool Working(const SampleView& s) { return s.site.state == State::kRunning && s.In("Work(long)"); }
 
 TEST_F(Kernel, TimeAddsUpWithStacksReasonsAndWakers) {
   const Recording recording = Record({"-F", "199", "--", Workload("timing"), "mix", "100"});
@@ -81,7 +82,8 @@ TEST_F(Kernel, TheWholeMachineIncludesKernelThreadsAndStuckOnes) {
 TEST_F(Kernel, TheStartOfAWholeMachineCaptureLosesNoStacks) {
   const Subprocess busy({Workload("family"), "forever"});
   ASSERT_TRUE(Eventually([&] { return !busy.Out().empty(); }));
-  const Recording recording = Record({"--all", "-d", "3s"});
+  const std::string path = directory_ / "data";
+  const Recording recording = Load(path, Ctl({"record", "--all", "-d", "3s", "-o", path}));
   const auto ours = [&](const SampleView& s) { return s.process.pid == busy.pid(); };
   EXPECT_GT(recording.WeightNs(Working), 0);
   EXPECT_EQ(recording.WeightNs([&](auto& s) { return ours(s) && s.site.cut == Cut::kLost; }), 0);

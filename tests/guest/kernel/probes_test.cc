@@ -50,6 +50,8 @@ TEST_F(Verifier, AcceptsEachWalkerByItselfWithRoomToSpare) {
   EXPECT_TRUE((*probes)->sweep_sees_page_tables());
 }
 
+// Each script first sleeps, since the guest takes most of a second to read an interpreter's
+// symbols.
 TEST_F(Verifier, WalkersNameRunningAndWaitingScripts) {
   const std::vector<std::string> commands[] = {{"/usr/bin/python3", "-c", R"(
 import time
@@ -57,11 +59,11 @@ def spin():
     end = time.process_time() + 1
     while time.process_time() < end: sum(range(999))
 def nap(): time.sleep(2)
-spin(); nap())"},
+time.sleep(3); spin(); nap())"},
                                                {"/usr/bin/perl", "-e", R"(
 sub spin { my $end = (times)[0] + 1; while ((times)[0] < $end) { $n += $_ for 1..999 } }
 sub nap { sleep 2 }
-spin(); nap())"}};
+sleep 3; spin(); nap())"}};
   for (std::vector<std::string> words : commands) {
     SCOPED_TRACE(words[0]);
     words.insert(words.begin(), {"-F", "99", "--"});
