@@ -148,31 +148,31 @@ void Session::Impl::StartTracer() {
   tracer->Settle();
 }
 
-// The budget cannot act during a sweep. On a slow machine, samples at the full rate would fill the
-// ring before the first one ended, and would hold up the last.
 absl::StatusOr<int64_t> Session::Impl::Sweep(SweepKind kind, int64_t time_ns) {
-  drainer->PauseTimers(kind != SweepKind::kBatch);
-  auto admitted = probes->Sweep(kind, time_ns, [this] { drainer->MakeRoom(); });
-  drainer->PauseTimers(kind == SweepKind::kLast);
-  return admitted;
+  return probes->Sweep(kind, time_ns, [this] { drainer->MakeRoom(); });
 }
 
 // A thread that the sweep has not reached yet can start one that it has passed.
 absl::Status Session::Impl::Seed() {
+  // The budget cannot act yet, and on a slow machine samples at the full rate would fill the ring.
+  drainer->PauseTimers(true);
   for (int round = 0; round < kMostSeedingSweeps; ++round) {
     PERFD_ASSIGN(const int64_t admitted, Sweep(SweepKind::kSeed, MonotonicNs()));
     if (admitted == 0 || options.pids.empty() || options.from_exec) break;
   }
   // Their interpreters must be known before a sweep copies their stacks.
   seeded = drainer->CaughtUp();
+  drainer->PauseTimers(false);
   if (!options.pids.empty()) seeded.wait();
   return absl::OkStatus();
 }
 
 absl::Status Session::Impl::CloseBatch(SweepKind kind) {
   const int64_t now_ns = MonotonicNs();
-  PERFD_TRY(Sweep(kind, now_ns).status());
   const bool last = kind == SweepKind::kLast;
+  drainer->PauseTimers(last);
+  PERFD_TRY(Sweep(kind, now_ns).status());
+  drainer->PauseTimers(last);  // the sweep may have paused them, to get room
   if (!last && governor->awaits_sweep()) PERFD_TRY(governor->ApplyHooks());
   ClosingWindow& closing = closing_windows.emplace_back();
   ClosedWindow& closed = closing.window;
