@@ -19,7 +19,8 @@ namespace {
 
 constexpr int64_t kTickNs = 100 * kMillisecond;
 constexpr int64_t kContinuousTickNs = 500 * kMillisecond;
-constexpr int64_t kClosingTickNs = 20 * kMillisecond;  // while a batch waits for its records
+// While a batch waits for its records, and during the start's burst of work.
+constexpr int64_t kQuickTickNs = 20 * kMillisecond;
 constexpr int64_t kCpuCheckNs = kSecond;
 constexpr int kMostSeedingSweeps = 8;
 
@@ -247,7 +248,7 @@ absl::Status Session::Impl::Run() {
   const int64_t tick_ns = options.continuous ? kContinuousTickNs : kTickNs;
   int64_t cpus_checked_ns = begin_ns;
   while (true) {
-    const int64_t pause_ns = closing_windows.empty() ? tick_ns : kClosingTickNs;
+    const int64_t pause_ns = closing_windows.empty() && IsReady(seeded) ? tick_ns : kQuickTickNs;
     targets.Wait(wake.get(), std::min(pause_ns, end_ns - MonotonicNs()));
     eventfd_t wakes = 0;
     eventfd_read(wake.get(), &wakes);
