@@ -10,6 +10,9 @@ namespace perfd {
 // that reorder a line, become visible escapes such as \x1b.
 std::string Printable(std::string_view text);
 
+// The words with spaces between, each quoted if a shell would need that.
+std::string ShellLine(const std::vector<std::string>& words);
+
 // What follows the last '/'.
 inline std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 

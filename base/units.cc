@@ -92,6 +92,11 @@ std::string FormatSize(int64_t bytes) {
   return FormatQuantity(bytes, kUnits);
 }
 
+std::string Plural(int64_t count, std::string_view noun) {
+  const std::string_view ending = count == 1 ? "" : noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{} {}{}", FormatCount(count), noun, ending);
+}
+
 std::string FormatCount(int64_t count) {
   std::string text = std::to_string(count);
   for (int at = static_cast<int>(text.size()) - 3; at > (count < 0 ? 1 : 0); at -= 3) {

@@ -31,9 +31,10 @@ absl::StatusOr<int64_t> ParseDuration(std::string_view text);
 // "4096", "512K", "20MB", "1.5GiB". Every suffix is a power of 1024.
 absl::StatusOr<int64_t> ParseSize(std::string_view text);
 
-std::string FormatDuration(__int128_t ns);  // "1.25 s", "310 ms", "2.5 h"
-std::string FormatSize(int64_t bytes);      // "1.5 MB"
-std::string FormatCount(int64_t count);     // "9,412"
-std::string FormatTime(int64_t unix_ns);    // "2026-03-01 03:10:00", local time
+std::string FormatDuration(__int128_t ns);                 // "1.25 s", "310 ms", "2.5 h"
+std::string FormatSize(int64_t bytes);                     // "1.5 MB"
+std::string FormatCount(int64_t count);                    // "9,412"
+std::string Plural(int64_t count, std::string_view noun);  // "1 thread", "4 threads"
+std::string FormatTime(int64_t unix_ns);                   // "2026-03-01 03:10:00", local time
 
 }  // namespace perfd

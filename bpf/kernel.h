@@ -35,7 +35,7 @@ struct pid { unsigned int level; struct upid numbers[1]; };
 struct percpu_counter { __s64 count; };
 struct rw_semaphore { atomic64_t count; };
 struct mm_struct {
-  unsigned long start_stack;
+  unsigned long start_stack, arg_start, arg_end;
   void* pgd;
   struct rw_semaphore mmap_lock;
   struct file* exe_file;
@@ -73,7 +73,7 @@ struct sock_common {
   unsigned short skc_family;
   struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 };
-struct sock { struct sock_common __sk_common; };
+struct sock { struct sock_common __sk_common; __u32 sk_max_ack_backlog; };
 struct socket { struct sock* sk; };
 struct sockaddr_un { char sun_path[108]; };
 struct unix_address { int len; struct sockaddr_un name[1]; };
@@ -86,6 +86,7 @@ struct signal_struct { atomic_t live; };
 struct uprobe_task { unsigned long vaddr, xol_vaddr; };
 struct task_struct {
   unsigned int __state, flags;
+  void* stack;
   int on_cpu, exit_state;
   unsigned in_iowait : 1;
   struct sched_entity se;

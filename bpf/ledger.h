@@ -74,7 +74,7 @@ static __always_inline void restart_interval(struct thread* thread, struct task_
   thread->queued_ns = task->sched_info.run_delay;
   thread->voluntary = task->nvcsw;
   thread->involuntary = task->nivcsw;
-  thread->out_ns = thread->woken_ns = 0;
+  thread->out_ns = thread->woken_ns = thread->waker_serial = 0;
   thread->claimed = thread->stack_sent = thread->memory_locked = false;
   thread->swapped_stacks = 0;
 }
@@ -157,6 +157,8 @@ static __noinline void send_ledger(struct perfd_ledger* ledger, struct task_stru
                                    const struct thread* thread) {
   ledger->header.type = PERFD_LEDGER;
   fill_header(&ledger->header, task, thread);
+  ledger->creator_serial = thread->creator_serial;
+  ledger->own_tid = thread->own_tid;
   read_counters(&ledger->counters, task);
   __u64* counters = (__u64*)&ledger->counters;
   const __u64* at_entry = (const __u64*)&thread->at_entry;

@@ -9,6 +9,7 @@
 #include "bpf/stack.h"
 #include "bpf/sweep.h"
 #include "bpf/target.h"
+#include "bpf/wakeup_log.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -95,6 +96,7 @@ static __always_inline void note_waking(void* ctx, struct task_struct* task) {
   if (!thread) return;
   __u64 now = bpf_ktime_get_ns();
   thread->woken_ns = now;
+  stamp_waker(ctx, thread, task);
   // A thread that was waiting when the capture began has no stamp.
   if (!settings.wakers || (!thread->out_ns && on_cpu(task))) return;
   __u64 blocked_ns = now - wait_start(thread, task, now);
@@ -143,13 +145,14 @@ static __noinline bool describe_wait(void* ctx, struct thread* thread,
   return true;
 }
 
-static __always_inline void note_resume(void* ctx) {
+static __always_inline void note_resume(void* ctx, struct perfd_meter* meter) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread* thread = live_thread(task);
   if (!thread) return;
   __u64 now = bpf_ktime_get_ns();
   struct interval interval;
   measure_wait(thread, task, now, &interval);
+  log_wait(meter, thread, &interval.wait);
 
   struct drawn_wait drawn = {interval.wait, interval.wait.blocked_ns, interval.wait.runnable_ns};
   __u64 period_ns = period_after(thread->totals.blocked_ns);
@@ -174,11 +177,11 @@ static __always_inline void note_resume(void* ctx) {
 SEC("tp_btf/sched_exit_tp")
 int on_resume(__u64* ctx) {
   if (!(bool)ctx[0]) return 0;  // the scheduler kept the same thread
-  METERED(note_resume(ctx));
+  METERED(note_resume(ctx, meter));
 }
 
 SEC("kprobe")
-int on_finish_task_switch(void* ctx) { METERED(note_resume(ctx)); }
+int on_finish_task_switch(void* ctx) { METERED(note_resume(ctx, meter)); }
 
 SEC("tp_btf/task_newtask")
 int on_new_task(__u64* ctx) {
@@ -192,6 +195,24 @@ int on_cgroup_move(__u64* ctx) {
   return 0;
 }
 
+// A program can be gone before the daemon could read this from /proc.
+static __noinline void send_command(struct task_struct* task, const struct thread* thread) {
+  __u64 used = ring_used();
+  if (used > config.ring_bytes / 8 * SAMPLE_EIGHTHS) return;
+  struct perfd_command* command = bpf_ringbuf_reserve(&ring, sizeof(*command), 0);
+  if (!command) return;
+  command->header = (struct perfd_header){.type = PERFD_COMMAND, .time_ns = bpf_ktime_get_ns()};
+  fill_header(&command->header, task, thread);
+  command->uid = bpf_get_current_uid_gid();
+  __u64 start = task->mm->arg_start;
+  __u64 bytes = task->mm->arg_end - start;
+  command->bytes = bytes;
+  barrier_var(bytes);
+  if (bytes > PERFD_COMMAND_BYTES) bytes = PERFD_COMMAND_BYTES;
+  if (bpf_probe_read_user(command->text, bytes, (void*)start)) command->bytes = 0;
+  bpf_ringbuf_submit(command, wakeup_flag(used, sizeof(*command)));
+}
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64* ctx) {
   struct task_struct* task = (void*)ctx[0];
@@ -202,6 +223,7 @@ int on_exec(__u64* ctx) {
   } else {
     identify(thread, task);
   }
+  if (config.commands) send_command(task, thread);
   return 0;
 }
 

@@ -16,6 +16,7 @@ enum {
   PERFD_KERNEL_FRAMES = 127,
   PERFD_TEXT_BYTES = 512,
   PERFD_SYMBOL_BYTES = 192,
+  PERFD_COMMAND_BYTES = 2048,
   PERFD_WAKER_STACK_BYTES = 32 << 10,  // interrupts are off while it is copied
 };
 
@@ -28,6 +29,8 @@ enum perfd_subject {
   PERFD_SUBJECT_PATH,         // the first is a path
   PERFD_SUBJECT_SECOND_PATH,  // as in openat
   PERFD_SUBJECT_POLLFD,       // the first is an array of pollfd, which counts if it has one entry
+  PERFD_SUBJECT_MANY_FDS,     // select, epoll and the like
+  PERFD_SUBJECT_FUTEX,        // its word, operation and expected value
 };
 
 // Fixed when the probes are loaded.
@@ -38,11 +41,13 @@ struct perfd_config {
   __u32 ring_bytes;
   __u32 max_stack_bytes;
   __u32 from_exec;
-  __u16 thorough;  // sample each thread's first waits
+  __u32 log_entries;  // of each CPU's wake-up log: a power of two, or 0 for no log
+  __u32 commands;     // send each exec's arguments
+  __u16 thorough;     // sample each thread's first waits
   __u16 only_in_spans;
   __u8 subjects[PERFD_SYSTEM_CALLS];
 };
-PERFD_ASSERT_SIZE(perfd_config, 544);
+PERFD_ASSERT_SIZE(perfd_config, 552);
 
 // Changed by the daemon while the probes run.
 struct perfd_settings {
@@ -71,9 +76,21 @@ struct perfd_meter {
   __u64 lost_records;
   __u64 lost_threads;
   __u64 timing_since_ns;
-  __s64 runs_until_timed;
+  __s32 runs_until_timed;
+  __u32 logged;  // entries ever written to this CPU's wake-up log, modulo 2^32
 };
 PERFD_ASSERT_SIZE(perfd_meter, 64);
+
+// An entry of the wake-up log: one thread's time off the CPU. It bypasses the ring, whose lock and
+// headers would cost more than the rest of it.
+struct perfd_wakeup {
+  __u64 time_ns;  // when it became runnable
+  __u64 blocked_ns;
+  __u64 runnable_ns;
+  __u32 serial;        // the low half
+  __u32 waker_serial;  // 0 unless a thread in scope ended the wait
+};
+PERFD_ASSERT_SIZE(perfd_wakeup, 32);
 
 enum perfd_record_type {
   PERFD_RUNNING,  // perfd_stack; it has run with no sample since wait.start_ns, unless that is 0
@@ -84,6 +101,7 @@ enum perfd_record_type {
   PERFD_CODE,     // perfd_code, which has no header but its type
   PERFD_SPAN,     // perfd_span
   PERFD_CALLER,   // perfd_caller
+  PERFD_COMMAND,  // perfd_command
 };
 
 // How every record starts.
@@ -155,8 +173,19 @@ struct perfd_ledger {
   struct perfd_totals totals;
   struct perfd_counters counters;
   struct perfd_wait open_wait;  // included in the totals
+  __u32 creator_serial;         // the low half, or 0
+  __u32 own_tid;                // in its own PID namespace, as its locks name it
 };
-PERFD_ASSERT_SIZE(perfd_ledger, 216);
+PERFD_ASSERT_SIZE(perfd_ledger, 224);
+
+// The arguments of a program that has just started, each ending in NUL.
+struct perfd_command {
+  struct perfd_header header;
+  __u32 uid;
+  __u32 bytes;  // of them all, which may be more than fit
+  char text[PERFD_COMMAND_BYTES];
+};
+PERFD_ASSERT_SIZE(perfd_command, 112 + PERFD_COMMAND_BYTES);
 
 enum perfd_target_kind {
   PERFD_TARGET_NONE,
@@ -173,8 +202,10 @@ struct perfd_target {
   __u16 family;
   __u16 port;  // the peer's, or a listener's own
   __u32 file_system_magic;
-  __u32 listening;
+  __u16 listening;
+  __u16 accepted;  // the peer made the connection
   __u64 inode;
+  __u64 owner_word;  // of a futex, where glibc or the kernel would keep its owner's tid
   __u8 address[16];
 };
 
@@ -202,4 +233,4 @@ struct perfd_stack {
   __u32 kernel_bytes;
   __u32 text_bytes;
 };
-PERFD_ASSERT_SIZE(perfd_stack, 272 + 8 * PERFD_REGISTERS);
+PERFD_ASSERT_SIZE(perfd_stack, 280 + 8 * PERFD_REGISTERS);

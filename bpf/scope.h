@@ -72,6 +72,8 @@ static __noinline __s64 depth_in_scope(struct task_struct* task) {
 // Ids are kept, because an exiting thread loses its own before its last switch.
 static __always_inline void identify(struct thread* thread, struct task_struct* task) {
   thread->tid = tid_of(task);
+  struct upid* innermost = upid_at(task, BPF_CORE_READ(task, thread_pid, level));
+  thread->own_tid = BPF_CORE_READ(innermost, nr);
   thread->pid = pid_of(task);
   thread->parent_pid = pid_of(BPF_CORE_READ(task, group_leader, real_parent));
   thread->mm = (__u64)BPF_CORE_READ(task, mm);
@@ -130,9 +132,9 @@ static __noinline void review_scope(struct task_struct* task) {
 
 static __always_inline void admit_newborn(struct task_struct* task) {
   __s64 depth = 0;
+  struct task_struct* creator = bpf_get_current_task_btf();
+  struct thread* parent = live_thread(creator);
   if (config.scope == PERFD_SCOPE_PIDS) {
-    struct task_struct* creator = bpf_get_current_task_btf();
-    struct thread* parent = live_thread(creator);
     if (!parent) return;
     bool forked = BPF_CORE_READ(task, group_leader) != BPF_CORE_READ(creator, group_leader);
     depth = (__s64)parent->fork_depth + forked;
@@ -141,5 +143,7 @@ static __always_inline void admit_newborn(struct task_struct* task) {
     return;
   }
   struct thread* thread = admit(task, depth);
-  if (thread && thread->phase != LIVE) begin(thread, task, true);
+  if (!thread || thread->phase == LIVE) return;
+  if (parent) thread->creator_serial = parent->serial;
+  begin(thread, task, true);
 }

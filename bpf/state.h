@@ -29,6 +29,7 @@ struct thread {
   // Left by other probes since then, or 0.
   __u64 out_ns;
   __u64 woken_ns;
+  __u32 waker_serial;
   bool preempted;
   bool claimed;         // a sweep has counted part of this wait, so the rest must be exact too
   bool stack_sent;      // by a sweep, during this wait
@@ -42,6 +43,7 @@ struct thread {
   __u64 serial;
   __u64 mm;  // an exec that has replaced it has no user stack yet
   __u32 pid, tid, parent_pid, fork_depth, program;
+  __u32 own_tid, creator_serial;
   struct perfd_counters at_entry;
 };
 

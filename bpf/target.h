@@ -2,6 +2,7 @@
 // The file or socket that a system call waits for, read now because it may soon be closed.
 #pragma once
 
+#include "bpf/futex.h"
 #include "bpf/scratch.h"
 
 #define S_IFMT 0170000
@@ -10,6 +11,7 @@
 #define AF_INET 2
 #define AF_INET6 10
 #define MAX_PATH_STEPS 48
+#define OWNER_AFTER_NS 500000000  // a wait that ends sooner has usually got its lock
 
 struct path_walk {
   struct scratch* scratch;
@@ -45,7 +47,9 @@ static __always_inline void describe_unix_socket(struct scratch* scratch, struct
   if (!bpf_core_type_exists(struct unix_sock)) return;
   struct unix_sock* peer = (void*)BPF_CORE_READ(sock, peer);
   struct unix_address* address = BPF_CORE_READ(peer, addr);
-  if (!address) address = BPF_CORE_READ(sock, addr);
+  struct unix_address* own = BPF_CORE_READ(sock, addr);  // an accepted socket has its listener's
+  scratch->record.target.accepted = own && !address;
+  if (!address) address = own;
   __u64 bytes = BPF_CORE_READ(address, len) - sizeof(short);
   if (bytes > sizeof(struct sockaddr_un)) return;
   bpf_probe_read_kernel(scratch->text, bytes,
@@ -64,6 +68,8 @@ static __always_inline void describe_socket(struct scratch* scratch, struct sock
   }
   __u16 peer_port = __builtin_bswap16(BPF_CORE_READ(sock, skc_dport));
   target->listening = !peer_port;
+  // An accepted socket starts as a copy of its listener, backlog and all.
+  target->accepted = BPF_CORE_READ((struct sock*)sock, sk_max_ack_backlog) != 0;
   target->port = peer_port ? peer_port : BPF_CORE_READ(sock, skc_num);
   if (target->family == AF_INET) {
     *(__be32*)target->address =
@@ -116,6 +122,26 @@ static __always_inline void describe_path(struct scratch* scratch, __u64 address
   scratch->record.text_bytes = bytes;
 }
 
+// The daemon keeps the word only if it is the id of a thread of that process.
+static __always_inline void describe_futex(struct scratch* scratch, struct task_struct* other) {
+  struct perfd_stack* record = &scratch->record;
+  if (!other && record->wait.blocked_ns < OWNER_AFTER_NS) return;
+  __u64 word = record->registers[PERFD_FIRST_ARGUMENT];
+  switch (perfd_futex_of(record->registers)) {
+    case PERFD_FUTEX_MUTEX:  // pthread_mutex_t's __owner
+      word += 8;
+      break;
+    case PERFD_FUTEX_OTHER_LOCK:  // pthread_rwlock_t's __cur_writer, from either of its futexes
+      word = (word & -8) + 16;
+      break;
+    case PERFD_FUTEX_INHERITING_LOCK:
+      break;
+    default:
+      return;
+  }
+  read_user(&record->target.owner_word, sizeof(__u32), word, other);
+}
+
 // The registers have been read.
 static __noinline void describe_target(struct scratch* scratch, struct task_struct* task,
                                        struct task_struct* other) {
@@ -125,7 +151,9 @@ static __noinline void describe_target(struct scratch* scratch, struct task_stru
   __u64 first = FIRST_ARGUMENT(&scratch->user);
   __u64 second = SECOND_ARGUMENT(&scratch->user);
   __u32 fd = first;
-  if (subject == PERFD_SUBJECT_PATH || subject == PERFD_SUBJECT_SECOND_PATH) {
+  if (subject == PERFD_SUBJECT_FUTEX) {
+    describe_futex(scratch, other);
+  } else if (subject == PERFD_SUBJECT_PATH || subject == PERFD_SUBJECT_SECOND_PATH) {
     describe_path(scratch, subject == PERFD_SUBJECT_PATH ? first : second, other);
   } else if (subject == PERFD_SUBJECT_FD || (subject == PERFD_SUBJECT_POLLFD && second == 1 &&
                                              read_user(&fd, sizeof(fd), first, other) == 0)) {

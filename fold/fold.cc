@@ -46,13 +46,13 @@ void AppendRows(std::vector<Row>& to, const std::vector<Row>& from) {
 void Fold::Add(DecodedBatch& decoded) {
   AddFacts(decoded);
   Batch& batch = decoded.batch;
-  batch.wakeups.clear();
   batch.events.clear();
   batch.task_samples.clear();
   batch.task_ledgers.clear();
   if (!keeps_samples()) {
     batch.memory.clear();
     batch.spans.clear();
+    batch.wakeups.clear();
   }
   if (decoded.starts_segment || importer_ == nullptr) {
     importer_ = options_.make_importer
@@ -68,9 +68,19 @@ void Fold::Add(DecodedBatch& decoded) {
   AppendRows(sums_.memory, batch.memory);
   AppendRows(sums_.spans, batch.spans);
   AppendRows(sums_.late_names, batch.late_names);
-  if (keeps_samples()) return;
+  if (keeps_samples()) return AddWakeups(batch);
   if (!batch.samples.empty()) SumSamples(batch.begin_ns - kLongestGapNs);
   Shrink();
+}
+
+void Fold::AddWakeups(const Batch& batch) {
+  AppendRows(sums_.wakeups, batch.wakeups);
+  if (batch.health.wakeups_logged || batch.begin_ns == batch.end_ns) return;
+  if (!sums_.unlogged.empty() && sums_.unlogged.back().second == batch.begin_ns) {
+    sums_.unlogged.back().second = batch.end_ns;
+  } else {
+    sums_.unlogged.emplace_back(batch.begin_ns, batch.end_ns);
+  }
 }
 
 void Fold::AddFacts(const DecodedBatch& decoded) {
@@ -174,6 +184,7 @@ void Fold::StopKeepingSamples() {
   options_.keep_samples = false;
   sums_.memory = {};
   sums_.spans = {};
+  sums_.wakeups = {};
   SumSamples(0);
   sums_.samples.shrink_to_fit();
 }
@@ -222,10 +233,12 @@ void Fold::Repack(bool final) {
              .spans = std::move(sums_.spans),
              .calls = std::exchange(sums_.calls, {}),
              .totals = std::exchange(sums_.totals, {}),
-             .late_names = std::move(sums_.late_names)};
+             .late_names = std::move(sums_.late_names),
+             .wakeups = std::move(sums_.wakeups)};
   import.Import(rows);
   sums_.memory = std::move(rows.memory);
   sums_.spans = std::move(rows.spans);
+  sums_.wakeups = std::move(rows.wakeups);
   sums_.late_names = std::move(rows.late_names);
   sums_.samples = std::move(rows.samples);
 
@@ -248,6 +261,7 @@ Sums Fold::Finish() && {
   if (!keeps_samples() && !options_.partial) SumSamples(INT64_MAX);
   if (sums_.tables().jit_addresses.size() > 1) Repack(/*final=*/!options_.partial);
   if (!in_order_) std::ranges::stable_sort(sums_.samples, {}, &Sample::time_ns);
+  std::ranges::sort(sums_.unlogged, {}, [](const auto& gap) { return gap.second; });
   std::erase(sums_.ledgers, TotalLedger{});
   return std::move(sums_);
 }

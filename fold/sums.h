@@ -39,6 +39,8 @@ struct Sums {
   std::vector<TotalLedger> ledgers;  // at most one for each thread row
   std::vector<MemoryReading> memory;
   std::vector<Span> spans;
+  std::vector<Wakeup> wakeups;
+  std::vector<std::pair<int64_t, int64_t>> unlogged;  // from and to: times that `wakeups` lacks
   std::vector<CallCount> calls;
   std::vector<LateName> late_names;
   Quality quality;

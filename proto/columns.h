@@ -100,6 +100,9 @@ void Columns(pb::Sites& m, auto column) {
   column(m.mutable_exact(), &Site::exact);
   column(m.mutable_unfinished(), &Site::unfinished);
   column(m.mutable_waits_for(), &Site::waits_for);
+  column(m.mutable_wait_kind(), &Site::wait_kind);
+  column(m.mutable_variable(), &Site::variable);
+  column(m.mutable_owner(), &Site::owner);
 }
 
 void Columns(pb::Samples& m, auto column) {
@@ -184,6 +187,9 @@ void Columns(pb::Wakeups& m, auto column) {
   column(m.mutable_waker_thread(), &Wakeup::waker_thread);
   column(m.mutable_waker(), &Wakeup::waker);
   column(m.mutable_birth(), &Wakeup::birth);
+  column(m.mutable_blocked_ns(), &Wakeup::blocked_ns);
+  column(m.mutable_runnable_ns(), &Wakeup::runnable_ns);
+  column(m.mutable_cpu(), &Wakeup::cpu);
 }
 
 void Columns(pb::Events& m, auto column) {

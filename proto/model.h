@@ -51,6 +51,14 @@ enum class Reason : uint8_t {
 };
 // What a wait is for, where that says more than its reason.
 enum class WaitsFor : uint8_t { kSameAsReason, kLock, kQueue, kJoin, kBarrier, kGc };
+// What a wait says of its thread.
+enum class WaitKind : uint8_t {
+  kUnknown,
+  kForWork,     // it has nothing to do: an empty queue, a listener, an event loop
+  kForWorkers,  // others are doing its work: a child, a join, a barrier
+  kPause,       // it asked to sleep
+  kHeldUp,      // it has work and cannot go on: a lock, the disk, a full queue, a reply
+};
 enum class FrameKind : uint8_t { kNative, kKernel, kJit, kPython, kPerl, kOther };
 enum class FrameRole : uint8_t {
   kOrdinary,
@@ -91,6 +99,8 @@ inline constexpr std::string_view kStateNames[] = {"running", "runnable", "block
 inline constexpr std::string_view kReasonNames[] = {
     "", "disk", "network", "lock", "pipe", "poll", "sleep", "child", "memory", "stopped", "other"};
 inline constexpr std::string_view kWaitsForNames[] = {"", "lock", "queue", "join", "barrier", "gc"};
+inline constexpr std::string_view kWaitKindNames[] = {"", "for-work", "for-workers", "pause",
+                                                      "held-up"};
 inline constexpr std::string_view kFrameKindNames[] = {"native", "kernel", "jit",
                                                        "python", "perl",   "other"};
 inline constexpr std::string_view kCutNames[] = {
@@ -101,6 +111,7 @@ inline constexpr std::string_view kWakerKindNames[] = {"",     "thread",  "out-o
 constexpr std::string_view Name(State value) { return kStateNames[Index(value)]; }
 constexpr std::string_view Name(Reason value) { return kReasonNames[Index(value)]; }
 constexpr std::string_view Name(WaitsFor value) { return kWaitsForNames[Index(value)]; }
+constexpr std::string_view Name(WaitKind value) { return kWaitKindNames[Index(value)]; }
 constexpr std::string_view Name(FrameKind value) { return kFrameKindNames[Index(value)]; }
 constexpr std::string_view Name(Cut value) { return kCutNames[Index(value)]; }
 constexpr std::string_view Name(WakerKind value) { return kWakerKindNames[Index(value)]; }
@@ -114,6 +125,9 @@ struct OpenEnum {
 constexpr OpenEnum<Reason> Enumeration(Reason) { return {std::size(kReasonNames), Reason::kOther}; }
 constexpr OpenEnum<WaitsFor> Enumeration(WaitsFor) {
   return {std::size(kWaitsForNames), WaitsFor::kSameAsReason};
+}
+constexpr OpenEnum<WaitKind> Enumeration(WaitKind) {
+  return {std::size(kWaitKindNames), WaitKind::kUnknown};
 }
 constexpr OpenEnum<FrameKind> Enumeration(FrameKind) {
   return {std::size(kFrameKindNames), FrameKind::kOther};
@@ -236,10 +250,19 @@ struct Site {
   bool exact = false;  // the weight is a measured length, with no sampling error
   // The wait outlasted the batch. It goes on in the thread's sample that starts where this ends.
   bool unfinished = false;
+  // The daemon fills in these two from a system call's arguments. A query completes them from the
+  // stack's names (cli/query/wait_class.h).
   WaitsFor waits_for{};
+  WaitKind wait_kind{};
+  StringId variable{};  // the global that holds the lock: "accounts" or "accounts+0x28"
+  ThreadId owner{};     // of the lock, as seen during a long wait
   bool operator==(const Site&) const = default;
 };
+constexpr std::string_view WaitsForName(const Site& site) {
+  return site.waits_for == WaitsFor::kSameAsReason ? Name(site.reason) : Name(site.waits_for);
+}
 inline constexpr std::string_view kThrottled = "cgroup throttled";
+inline constexpr std::string_view kGil = "GIL";
 
 struct Sample {
   int64_t time_ns = 0;  // the start of the interval
@@ -283,13 +306,18 @@ struct BasicLedger {
 };
 using Ledger = BasicLedger<int64_t>;  // of one batch
 
-// One thread making another runnable, without a stack.
+// A thread's time off the CPU, without a stack: blocked until `time_ns`, and then runnable. A
+// thread that was preempted has no blocked time and no waker.
 struct Wakeup {
   int64_t time_ns = 0;
   ThreadId woken{};
   ThreadId waker_thread{};  // none unless `waker` is kThread
   WakerKind waker{};
-  bool birth = false;  // the waker created the thread
+  // No wait, but the start of the thread's ledger. The waker, if there is one, created it.
+  bool birth = false;
+  int64_t blocked_ns = 0;
+  int64_t runnable_ns = 0;
+  uint32_t cpu = 0;  // where it then ran
   bool operator==(const Wakeup&) const = default;
 };
 
@@ -352,7 +380,7 @@ struct Health {
   int64_t capacity_ns = 0;  // the batch's length times the online CPUs
   Shedding shedding{};
   std::map<std::string, int64_t> losses;  // events dropped, by cause
-  bool wakeups_logged = false;            // Batch::wakeups has every one
+  bool wakeups_logged = false;            // Batch::wakeups has every one, and not only births
   // How totals were kept small (fold/thinning.h).
   bool thinned = false;        // rare stacks are sampled, and stand for those that were left out
   int64_t merged_threads = 0;  // short-lived threads that are summed by name
@@ -393,5 +421,6 @@ struct Origin {
   std::string architecture;  // as `uname -m` gives it
   bool operator==(const Origin&) const = default;
 };
+inline constexpr std::string_view kAllProcesses = "all processes";  // as a target
 
 }  // namespace perfd

@@ -184,8 +184,8 @@ ThreadId TableImporter::operator()(ThreadId id) {
 
 Site TableImporter::Imported(Site row) {
   for (StackId* stack : {&row.stack, &row.waker_stack}) *stack = (*this)(*stack);
-  row.detail = (*this)(row.detail);
-  row.waker_thread = (*this)(row.waker_thread);
+  for (StringId* text : {&row.detail, &row.variable}) *text = (*this)(*text);
+  for (ThreadId* thread : {&row.waker_thread, &row.owner}) *thread = (*this)(*thread);
   return row;
 }
 

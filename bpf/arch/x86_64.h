@@ -4,6 +4,7 @@
 #pragma once
 
 #define PAGE_SIZE 4096
+#define KERNEL_STACK_BYTES (16 << 10)
 #define RED_ZONE_BYTES 128
 #define LONGEST_INSTRUCTION 15
 #define SYS_FUTEX 202

@@ -6,6 +6,8 @@ enum {
   // In DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip.
   PERFD_REGISTERS = 17,
   PERFD_FIRST_ARGUMENT = 5,  // of a system call: its place among those
+  PERFD_SECOND_ARGUMENT = 4,
+  PERFD_THIRD_ARGUMENT = 1,
   PERFD_SYSTEM_CALLS = 512,
   // Where a thread's descriptor keeps its pthread keys' values, or a pointer to them.
   PERFD_GLIBC_KEYS = 0x310,

@@ -6,11 +6,33 @@
 
 namespace perfd {
 
-FrameId SystemCallOf(const Tables& tables, StackId stack) {
-  for (; tables[tables[stack].frame].kind == FrameKind::kKernel; stack = tables[stack].callers) {
-    if (tables[tables[stack].frame].role == FrameRole::kSystemCall) return tables[stack].frame;
+bool IsWorthNaming(const Tables& tables, FrameId frame) {
+  const std::string& name = tables[tables[frame].function];
+  return !name.empty() && tables[frame].role != FrameRole::kMarker &&
+         !name.starts_with("__libc_start") && name != "_start" && name != "start_thread" &&
+         !name.starts_with("__clone") && name != "clone" && name != "clone3";
+}
+
+std::vector<Reason> ReasonsOfRunning(const Tables& tables) {
+  const std::map<std::string_view, Reason> by_function = {
+      {"asm_exc_page_fault", Reason::kMemory}, {"exc_page_fault", Reason::kMemory},
+      {"handle_mm_fault", Reason::kMemory},    {"syscall:mmap", Reason::kMemory},
+      {"syscall:munmap", Reason::kMemory},     {"syscall:mremap", Reason::kMemory},
+      {"syscall:brk", Reason::kMemory},        {"syscall:madvise", Reason::kMemory},
+      {"syscall:fsync", Reason::kDisk},        {"syscall:fdatasync", Reason::kDisk},
+      {"syscall:syncfs", Reason::kDisk},       {"syscall:sync", Reason::kDisk},
+      {"syscall:msync", Reason::kDisk},        {"vfs_fsync_range", Reason::kDisk},
+      {"iomap_dio_rw", Reason::kDisk},         {"submit_bio", Reason::kDisk},
+      {"blk_finish_plug", Reason::kDisk}};
+  std::vector<Reason> reasons(tables.stacks.size(), Reason::kNone);
+  for (size_t id = 1; id < reasons.size(); ++id) {
+    const Frame& frame = tables[tables.stacks[id].frame];
+    reasons[id] = reasons[Index(tables.stacks[id].callers)];
+    if (frame.kind != FrameKind::kKernel || reasons[id] != Reason::kNone) continue;
+    const auto found = by_function.find(tables[frame.function]);
+    if (found != by_function.end()) reasons[id] = found->second;
   }
-  return {};
+  return reasons;
 }
 
 uint32_t PlaceKey(const Breakdown& breakdown, StackId stack) {

@@ -6,11 +6,16 @@
 #include <vector>
 
 #include "cli/analysis/breakdown.h"
+#include "cli/query/wait_class.h"
 
 namespace perfd {
 
-// The system call that the stack ends in, or none.
-FrameId SystemCallOf(const Tables& tables, StackId stack);
+// By stack: what a thread that runs there is working on, or kNone for its own code. The kernel's
+// work to map memory, or to drive the disk, is those resources' cost: on a fast disk it takes as
+// long as the wait.
+std::vector<Reason> ReasonsOfRunning(const Tables& tables);
+// Whether it has a name, and is neither a marker nor where every stack starts.
+bool IsWorthNaming(const Tables& tables, FrameId frame);
 // The nearest caller that has a name, or none.
 StackId NamedCaller(const Tables& tables, StackId stack);
 // The line of the stack's place, as a key of Breakdown::lines.

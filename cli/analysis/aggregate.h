@@ -62,6 +62,25 @@ class TimeByKey {
   TotalNs total_ns_ = 0;
 };
 
+// Leaves about `rows` of many weights, with the same sum. A heavy one stays as it is. Light ones
+// are pooled, and the pool goes to the one that fills it.
+class WeightThinner {
+ public:
+  WeightThinner(TotalNs total_ns, size_t count, size_t rows)
+      : step_ns_(count <= rows ? 0 : total_ns / rows) {}
+
+  TotalNs Take(TotalNs ns) {
+    if (ns >= step_ns_) return ns;
+    pooled_ns_ += ns;
+    return pooled_ns_ >= step_ns_ ? std::exchange(pooled_ns_, 0) : 0;
+  }
+  TotalNs left_ns() const { return pooled_ns_; }
+
+ private:
+  TotalNs step_ns_;
+  TotalNs pooled_ns_ = 0;
+};
+
 // By site: the time of the threads that `keep` takes, or of all.
 std::vector<Weight> WeighSites(const Profile& profile,
                                const std::function<bool(ThreadId)>& keep = nullptr);

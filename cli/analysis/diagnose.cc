@@ -75,11 +75,23 @@ bool Requires(const Rule& rule, size_t feature) {
   });
 }
 
+// A function that waits for a future or a join has only passed its work on. One that waits for a
+// lock or a peer has a choice in the matter, and keeps the blame.
+void BlameHandedOverWork(const Tables& tables, Finding& finding) {
+  const WaitsFor what = tables[finding.slow_example].waits_for;
+  if (!finding.behind || (what != WaitsFor::kQueue && what != WaitsFor::kJoin)) return;
+  finding.handed_over_by = std::exchange(finding.function, finding.behind->function);
+  finding.resource = finding.behind->resource;
+  finding.slow_example = finding.behind->example;
+}
+
 class Diagnoser {
  public:
   Diagnoser(const std::vector<Span>& spans, const CallPaths& paths, Evidence& evidence,
-            const Population& population, double k, int64_t period_ns)
-      : paths_(paths),
+            OtherThreads& others, const Population& population, double k, int64_t period_ns)
+      : spans_(spans),
+        others_(others),
+        paths_(paths),
         population_(population),
         k_(k),
         period_ns_(period_ns),
@@ -181,6 +193,7 @@ class Diagnoser {
         .in_function = Compare(model.features[feature], explained)};
     FindResource(function, model.features[feature], explained, finding);
     FindExamples(function, explained, finding);
+    FindOtherThread(function, explained, finding);
     return finding;
   }
 
@@ -252,6 +265,20 @@ class Diagnoser {
     });
   }
 
+  void FindOtherThread(uint32_t function, const Rows& explained, Finding& finding) const {
+    if (finding.resource == Resource::kCpu || finding.resource == Resource::kRunQueue) return;
+    const auto spans_of = [&](const Rows& rows) {
+      std::vector<Span> chosen;
+      for (const size_t row : rows) chosen.push_back(spans_[row]);
+      return chosen;
+    };
+    const auto is_blamed = [&](const Site& site) {
+      return paths_.Contains(paths_.PathOf(site.stack), function);
+    };
+    finding.behind = others_.Behind(is_blamed, spans_of(explained), spans_of(fast_),
+                                    finding.on_resource.excess_ns());
+  }
+
   bool IsMaterial(const Finding& finding) const {
     const Contrast& time = finding.in_function;
     const double cost = finding.cost_ns() / population_.total_ns;
@@ -269,6 +296,8 @@ class Diagnoser {
            time.excess_ns() >= kLeastPartOfDelay * delay_ns;
   }
 
+  const std::vector<Span>& spans_;
+  OtherThreads& others_;
   const CallPaths& paths_;
   const Population& population_;
   const double k_;
@@ -282,16 +311,19 @@ class Diagnoser {
 
 }  // namespace
 
-std::vector<Diagnosis> Diagnose(const Profile& profile, const std::vector<bool>& own_frames,
-                                const OperationSample& sample) {
-  const CallPaths paths(profile.tables(), own_frames);
+std::vector<Diagnosis> Diagnose(const Breakdown& breakdown, const OperationSample& sample) {
+  const Profile& profile = breakdown.profile();
+  const CallPaths paths(profile.tables(), breakdown.own_frames());
   Evidence evidence(profile, paths);
+  OtherThreads others(breakdown);
   std::vector<Diagnosis> diagnoses;
   for (const auto& [name, spans] : SpansByName(profile.spans)) {
-    diagnoses.push_back(Diagnoser(spans, paths, evidence, sample.Of(profile.tables()[name]),
+    diagnoses.push_back(Diagnoser(spans, paths, evidence, others, sample.Of(profile.tables()[name]),
                                   sample.k(), profile.quality.shortest_period_ns)
                             .Run());
     diagnoses.back().name = profile.tables()[name];
+    for (Finding& finding : diagnoses.back().findings)
+      BlameHandedOverWork(profile.tables(), finding);
   }
   std::ranges::stable_sort(diagnoses, std::greater(), [](const Diagnosis& diagnosis) {
     return std::pair(diagnosis.findings.empty() ? 0 : diagnosis.findings.front().cost_ns(),

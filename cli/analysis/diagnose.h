@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/analysis/evidence.h"
 #include "cli/analysis/operation_sample.h"
+#include "cli/analysis/other_threads.h"
 
 namespace perfd {
 
@@ -35,6 +35,9 @@ struct Finding {
   // where they spent the most of all.
   SiteId slow_example{};
   SiteId fast_example{};
+  std::optional<OtherThread> behind;
+  // The function that handed its work to that thread, if it did. Then `function` is that thread's.
+  std::string handed_over_by;
 
   double cost_ns() const { return 1.0 * explained * in_function.excess_ns(); }
 };
@@ -56,9 +59,8 @@ struct Diagnosis {
   std::vector<Finding> findings;  // the costliest first; none unless kExplained
 };
 
-// Those with the costliest findings first. `own_frames` is from FindOwnCode. The profile's spans
-// are those that `sample` keeps.
-std::vector<Diagnosis> Diagnose(const Profile& profile, const std::vector<bool>& own_frames,
-                                const OperationSample& sample);
+// Those with the costliest findings first. The profile is of Needs::causes, and its spans are those
+// that `sample` keeps.
+std::vector<Diagnosis> Diagnose(const Breakdown& breakdown, const OperationSample& sample);
 
 }  // namespace perfd

@@ -4,36 +4,10 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "cli/analysis/activity.h"
 #include "cli/analysis/own_code.h"
 
 namespace perfd {
-namespace {
-
-// By stack: what a thread that runs there is working on. The kernel's work to map memory, or to
-// drive the disk, is those resources' cost: on a fast disk it takes as long as the wait.
-std::vector<Resource> ResourcesOfRunning(const Tables& tables) {
-  const std::map<std::string_view, Reason> reasons = {
-      {"asm_exc_page_fault", Reason::kMemory}, {"exc_page_fault", Reason::kMemory},
-      {"handle_mm_fault", Reason::kMemory},    {"syscall:mmap", Reason::kMemory},
-      {"syscall:munmap", Reason::kMemory},     {"syscall:mremap", Reason::kMemory},
-      {"syscall:brk", Reason::kMemory},        {"syscall:madvise", Reason::kMemory},
-      {"syscall:fsync", Reason::kDisk},        {"syscall:fdatasync", Reason::kDisk},
-      {"syscall:syncfs", Reason::kDisk},       {"syscall:sync", Reason::kDisk},
-      {"syscall:msync", Reason::kDisk},        {"vfs_fsync_range", Reason::kDisk},
-      {"iomap_dio_rw", Reason::kDisk},         {"submit_bio", Reason::kDisk},
-      {"blk_finish_plug", Reason::kDisk}};
-  std::vector<Resource> resources(tables.stacks.size(), Resource::kCpu);
-  for (size_t id = 1; id < resources.size(); ++id) {
-    const Frame& frame = tables[tables.stacks[id].frame];
-    resources[id] = resources[Index(tables.stacks[id].callers)];
-    if (frame.kind != FrameKind::kKernel || resources[id] != Resource::kCpu) continue;
-    const auto found = reasons.find(tables[frame.function]);
-    if (found != reasons.end()) resources[id] = ResourceOf(found->second);
-  }
-  return resources;
-}
-
-}  // namespace
 
 std::string_view Name(Resource resource) {
   if (resource == Resource::kCpu) return "cpu";
@@ -77,7 +51,7 @@ Evidence::Evidence(const Profile& profile, const CallPaths& paths)
     : profile_(profile),
       paths_(paths),
       index_(profile),
-      of_running_(ResourcesOfRunning(profile.tables())) {}
+      of_running_(ReasonsOfRunning(profile.tables())) {}
 
 // A thread that only waits for the operation's other threads is slow whenever they are, and would
 // always take the blame. It waits for a child, or is woken by one of them, or waits throughout
@@ -113,7 +87,7 @@ Operation Evidence::Of(const Span& span) {
     if (site.state == State::kLost) continue;
     Resource resource = ResourceOf(site.reason == Reason::kNone ? Reason::kOther : site.reason);
     if (site.state == State::kRunnable) resource = Resource::kRunQueue;
-    if (site.state == State::kRunning) resource = of_running_[Index(site.stack)];
+    if (site.state == State::kRunning) resource = ResourceOf(of_running_[Index(site.stack)]);
     operation.push_back({id, paths_.PathOf(site.stack), resource, ns});
   }
   return operation;

@@ -60,7 +60,7 @@ class Evidence {
   const Profile& profile_;
   const CallPaths& paths_;
   OperationIndex index_;
-  std::vector<Resource> of_running_;  // by stack
+  std::vector<Reason> of_running_;  // by stack
 };
 
 // Each operation's time while the function was on the stack: in all, or on one resource.

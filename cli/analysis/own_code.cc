@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <initializer_list>
+#include <map>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -17,9 +19,14 @@ bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view
 
 bool IsLibrarySource(std::string_view path) {
   static constexpr std::string_view kFolders[] = {
-      "/site-packages/", "/dist-packages/", "/lib/python3", "/lib/perl5/",   "/node_modules/",
-      "/.cargo/",        "/.rustup/",       "/pkg/mod/",    "/vendor/",      "/third_party/",
-      "/_deps/",         "/include/c++/",   "/sysdeps/",    "/libstdc++-v3/"};
+      "/site-packages/", "/dist-packages/", "/lib/python3",
+      "/lib/perl5/",     "/node_modules/",  "/.cargo/",
+      "/.rustup/",       "/pkg/mod/",       "/vendor/",
+      "/third_party/",   "/_deps/",         "/include/c++/",
+      "/sysdeps/",       "/libstdc++-v3/",  "/deps/uv/",
+      "/deps/v8/",       "/libuv",          "/golang.org/toolchain",
+      "/libgomp/",       "/Python-3.",      "/cpython/",
+      "/lib/rustlib/",   "/src/hotspot/",   "/glibc-"};
   return StartsWithAny(path, {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/share/", "/lib/",
                               "/usr/local/include/", "/usr/local/lib/", "/usr/local/go/",
                               "/usr/local/share/perl", "/usr/src/rustc", "/rustc/", "/cargo/",
@@ -41,7 +48,55 @@ bool IsLanguageRuntime(std::string_view path) {
                                         "libc++", "libgcc_s", "libm.so", "[vdso]"});
 }
 
+// Go's standard library lies beside its runtime, wherever that was installed. With -trimpath it has
+// no folder at all, and is told from a module by having no dot in its first name.
+class GoLibrary {
+ public:
+  explicit GoLibrary(const Tables& tables) : tables_(tables) {
+    for (const Frame& frame : tables.frames) {
+      const std::string& file = tables[frame.file];
+      const size_t folder = file.rfind("runtime/");
+      if (folder != file.npos && tables[frame.function].starts_with("runtime.")) {
+        roots_.try_emplace(frame.module, file.substr(0, folder));
+      }
+      if (tables[frame.function] == "main.main")
+        main_module_ = file.substr(0, file.find('/')) + "/";
+    }
+  }
+
+  bool Holds(const Frame& frame) const {
+    const auto root = roots_.find(frame.module);
+    if (root == roots_.end()) return false;
+    const std::string_view file = tables_[frame.file];
+    const std::string_view function = tables_[frame.function];
+    if (function.starts_with("runtime.")) return true;
+    if (function.starts_with("main.")) return false;
+    if (!root->second.empty()) return file.starts_with(root->second);
+    const std::string_view top = file.substr(0, file.find('/'));
+    return !top.empty() && top.find('.') == top.npos && !file.starts_with(main_module_);
+  }
+
+ private:
+  const Tables& tables_;
+  std::map<ModuleId, std::string> roots_;
+  std::string main_module_ = "/";
+};
+
+// An interpreter's or a library's own sources, by what they define. A build leaves their paths
+// relative, or in any folder.
+bool IsRuntimeFunction(std::string_view function) {
+  return StartsWithAny(function, {"uv_", "v8::", "node::", "_Py", "Py_", "PyEval_", "PyObject_",
+                                  "PyThread_", "pymain_", "Perl_", "__libc_", "_dl_"});
+}
+
 std::vector<bool> FindOwnByDefault(const Tables& tables) {
+  const GoLibrary go(tables);
+  std::set<std::pair<ModuleId, StringId>> runtime_files;
+  for (const Frame& frame : tables.frames) {
+    if (frame.kind == FrameKind::kNative && IsRuntimeFunction(tables[frame.function])) {
+      runtime_files.emplace(frame.module, frame.file);
+    }
+  }
   std::vector<signed char> is_library(tables.strings.size(), -1);
   const auto is_library_source = [&](StringId file) {
     signed char& known = is_library[Index(file)];
@@ -51,10 +106,11 @@ std::vector<bool> FindOwnByDefault(const Tables& tables) {
   std::vector<bool> own;
   for (const Frame& frame : tables.frames) {
     const bool native = frame.kind == FrameKind::kNative;
-    own.push_back(frame.file != StringId{} && frame.line != 0 && frame.kind != FrameKind::kKernel &&
-                  frame.role == FrameRole::kOrdinary && !is_library_source(frame.file) &&
-                  !(native && IsSystemLibrary(tables[tables[frame.module].path])) &&
-                  !(native && tables[frame.function].starts_with("runtime.")));
+    own.push_back(
+        frame.file != StringId{} && frame.line != 0 && frame.kind != FrameKind::kKernel &&
+        frame.role == FrameRole::kOrdinary && !is_library_source(frame.file) &&
+        !(native && IsSystemLibrary(tables[tables[frame.module].path])) &&
+        !(native && (go.Holds(frame) || runtime_files.contains({frame.module, frame.file}))));
   }
   return own;
 }

@@ -5,7 +5,7 @@ namespace {
 
 // A chain is read off this many instants, spread evenly over the waits, so that its cost does not
 // grow with their number. That puts each share within about 3 points.
-constexpr int kChainMoments = 1000;
+constexpr int kChainSteps = 1000;
 constexpr size_t kMaxChainDepth = 4;
 constexpr int kMaxQueueHops = 64;
 constexpr double kLeastChainShare = 0.05;
@@ -18,25 +18,15 @@ bool WokenByThread(const Site& site) {
 
 void WaitChains::IndexSamples() {
   const Tables& tables = breakdown_.tables();
-  by_thread_.resize(tables.threads.size());
-  std::vector<bool> wakes(tables.threads.size());
-  for (const Site& site : tables.sites) {
-    if (WokenByThread(site)) wakes[identities_(site.waker_thread)] = true;
-  }
   const Profile& profile = breakdown_.profile();
-  for (const Sample& sample :
-       profile.waker_samples.empty() ? profile.samples : profile.waker_samples) {
-    const size_t identity = identities_(sample.thread);
-    if (wakes[identity]) by_thread_[identity].push_back(&sample);
-  }
-  for (auto& samples : by_thread_) std::ranges::stable_sort(samples, {}, &Sample::time_ns);
+  schedule_.emplace(profile);
   for (const Sample& sample : profile.samples) {
     if (WokenByThread(tables[sample.site])) woken_.push_back(&sample);
   }
   std::ranges::stable_sort(woken_, {}, &Sample::site);
 }
 
-std::vector<WaitChains::Moment> WaitChains::DrawMoments(const Activity& waits) const {
+std::vector<WaitChains::Instant> WaitChains::DrawInstants(const Activity& waits) const {
   std::vector<const Sample*> samples;
   double total_ns = 0;
   for (const SiteWeight& entry : waits.sites) {
@@ -47,46 +37,27 @@ std::vector<WaitChains::Moment> WaitChains::DrawMoments(const Activity& waits) c
       total_ns += sample->weight_ns;
     }
   }
-  const double step_ns = std::max(total_ns / kChainMoments, 1.0);
-  std::vector<Moment> moments;
+  const double step_ns = std::max(total_ns / kChainSteps, 1.0);
+  std::vector<Instant> instants;
   double offset_ns = step_ns / 2;
   for (const Sample* sample : samples) {
     while (offset_ns < sample->weight_ns) {
-      moments.push_back({sample->time_ns + static_cast<int64_t>(offset_ns), sample->site});
+      instants.push_back({sample->time_ns + static_cast<int64_t>(offset_ns), sample->site});
       offset_ns += step_ns;
     }
     offset_ns -= sample->weight_ns;
   }
-  return moments;
+  return instants;
 }
 
-const Sample* WaitChains::SampleAt(ThreadId thread, int64_t time_ns) {
-  // Sampled intervals overlap and leave gaps. A measured wait that covers the instant is the
-  // truth; otherwise the latest sample stands for it.
-  const std::vector<const Sample*>& samples = by_thread_[identities_(thread)];
-  const auto after = std::ranges::upper_bound(samples, time_ns, {}, &Sample::time_ns);
-  const Sample* latest = nullptr;
-  constexpr int kLookBack = 4;
-  for (int back = 1; back <= std::min<ptrdiff_t>(kLookBack, after - samples.begin()); ++back) {
-    const Sample* sample = *(after - back);
-    const int64_t past_end_ns = time_ns - (sample->time_ns + sample->weight_ns);
-    if (breakdown_.tables()[sample->site].exact) {
-      if (past_end_ns < 0) return sample;
-    } else if (latest == nullptr && past_end_ns / kLookBack < sample->weight_ns) {
-      latest = sample;
-    }
-  }
-  return latest;
-}
-
-const Sample* WaitChains::CauseOf(const Moment& wait) {
+const Sample* WaitChains::CauseOf(const Instant& wait) {
   const Tables& tables = breakdown_.tables();
   const Site& first = tables[wait.site];
   const Site* site = &first;
   const Sample* cause = nullptr;
   // A waker that was queueing for the same lock is not the cause: whoever was ahead of it is.
   for (int hop = 0; hop < kMaxQueueHops && WokenByThread(*site); ++hop) {
-    cause = SampleAt(site->waker_thread, wait.time_ns);
+    cause = schedule_->At(schedule_->LaneOf(site->waker_thread), wait.time_ns).sample;
     if (cause == nullptr) break;
     site = &tables[cause->site];
     const bool same_lock =
@@ -99,11 +70,11 @@ const Sample* WaitChains::CauseOf(const Moment& wait) {
   return cause;
 }
 
-void WaitChains::Extend(const std::vector<Moment>& waits, double share, size_t depth,
+void WaitChains::Extend(const std::vector<Instant>& waits, double share, size_t depth,
                         std::vector<ChainLink>& chain) {
-  std::map<SiteId, std::vector<Moment>> causes;
+  std::map<SiteId, std::vector<Instant>> causes;
   size_t explained = 0;
-  for (const Moment& wait : waits) {
+  for (const Instant& wait : waits) {
     if (const Sample* cause = CauseOf(wait)) {
       causes[cause->site].push_back({wait.time_ns, cause->site});
       ++explained;
@@ -112,12 +83,12 @@ void WaitChains::Extend(const std::vector<Moment>& waits, double share, size_t d
   if (explained < waits.size() * kLeastChainShare) return;
   std::vector<SiteWeight> sites;
   sites.reserve(causes.size());
-  for (const auto& [site, moments] : causes) sites.push_back({site, {std::ssize(moments)}});
+  for (const auto& [site, instants] : causes) sites.push_back({site, {std::ssize(instants)}});
   for (const Activity& activity : GroupActivities(breakdown_, sites, Grouping::kByPlace)) {
     const double part = share * Share(activity.weight.ns, explained);
     if (part < kLeastChainShare) break;
     chain.push_back({activity, part, depth});
-    std::vector<Moment> next;
+    std::vector<Instant> next;
     for (const SiteWeight& entry : activity.sites) {
       next.insert(next.end(), causes[entry.site].begin(), causes[entry.site].end());
     }
@@ -132,8 +103,8 @@ std::vector<ChainLink> WaitChains::Follow(const Activity& waits) {
   };
   if (!breakdown_.profile().has_instants() || std::ranges::none_of(waits.sites, woken))
     return chain;
-  if (by_thread_.empty()) IndexSamples();
-  Extend(DrawMoments(waits), 1, 0, chain);
+  if (!schedule_) IndexSamples();
+  Extend(DrawInstants(waits), 1, 0, chain);
   return chain;
 }
 

@@ -1,10 +1,11 @@
 // Follows a wait to its cause: what its waker was doing meanwhile, and then that thread's waker.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "cli/analysis/activity.h"
-#include "cli/analysis/threads.h"
+#include "cli/analysis/schedule.h"
 
 namespace perfd {
 
@@ -16,30 +17,27 @@ struct ChainLink {
 
 class WaitChains {
  public:
-  explicit WaitChains(const Breakdown& breakdown)
-      : breakdown_(breakdown), identities_(breakdown.tables()) {}
+  explicit WaitChains(const Breakdown& breakdown) : breakdown_(breakdown) {}
 
   // Empty unless a thread in the recording ended the waits.
   std::vector<ChainLink> Follow(const Activity& waits);
 
  private:
   // A thread's state at one instant.
-  struct Moment {
+  struct Instant {
     int64_t time_ns = 0;
     SiteId site{};
   };
 
   void IndexSamples();
-  std::vector<Moment> DrawMoments(const Activity& waits) const;
-  const Sample* SampleAt(ThreadId thread, int64_t time_ns);
-  const Sample* CauseOf(const Moment& wait);
-  void Extend(const std::vector<Moment>& waits, double share, size_t depth,
+  std::vector<Instant> DrawInstants(const Activity& waits) const;
+  const Sample* CauseOf(const Instant& wait);
+  void Extend(const std::vector<Instant>& waits, double share, size_t depth,
               std::vector<ChainLink>& chain);
 
   const Breakdown& breakdown_;
-  ThreadIdentities identities_;
-  std::vector<std::vector<const Sample*>> by_thread_;  // wakers' samples by identity, in order
-  std::vector<const Sample*> woken_;                   // samples that a thread ended, by site
+  std::optional<Schedule> schedule_;
+  std::vector<const Sample*> woken_;  // samples that a thread ended, by site
 };
 
 }  // namespace perfd

@@ -127,7 +127,9 @@ absl::Status CaptureCommands(const Daemon& daemon, pb::CaptureRequest request,
                              const CaptureSink& sink) {
   for (const HeldCommand* command : commands) request.add_pids(command->pid());
   request.set_from_exec(true);
-  request.set_target(CommandLine(commands.front()->arguments()));
+  std::vector<std::string> arguments = commands.front()->arguments();
+  if (request.no_arguments()) arguments.resize(1);
+  request.set_target(CommandLine(arguments));
   return RunCapture(daemon, request, commands, interrupts, sink);
 }
 

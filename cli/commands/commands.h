@@ -16,6 +16,7 @@ std::unique_ptr<Command> MakeReport();
 std::unique_ptr<Command> MakeStacks();
 std::unique_ptr<Command> MakeDiff();
 std::unique_ptr<Command> MakeDiagnose();
+std::unique_ptr<Command> MakeWhatIf();
 std::unique_ptr<Command> MakeStat();
 std::unique_ptr<Command> MakeScale();
 std::unique_ptr<Command> MakeStatus();
@@ -29,10 +30,11 @@ std::unique_ptr<Command> MakeSymbolize();
 // In the order that --help lists them.
 inline const std::vector<CommandEntry> kCommands = {
     {"record", "Capture a command, running processes or the whole machine", MakeRecord},
-    {"report", "Show where the time went", MakeReport},
+    {"report", "Say why it took so long, and show where the time went", MakeReport},
     {"stacks", "Show whole stacks from random instants", MakeStacks},
     {"diff", "Compare two profiles", MakeDiff},
     {"diagnose", "Find the function and the resource that make some operations slow", MakeDiagnose},
+    {"whatif", "Predict the elapsed time if some code were quicker", MakeWhatIf},
     {"stat", "Measure what a job uses, and suggest what to ask a scheduler for", MakeStat},
     {"scale", "Find how many cores or nodes a job can use", MakeScale},
     {"status", "Show the daemon's captures, costs, history and problems", MakeStatus},

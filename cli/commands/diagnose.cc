@@ -1,7 +1,6 @@
 #include "cli/analysis/diagnose.h"
 
 #include "base/file.h"
-#include "cli/analysis/own_code.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/source.h"
 #include "cli/query/selection.h"
@@ -25,6 +24,7 @@ class DiagnoseCommand : public Command {
     PERFD_ASSIGN(const OpenSource open, source_.Open(invocation));
     PERFD_ASSIGN(const OperationSample sample, CountOperations(open));
     Needs needs = ReportNeeds(options_, Instants::kAll);
+    needs.causes = true;
     needs.keeps_span = std::bind_front(&OperationSample::Keeps, &sample);
     PERFD_ASSIGN(Profile profile, source_.Load(open, needs));
     for (const std::string& notice : profile.notices) Warn(notice);
@@ -34,8 +34,7 @@ class DiagnoseCommand : public Command {
           "the program");
     }
     const Report report(std::move(profile), options_);
-    const std::vector<Diagnosis> diagnoses =
-        Diagnose(report.profile(), FindOwnCode(report.tables(), options_.code.own_paths), sample);
+    const std::vector<Diagnosis> diagnoses = Diagnose(report, sample);
     PERFD_TRY(WriteAll(STDOUT_FILENO, options_.json ? DiagnosisJson(report, diagnoses)
                                                     : DiagnosisText(report, diagnoses)));
     return 0;

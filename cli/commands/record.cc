@@ -95,6 +95,9 @@ class RecordCommand : public Command {
     flags.Integer("--repeat", "N", &repeat_, 1, INT32_MAX,
                   "Run the command this many times; each run is an operation");
     flags.Switch("--no-marks", &no_marks_, "Ignore the program's marks of <perfd/span.h>");
+    flags.Switch(
+        "--no-arguments", [this](bool off) { request_.set_no_arguments(off); },
+        "Keep no command lines, which can hold secrets");
     flags.Texts("--debug-dir", "DIR", &debug_dirs_,
                 "Look for debug files here too, with a private daemon; may be repeated");
     flags.Switch("-q,--quiet", &quiet_, "Print only warnings and errors");

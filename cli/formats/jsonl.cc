@@ -42,6 +42,7 @@ class SampleLines {
                          .Integer("tid", thread.tid)
                          .Text("process", tables_[process.name])
                          .Text("thread", tables_[thread.name])
+                         .TextOrNull("command", tables_[process.command])
                          .TextOrNull("cgroup", tables_[process.cgroup])
                          .TextOrNull("unit", tables_[process.unit])
                          .TextOrNull("container", tables_[process.container])
@@ -54,6 +55,10 @@ class SampleLines {
     object.Text("state", Name(site.state));
     if (site.reason != Reason::kNone) object.Text("reason", Name(site.reason));
     if (site.detail != StringId{}) object.Text("detail", tables_[site.detail]);
+    if (site.state == State::kBlocked) object.Text("waits_for", WaitsForName(site));
+    if (site.wait_kind != WaitKind::kUnknown) object.Text("wait_kind", Name(site.wait_kind));
+    if (site.variable != StringId{}) object.Text("variable", tables_[site.variable]);
+    if (site.owner != ThreadId{}) object.Integer("owner_tid", tables_[site.owner].tid);
     object.Bool("exact", site.exact).Bool("complete", site.cut == Cut::kNone);
     if (site.cut != Cut::kNone) object.Text("cut", Name(site.cut));
     return object.members();

@@ -1,1 +1,1 @@
-perfd_library(cli_monitor cli_text)
+perfd_library(cli_monitor cli_query)

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/query/wait_class.h"
 #include "cli/text/columns.h"
 #include "cli/text/labels.h"
 
@@ -21,8 +22,8 @@ constexpr size_t kProcessColumns = 22;
 
 // Most of a machine's threads sleep all day, and would crowd out the rest.
 enum TopGroup { kOnCpu, kWaiting, kAsleep, kTopGroups };
-constexpr std::array<std::string_view, kTopGroups> kGroupTitles = {"running, or waiting for a CPU",
-                                                                   "blocked", "blocked throughout"};
+constexpr std::array<std::string_view, kTopGroups> kGroupTitles = {
+    "running, or waiting for a CPU", "held up", "waiting for work, or asleep"};
 
 struct TopSection {
   int64_t total_ns = 0;
@@ -53,7 +54,15 @@ std::string TopRow(const Tables& tables, ProcessId id, const Site& site) {
   const Process& process = tables[id];
   const std::string who = Printable(fmt::format("{} {}", tables[process.name], process.pid));
   return fmt::format("{:<{}}  {:<16}  {}", KeepStart(who, kProcessColumns), kProcessColumns,
-                     Printable(StateLabel(tables, site)), Printable(InnermostCalls(tables, site)));
+                     Printable(DoingLabel(tables, site)), Printable(InnermostCalls(tables, site)));
+}
+
+// One that reads a connection, and has not woken all this while, is a subscriber.
+TopGroup GroupOf(const Site& site, bool has_woken) {
+  if (site.state == State::kRunning || site.state == State::kRunnable) return kOnCpu;
+  const bool may_subscribe = site.waits_for != WaitsFor::kLock &&
+                             (site.reason == Reason::kNetwork || site.reason == Reason::kPoll);
+  return site.wait_kind == WaitKind::kHeldUp && (has_woken || !may_subscribe) ? kWaiting : kAsleep;
 }
 
 std::array<TopSection, kTopGroups> TopSections(const Tables& tables, const Batch& batch) {
@@ -62,19 +71,16 @@ std::array<TopSection, kTopGroups> TopSections(const Tables& tables, const Batch
     if (ledger.running_ns + ledger.runnable_ns > 0) awake.insert(ledger.thread);
   }
   std::map<std::tuple<TopGroup, ProcessId, SiteId>, int64_t> sums;
+  WaitClassifier waits(tables);
   for (const Sample& sample : batch.samples) {
-    const Site& site = tables[sample.site];
-    const bool stalled = site.reason == Reason::kDisk || site.reason == Reason::kMemory;
-    const TopGroup group = site.state == State::kRunning || site.state == State::kRunnable ? kOnCpu
-                           : stalled || awake.contains(sample.thread) ? kWaiting
-                                                                      : kAsleep;
+    const TopGroup group = GroupOf(waits.Classified(sample.site), awake.contains(sample.thread));
     sums[{group, tables[sample.thread].process, sample.site}] += sample.weight_ns;
   }
   std::array<TopSection, kTopGroups> sections;
   for (const auto& [key, ns] : sums) {
     const auto [group, process, site] = key;
     sections[group].total_ns += ns;
-    sections[group].rows[TopRow(tables, process, tables[site])] += ns;
+    sections[group].rows[TopRow(tables, process, waits.Classified(site))] += ns;
   }
   return sections;
 }
@@ -101,9 +107,9 @@ std::string TopScreen(const DecodedBatch& decoded, ScreenSize size) {
   const double overhead =
       100.0 * batch.health.cost_ns / std::max<int64_t>(batch.health.capacity_ns, 1);
   std::vector<std::string> lines = {
-      Printable(fmt::format("{} · {} · {} threads · {} CPUs · overhead {:.1f}%",
-                            decoded.origin.target, FormatTime(batch.end_ns),
-                            FormatCount(std::ssize(batch.ledgers)), decoded.origin.cpus, overhead)),
+      Printable(fmt::format("{} · {} · {} · {} · overhead {:.1f}%", decoded.origin.target,
+                            FormatTime(batch.end_ns), Plural(std::ssize(batch.ledgers), "thread"),
+                            Plural(decoded.origin.cpus, "CPU"), overhead)),
       fmt::format("Each figure is an average number of threads, over the last {}.",
                   FormatDuration(length_ns))};
 

@@ -13,13 +13,19 @@ namespace perfd {
 inline constexpr TotalNs kLongestSampleNs = TotalNs{1} << 61;
 
 struct Profile : Sums {
-  // All that the wakers did, if filters left some of it out of `samples`.
+  // With Needs::causes: all that the selected threads and their wakers did, if filters left some of
+  // it out of `samples`.
   std::vector<Sample> waker_samples;
-  std::vector<bool> idle;  // by thread row: whether the thread was idle throughout
-  Warnings warnings;       // of the source, and of filters that matched nothing
+  bool narrowed = false;       // filters of threads, states or stacks left something out
+  bool of_operations = false;  // only the time inside `spans` is selected
+  std::vector<bool> idle;      // by thread row: whether the thread was idle throughout
+  Warnings warnings;           // of the source, and of filters that matched nothing
 
   // Whether all the time is in `samples`, at its true instants.
   bool has_instants() const { return timed && totals.empty(); }
+  const std::vector<Sample>& every_sample() const {
+    return waker_samples.empty() ? samples : waker_samples;
+  }
   bool IsIdle(ThreadId thread) const { return Index(thread) < idle.size() && idle[Index(thread)]; }
 };
 

@@ -28,7 +28,7 @@ class QueryRun {
         selection_(source, query.filters,
                    {.totals_suffice = summarises_,
                     .finds_idle = true,
-                    .finds_wakers = needs_.instants == Instants::kOfWakers,
+                    .finds_wakers = needs_.causes,
                     .max_spans = max_samples_}) {}
 
   absl::StatusOr<Profile> Run() && {
@@ -46,7 +46,9 @@ class QueryRun {
     fold_.reset();
     profile.warnings = selection_.warnings();
     if (needs_.instants == Instants::kAll) PERFD_TRY(TurnTotalsIntoSamples(profile));
-    if (needs_.instants == Instants::kOfWakers && has_wakers_) PERFD_TRY(AddWakers(profile));
+    profile.narrowed = selection_.rejected_any();
+    profile.of_operations = selection_.filters_spans();
+    if (needs_.causes && has_wakers_) PERFD_TRY(AddWakers(profile));
     profile.idle = selection_.FindIdle(profile.tables());
     return profile;
   }
@@ -67,19 +69,34 @@ class QueryRun {
 
   absl::Status Add(DecodedBatch& decoded) {
     Batch& batch = decoded.batch;
-    std::erase_if(batch.spans, [&](const Span& span) {
-      return !needs_.keeps_span || !needs_.keeps_span(decoded.tables, span);
-    });
-    if (needs_.instants == Instants::kAll) return AddWithInstants(decoded);
-    batch.memory.clear();
+    if (!needs_.causes || !selection_.filters_spans()) {
+      std::erase_if(batch.spans, [&](const Span& span) {
+        return !needs_.keeps_span || !needs_.keeps_span(decoded.tables, span);
+      });
+    }
+    KeepNeededWakeups(*fold_, batch);
     const auto is_woken = [&](const auto& row) {
-      return decoded.tables[row.site].waker_thread != ThreadId{};
+      const Site& site = decoded.tables[row.site];
+      return site.waker_thread != ThreadId{} || site.owner != ThreadId{};
     };
-    has_wakers_ = has_wakers_ || std::ranges::any_of(batch.samples, is_woken) ||
+    has_wakers_ = has_wakers_ || batch.health.wakeups_logged ||
+                  std::ranges::any_of(batch.samples, is_woken) ||
                   std::ranges::any_of(batch.totals, is_woken);
+    if (needs_.instants == Instants::kAll) return AddWithInstants(decoded);
+    KeepOnlyExits(batch);
     if (fold_->keeps_samples() && !IsWorthKeepingSamples(batch)) fold_->StopKeepingSamples();
     fold_->Add(decoded);
     return absl::OkStatus();
+  }
+
+  void KeepNeededWakeups(const Fold& fold, Batch& batch) const {
+    if (needs_.causes && fold.sums().wakeups.size() + batch.wakeups.size() <= kMaxWakeups) return;
+    std::erase_if(batch.wakeups, [&](const Wakeup& row) { return !needs_.causes || !row.birth; });
+    batch.health.wakeups_logged = false;
+  }
+
+  static void KeepOnlyExits(Batch& batch) {
+    std::erase_if(batch.memory, [](const MemoryReading& row) { return row.rss_bytes != 0; });
   }
 
   bool IsWorthKeepingSamples(const Batch& next) {
@@ -133,18 +150,23 @@ class QueryRun {
   absl::Status AddWakers(Profile& profile) {
     if (!profile.timed) return absl::OkStatus();
     bool too_many = !profile.has_instants();
-    if (!too_many && selection_.rejected_any()) {
+    if (!too_many && (profile.narrowed || profile.of_operations)) {
       Fold fold({.keep_samples = true, .make_importer = selection_.Importers(needs_.stacks)});
       const absl::Status read = selection_.VisitWakers([&](DecodedBatch& decoded) {
+        KeepNeededWakeups(fold, decoded.batch);
+        decoded.batch.memory.clear();
         fold.Add(decoded);
         too_many = fold.sums().samples.size() > max_samples_;
         return too_many ? TooManySamples() : absl::OkStatus();
       });
       if (!too_many) PERFD_TRY(read);
       Sums wakers = std::move(fold).Finish();
-      Batch rows{.samples = too_many ? std::vector<Sample>() : std::move(wakers.samples)};
+      Batch rows{.samples = std::move(wakers.samples), .wakeups = std::move(wakers.wakeups)};
+      if (too_many) rows = {};
       TableImporter(wakers.tables(), profile.builder).Import(rows);
       profile.waker_samples = std::move(rows.samples);
+      profile.wakeups = std::move(rows.wakeups);
+      profile.unlogged = std::move(wakers.unlogged);
     }
     if (too_many) {
       profile.notices.emplace_back(

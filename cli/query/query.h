@@ -11,11 +11,12 @@ namespace perfd {
 // How many samples and operations a query may hold, at 24 and 40 bytes each.
 inline constexpr int64_t kMaxHistorySamples = 2'000'000;
 inline constexpr int64_t kMaxFileSamples = 60'000'000;
+// Past this many wake-ups, which take 110 bytes each to follow, the rest of a path is estimated.
+inline constexpr size_t kMaxWakeups = 10'000'000;
 
 enum class Instants : uint8_t {
   kNone,  // the time may all be in totals
-  // Samples, if there are not too many, and with them all that the wakers did. They are wanted only
-  // to follow waits to their causes.
+  // Samples, if there are not too many. They are wanted only to follow waits to their causes.
   kOfWakers,
   // Samples and memory readings. A source that has no times gives its totals as samples at time 0.
   kAll,
@@ -27,6 +28,8 @@ struct Needs {
   Instants instants{};
   // With Instants::kAll, which operations to keep. None by default.
   std::function<bool(const Tables&, const Span&)> keeps_span;
+  // What a Schedule is made of: wake-ups, exits, and the wakers' samples whatever the filters say.
+  bool causes = instants == Instants::kOfWakers;
 };
 
 inline bool KeepsEverySpan(const Tables&, const Span&) { return true; }

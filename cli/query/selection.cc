@@ -55,6 +55,12 @@ absl::Status Selection::VisitOrRestart(const BatchVisitor& visit,
   return absl::OkStatus();
 }
 
+bool Selection::takes_all() const {
+  return threads_.takes_all() && !filters_.no_idle && !filters_spans() && !filters_.on_cpu &&
+         !filters_.off_cpu && filters_.states.empty() && filters_.reasons.empty() &&
+         focus_.empty() && ignore_.empty();
+}
+
 // Until it has read the source, a pattern takes it that no frame is named late.
 bool Selection::IsGuessing() const {
   const bool has_patterns = !focus_.empty() || !ignore_.empty() || !hide_.empty();
@@ -105,7 +111,7 @@ absl::Status Selection::Survey() {
 
 // One reading, through the filters of time.
 absl::Status Selection::Read(ReadRequest request, const BatchVisitor& before_spans,
-                             const BatchVisitor& visit) {
+                             const BatchVisitor& visit, bool inside_spans) {
   std::optional<WindowClip> clip;
   if (window_) clip.emplace(*window_, window_takes_all_);
   LedgerRecount recount;
@@ -117,13 +123,14 @@ absl::Status Selection::Read(ReadRequest request, const BatchVisitor& before_spa
       directory_.StartSegment(decoded.tables);
       threads_.StartSegment();
       sites_noted_ = 0;
+      classifier_.emplace(decoded.tables);
     }
     const bool recounts = clip || spans_ || decoded.batch.end_ns == 0;
     if (recounts) recount.Note(decoded);
     if (clip) PERFD_TRY(clip->Apply(decoded));
     Extend(extent_, decoded.batch);
     PERFD_TRY(before_spans(decoded));
-    if (spans_) spans_->Apply(decoded);
+    if (spans_ && inside_spans) spans_->Apply(decoded);
     if (recounts) recount.Apply(decoded);
     return visit(decoded);
   };
@@ -151,6 +158,9 @@ absl::Status Selection::ReadSelected(const BatchVisitor& visit) {
       matcher->Update(decoded, late_names_ ? *late_names_ : none);
     }
     KeepSites(decoded);
+    if (options_.finds_wakers && !takes_all()) {
+      for (const Sample& sample : decoded.batch.samples) Involve(sample.thread);
+    }
     return visit(decoded);
   };
   ReadRequest request{.totals_suffice = options_.totals_suffice};
@@ -163,7 +173,7 @@ absl::Status Selection::ReadSelected(const BatchVisitor& visit) {
 
 void Selection::WeighIdleness(const DecodedBatch& decoded) {
   const auto add = [&](const auto& row) {
-    GrowTo(idle_, directory_.IdentityOf(row.thread)).Add(decoded.tables[row.site], row);
+    GrowTo(idle_, directory_.IdentityOf(row.thread)).Add(classifier_->Classified(row.site), row);
   };
   std::ranges::for_each(decoded.batch.samples, add);
   std::ranges::for_each(decoded.batch.totals, add);
@@ -192,9 +202,8 @@ void Selection::KeepThreads(DecodedBatch& decoded) {
     return (std::erase_if(tables_of_rows, [&](const auto& row) { return rejects(row.thread); }) +
             ...);
   };
-  if (keep(batch.samples) > 0) rejected_any_ = true;
-  keep(batch.totals, batch.ledgers, batch.spans, batch.events, batch.task_samples,
-       batch.task_ledgers);
+  if (keep(batch.samples, batch.totals) > 0) rejected_any_ = true;
+  keep(batch.ledgers, batch.spans, batch.events, batch.task_samples, batch.task_ledgers);
   if (std::erase_if(batch.wakeups, [&](const Wakeup& row) { return rejects(row.woken); }) > 0) {
     batch.health.wakeups_logged = false;
   }
@@ -216,33 +225,43 @@ bool Selection::TakesSite(const Site& site) const {
 void Selection::KeepSites(DecodedBatch& decoded) {
   Batch& batch = decoded.batch;
   const auto rejects = [&](const auto& row) { return !TakesSite(decoded.tables[row.site]); };
-  if (std::erase_if(batch.samples, rejects) > 0) rejected_any_ = true;
-  std::erase_if(batch.totals, rejects);
+  if (std::erase_if(batch.samples, rejects) + std::erase_if(batch.totals, rejects) > 0) {
+    rejected_any_ = true;
+  }
   std::erase_if(batch.events, rejects);
   std::erase_if(batch.task_samples, rejects);
   selected_any_ = selected_any_ || !batch.samples.empty() || !batch.totals.empty();
 }
 
+void Selection::Involve(ThreadId thread) {
+  if (thread != ThreadId{}) GrowTo(involved_, directory_.IdentityOf(thread)) = true;
+}
+
 void Selection::NoteWakers(const DecodedBatch& decoded) {
   const std::vector<Site>& sites = decoded.tables.sites;
   for (; sites_noted_ < sites.size(); ++sites_noted_) {
-    const ThreadId waker = sites[sites_noted_].waker_thread;
-    if (waker != ThreadId{}) GrowTo(wakes_, directory_.IdentityOf(waker)) = true;
+    Involve(sites[sites_noted_].waker_thread);
+    Involve(sites[sites_noted_].owner);
+  }
+  for (const Wakeup& wakeup : decoded.batch.wakeups) {
+    Involve(wakeup.waker_thread);
+    if (wakeup.birth) Involve(wakeup.woken);
   }
 }
 
 absl::Status Selection::VisitWakers(const BatchVisitor& visit) {
   ReadRequest request;
   threads_.Narrow(request);  // a wait and its waker are in the same segment
-  return Read(request, IgnoreBatch, [&](DecodedBatch& decoded) {
+  const auto keep_involved = [&](DecodedBatch& decoded) {
     hide_.Update(decoded, *late_names_);
     Batch& batch = decoded.batch;
     std::erase_if(batch.samples, [&](const Sample& sample) {
-      return !GrowTo(wakes_, directory_.IdentityOf(sample.thread));
+      return !GrowTo(involved_, directory_.IdentityOf(sample.thread));
     });
-    batch = {.samples = std::move(batch.samples), .late_names = std::move(batch.late_names)};
+    batch.spans.clear();
     return visit(decoded);
-  });
+  };
+  return Read(request, IgnoreBatch, keep_involved, /*inside_spans=*/false);
 }
 
 Warnings Selection::warnings() const {

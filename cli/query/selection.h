@@ -11,6 +11,7 @@
 #include "cli/query/span_filter.h"
 #include "cli/query/stack_edits.h"
 #include "cli/query/thread_filter.h"
+#include "cli/query/wait_class.h"
 
 namespace perfd {
 
@@ -36,9 +37,10 @@ class Selection {
   // begins again.
   absl::Status VisitOrRestart(const BatchVisitor& visit, const std::function<void()>& restart);
   // For the rows of the batches that are being visited.
-  ImporterFactory Importers(StackEdits edits) const {
-    return EditingImporters(edits, filters_, hide_);
+  ImporterFactory Importers(StackEdits edits) {
+    return EditingImporters(edits, filters_, hide_, classifier_);
   }
+  bool filters_spans() const { return !filters_.spans.empty() || filters_.slow; }
   void NeedSamples() { options_.totals_suffice = false; }
 
   // The rest are for after a visit.
@@ -48,21 +50,23 @@ class Selection {
   std::vector<bool> FindIdle(const Tables& tables);
   // Whether filters of threads, states or stacks rejected a sample.
   bool rejected_any() const { return rejected_any_; }
-  // All the samples of the threads that woke another, whatever those filters say.
+  // All the samples and wake-ups of the threads that were selected or woke another, whatever those
+  // filters and the spans say.
   absl::Status VisitWakers(const BatchVisitor& visit);
 
  private:
-  bool filters_spans() const { return !filters_.spans.empty() || filters_.slow; }
+  bool takes_all() const;
   bool IsGuessing() const;
   absl::Status Prepare();
   absl::Status FindWindow();
   absl::Status Survey();
   absl::Status Read(ReadRequest request, const BatchVisitor& before_spans,
-                    const BatchVisitor& visit);
+                    const BatchVisitor& visit, bool inside_spans = true);
   absl::Status ReadSelected(const BatchVisitor& visit);
   void WeighIdleness(const DecodedBatch& decoded);
   bool IsIdle(ThreadId thread);
   void NoteWakers(const DecodedBatch& decoded);
+  void Involve(ThreadId thread);
   void KeepThreads(DecodedBatch& decoded);
   void KeepSites(DecodedBatch& decoded);
   bool TakesSite(const Site& site) const;
@@ -85,13 +89,15 @@ class Selection {
   std::optional<KnownLateNames> late_names_;  // once there has been a reading
   std::vector<IdleEvidence> idle_;            // by identity
   int64_t idle_length_ns_ = 0;                // the time that they are idle throughout
-  std::vector<bool> wakes_;                   // by identity
+  std::vector<bool> involved_;                // by identity: for VisitWakers
   Warnings filter_warnings_;
 
   // Of the latest reading.
   TimeWindow extent_;
   Warnings source_warnings_;
   size_t sites_noted_ = 0;
+  std::optional<WaitClassifier> classifier_;  // of the segment
+
   bool guessed_wrong_ = false;
   bool selected_any_ = false;
   bool rejected_any_ = false;

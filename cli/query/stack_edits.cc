@@ -32,13 +32,15 @@ struct Hiding {
 
 class EditingImporter : public TableImporter {
  public:
-  EditingImporter(const Tables& from, TableBuilder& to, StackEdits edits, Hiding hiding)
-      : TableImporter(from, to), edits_(edits), hiding_(hiding) {}
+  EditingImporter(const Tables& from, TableBuilder& to, StackEdits edits, Hiding hiding,
+                  WaitClassifier& waits)
+      : TableImporter(from, to), edits_(edits), hiding_(hiding), waits_(waits) {}
 
  private:
   using TableImporter::Imported;
 
   Site Imported(Site row) override {
+    row = waits_.Classified(row);
     const bool waits = row.state == State::kRunnable || row.state == State::kBlocked;
     const StackId stack = edits_.end_waits_at_kernel && row.state != State::kRunning
                               ? KernelEntryOf(from(), row)
@@ -101,6 +103,7 @@ class EditingImporter : public TableImporter {
 
   StackEdits edits_;
   Hiding hiding_;
+  WaitClassifier& waits_;
   std::vector<bool> scripted_;
   std::array<std::vector<StackId>, 4> copies_;
   std::vector<StackId> pending_;
@@ -109,10 +112,10 @@ class EditingImporter : public TableImporter {
 }  // namespace
 
 ImporterFactory EditingImporters(StackEdits edits, const Filters& filters,
-                                 const StackMatcher& hidden) {
+                                 const StackMatcher& hidden, std::optional<WaitClassifier>& waits) {
   const Hiding hiding{hidden, filters.no_kernel, !filters.native};
-  return [edits, hiding](const Tables& from, TableBuilder& to) {
-    return std::make_unique<EditingImporter>(from, to, edits, hiding);
+  return [edits, hiding, &waits](const Tables& from, TableBuilder& to) {
+    return std::make_unique<EditingImporter>(from, to, edits, hiding, *waits);
   };
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/filter/filters.h"
 #include "cli/query/stack_matcher.h"
+#include "cli/query/wait_class.h"
 
 namespace perfd {
 
@@ -18,10 +19,11 @@ struct StackEdits {
   bool mark_states = false;
 };
 
-// Also takes frames out of every stack, the wakers' too: those that `hidden` matches, the kernel's
-// with --no-kernel, and without --native an interpreter's own, where a script's can show instead.
-// `hidden` must be kept up with the tables, and outlive the importers.
+// Also says what each wait is for (WaitClassifier), and takes frames out of every stack, the
+// wakers' too: those that `hidden` matches, the kernel's with --no-kernel, and without --native an
+// interpreter's own, where a script's can show instead. `hidden` and `waits` must be kept up with
+// the tables, and outlive the importers.
 ImporterFactory EditingImporters(StackEdits edits, const Filters& filters,
-                                 const StackMatcher& hidden);
+                                 const StackMatcher& hidden, std::optional<WaitClassifier>& waits);
 
 }  // namespace perfd

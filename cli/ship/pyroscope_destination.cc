@@ -141,8 +141,9 @@ class PyroscopeDestination : public Destination {
   absl::StatusOr<std::string> Encode(const Series& series, std::span<const Sample> samples) const {
     Profile profile;
     const StackMatcher none("", {});
-    const auto import =
-        EditingImporters({.mark_gaps = true}, {}, none)(series.minutes.tables(), profile.builder);
+    std::optional<WaitClassifier> waits(series.minutes.tables());
+    const auto import = EditingImporters({.mark_gaps = true}, {}, none, waits)(
+        series.minutes.tables(), profile.builder);
     for (const Sample& sample : samples) {
       profile.samples.push_back({.weight_ns = sample.weight_ns, .site = (*import)(sample.site)});
     }

@@ -81,7 +81,9 @@ void SegmentRenamer::CopyNewRowsWithStacks() {
     row.stack = stacks_[Index(row.stack)];
     row.waker_stack = stacks_[Index(row.waker_stack)];
     row.detail = import_(row.detail);
+    row.variable = import_(row.variable);
     row.waker_thread = threads_[Index(row.waker_thread)];
+    row.owner = threads_[Index(row.owner)];
     sites_.push_back(to_.Add(row));
   }
 }

@@ -88,6 +88,30 @@ std::string StateLabel(const Tables& tables, const Site& site) {
   return fmt::format("{}{}{}", Name(site.state), why.empty() ? "" : ": ", why);
 }
 
+std::string DoingLabel(const Tables& tables, const Site& site) {
+  if (site.state != State::kBlocked) return StateLabel(tables, site);
+  return fmt::format("blocked: {}", WaitsForName(site));
+}
+
+std::string WithoutAnonymousNamespace(std::string_view name) {
+  return absl::StrReplaceAll(std::string(name), {{"(anonymous namespace)::", ""}});
+}
+
+std::string SubjectLabel(const Tables& tables, const Site& site) {
+  if (site.state != State::kBlocked) return {};
+  if (site.variable != StringId{}) return WithoutAnonymousNamespace(tables[site.variable]);
+  const std::string& detail = tables[site.detail];
+  constexpr std::string_view kListener = "listening on ";
+  constexpr std::string_view kPipe = "pipe:[";
+  if (detail.starts_with(kListener)) return detail.substr(kListener.size()) + " (listening)";
+  if (detail.starts_with(kPipe) && detail.ends_with(']')) {
+    return "#" + detail.substr(kPipe.size(), detail.size() - kPipe.size() - 1);
+  }
+  // Only a lock's address tells a reader anything: that two places want the same one.
+  const bool is_address = site.reason == Reason::kLock && detail.starts_with("0x");
+  return is_address && WaitsForName(site) != "lock" ? "" : detail;
+}
+
 std::string ThreadLabel(const Tables& tables, ThreadId thread) {
   const Thread& row = tables[thread];
   const std::string& name = tables[row.name != StringId{} ? row.name : tables[row.process].name];
@@ -105,7 +129,7 @@ std::string TargetLabel(const std::vector<Origin>& origins) {
 std::string ShortName(std::string_view function, size_t columns) {
   std::string name(function);
   if (Columns(name) <= columns) return name;
-  name = absl::StrReplaceAll(name, {{"(anonymous namespace)::", ""}, {"[abi:cxx11]", ""}});
+  name = absl::StrReplaceAll(WithoutAnonymousNamespace(name), {{"[abi:cxx11]", ""}});
   if (Columns(name) > columns) name = EmptyBrackets(name, '(', ')');
   if (Columns(name) > columns) name = EmptyBrackets(name, '<', '>');
   return KeepEnd(name, columns);

@@ -27,6 +27,11 @@ std::string LineLabel(const Tables& tables, const Frame& frame);
 std::string ModuleLabel(const Tables& tables, const Frame& frame);
 // "running", "runnable: cgroup throttled", "blocked: disk".
 std::string StateLabel(const Tables& tables, const Site& site);
+// The same, but a futex by what it is for: "blocked: queue". Formats keep to StateLabel.
+std::string DoingLabel(const Tables& tables, const Site& site);
+std::string WithoutAnonymousNamespace(std::string_view name);
+// The file, peer or lock of a wait: "orders.log", "accounts_lock", "#4711" for a pipe; or empty.
+std::string SubjectLabel(const Tables& tables, const Site& site);
 // The thread's name, or else its process's.
 std::string ThreadLabel(const Tables& tables, ThreadId thread);
 // What was recorded: "sqlite3 shop.db", "pid 41 and 2 more", or empty.

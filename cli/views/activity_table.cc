@@ -12,14 +12,16 @@ constexpr size_t kNoteColumn = 3;
 constexpr size_t kInlineDetailColumns = 24;
 
 std::string WakerPhrase(const WakerText& waker) {
-  return fmt::format("woken{} by {}{}{}",
-                     waker.share < 0.9 ? " " + Percent(waker.share) + " of the time" : "",
-                     waker.who, waker.where.empty() ? "" : ", at ", waker.where);
+  const std::string how_often = waker.share < 0.9 ? Percent(waker.share) + " of it " : "";
+  if (waker.exited) return fmt::format("{}ended when {} exited", how_often, waker.who);
+  if (waker.kind == WakerKind::kTimer) return how_often + "timed out";
+  return fmt::format("{}woken by {}{}{}", how_often, waker.who, waker.where.empty() ? "" : ", at ",
+                     waker.where);
 }
 
 // Whether the place has only a part of the activity's time.
 bool IsPartial(const ActivityText& text) { return text.place_share < 0.9; }
-std::string PartIn(const ActivityText& text) { return ", " + Percent(text.place_share) + " in"; }
+std::string PartIn(const ActivityText& text) { return Percent(text.place_share) + " of it in"; }
 
 // Nobody needs telling that a timer ends a sleep.
 bool IsTelling(const WakerText& waker, Reason reason) {
@@ -47,9 +49,10 @@ void AddActivityRow(const Report& report, const Activity& activity, const Activi
                     const Weight& whole, TextTable& table) {
   const bool fits = !text.detail.empty() && Columns(text.detail) <= kInlineDetailColumns;
   std::string what = fits ? text.what + " " + text.detail : text.what;
-  if (text.place != FrameId{} && IsPartial(text)) what += PartIn(text);
-  const std::string call =
-      report.IsOwn(text.place) || text.call.empty() ? "" : text.call + " under ";
+  if (text.state == State::kRunnable && what == Name(text.state)) what = "waiting for a CPU";
+  if (text.for_work) what += ", for work";
+  std::string call = report.IsOwn(text.place) || text.call.empty() ? "" : text.call + " under ";
+  if (IsPartial(text)) call.insert(0, PartIn(text) + " ");
   table.Add({Percent(Share(activity.weight.ns, whole.ns)),
              {Margin(activity.weight, whole), Ink::kDim},
              FormatDuration(activity.weight.ns),
@@ -83,13 +86,26 @@ std::string ActivityPhrase(const ActivityText& text) {
   if (!text.detail.empty()) phrase += " " + KeepEnd(text.detail, 60);
   if (text.state == State::kRunnable) phrase += " (waiting for a CPU)";
   if (text.place == FrameId{}) return phrase;
-  phrase += (IsPartial(text) ? PartIn(text) : " in") + " " + text.Where();
+  phrase += (IsPartial(text) ? ", " + PartIn(text) : " in") + " " + text.Where();
   // Waits are told apart by two callers.
   const size_t second = text.callers.find(" ← ");
   const size_t end = second == std::string::npos || text.state != State::kBlocked
                          ? second
                          : text.callers.find(" ← ", second + 1);
   return text.callers.empty() ? phrase : phrase + " ← " + text.callers.substr(0, end);
+}
+
+std::string PlainActivityTable(const Report& report, const std::vector<Weight>& by_site,
+                               size_t rows) {
+  const std::vector<Activity> activities =
+      GroupActivities(report, SitesWithWeight(by_site), Grouping::kByPlace);
+  TextTable table({Fit::kRight, Fit::kKeepStart});
+  for (const Activity& activity : std::span(activities).first(std::min(activities.size(), rows))) {
+    if (activity.weight.ns < activities.front().weight.ns / 100) break;
+    table.Add({FormatDuration(activity.weight.ns),
+               {ActivityPhrase(DescribeActivity(report, activity)), Ink::kDim}});
+  }
+  return table.Render(report.terminal());
 }
 
 std::string ActivityTable(const Report& report, std::span<const Activity> activities,
@@ -109,6 +125,7 @@ std::string ActivityTable(const Report& report, std::span<const Activity> activi
     if (text.state != State::kBlocked) continue;
     if (const WakerText waker = DescribeWaker(report, activity); IsTelling(waker, text.reason)) {
       table.Note(kNoteColumn, WakerPhrase(waker));
+      if (waker.kind != WakerKind::kThread) continue;
       AddChainNotes(report, chains.Follow(activity), layout.chain_links, table);
     }
   }

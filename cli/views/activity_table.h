@@ -21,6 +21,10 @@ struct ActivityLayout {
 std::string ActivityTable(const Report& report, std::span<const Activity> activities,
                           const Weight& whole, const ActivityLayout& layout, WaitChains& chains);
 
+// Just a time and a phrase for each of the heaviest few.
+std::string PlainActivityTable(const Report& report, const std::vector<Weight>& by_site,
+                               size_t rows);
+
 // "blocked: disk /srv/db, in fsync under Store::commit store.cc:88"
 std::string ActivityPhrase(const ActivityText& text);
 

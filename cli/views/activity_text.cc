@@ -1,6 +1,5 @@
 #include "cli/views/activity_text.h"
 
-#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "cli/text/columns.h"
@@ -13,16 +12,6 @@ constexpr size_t kNameColumns = 48;
 constexpr std::string_view kSystemCallPrefix = "syscall:";
 
 using WeightedStacks = std::vector<std::pair<StackId, TotalNs>>;
-
-// Beside a file and line, an anonymous namespace tells nothing.
-std::string PlainFunction(const Tables& tables, FrameId frame) {
-  return absl::StrReplaceAll(FunctionLabel(tables, tables[frame]),
-                             {{"(anonymous namespace)::", ""}});
-}
-
-std::string ShortFunction(const Tables& tables, FrameId frame) {
-  return ShortName(PlainFunction(tables, frame), kNameColumns);
-}
 
 // The function that more than half of the time agrees on, if it has a name.
 std::string Agreed(const Report& report, const TimeByKey<uint32_t>& functions) {
@@ -62,20 +51,29 @@ FrameId EntryBeneath(const Tables& tables, StackId stack, StackId place) {
   return entry;
 }
 
+bool IsExiting(const Tables& tables, StackId stack) {
+  for (; tables[tables[stack].frame].kind == FrameKind::kKernel; stack = tables[stack].callers) {
+    if (tables[tables[tables[stack].frame].function] == "do_exit") return true;
+  }
+  return false;
+}
+
 void DescribeDetails(const Tables& tables, const Activity& activity, ActivityText& text) {
-  TimeByKey<StringId> details;
-  for (const auto& [site, weight] : activity.sites) details.Add(tables[site].detail, weight.ns);
+  TimeByKey<std::string> details;
+  for (const auto& [site, weight] : activity.sites) {
+    details.Add(SubjectLabel(tables, tables[site]), weight.ns);
+  }
   const auto ranked = details.Ranked();
   if (ranked.front().share >= 0.9) {
-    text.detail = tables[ranked.front().key];
+    text.detail = ranked.front().key;
     return;
   }
   constexpr size_t kMostDetails = 3;
   std::vector<std::string> parts;
   for (const auto& [detail, share] :
        std::span(ranked).first(std::min(ranked.size(), kMostDetails))) {
-    if (detail == StringId{}) continue;
-    parts.push_back(fmt::format("{} ({})", KeepEnd(tables[detail], 60), Percent(share)));
+    if (detail.empty()) continue;
+    parts.push_back(fmt::format("{} ({})", KeepEnd(detail, 60), Percent(share)));
   }
   text.details = fmt::format("{}", fmt::join(parts, ", "));
   if (ranked.size() > kMostDetails) {
@@ -118,6 +116,15 @@ void DescribePlace(const Report& report, const Activity& activity, ActivityText&
 
 }  // namespace
 
+// Beside a file and line, an anonymous namespace tells nothing.
+std::string PlainFunction(const Tables& tables, FrameId frame) {
+  return WithoutAnonymousNamespace(FunctionLabel(tables, tables[frame]));
+}
+
+std::string ShortFunction(const Tables& tables, FrameId frame) {
+  return ShortName(PlainFunction(tables, frame), kNameColumns);
+}
+
 std::string ActivityText::Where() const {
   std::string where = ShortName(function, kNameColumns);
   if (!location.empty()) where += " " + location;
@@ -126,7 +133,8 @@ std::string ActivityText::Where() const {
 
 ActivityText DescribeActivity(const Report& report, const Activity& activity) {
   const Site& site = report.tables()[activity.sites.front().site];
-  ActivityText text{site.state, site.reason, StateLabel(report.tables(), site)};
+  ActivityText text{site.state, site.reason, DoingLabel(report.tables(), site)};
+  text.for_work = site.wait_kind == WaitKind::kForWork;
   if (site.state == State::kBlocked) DescribeDetails(report.tables(), activity, text);
   DescribePlace(report, activity, text);
   return text;
@@ -147,15 +155,18 @@ WakerText DescribeWaker(const Report& report, const Activity& activity) {
 
   TimeByKey<std::string> names;
   WeightedStacks places;
+  StackId example{};
   for (const auto& [id, weight] : activity.sites) {
     if (waker_of(tables[id]) != top) continue;
+    if (places.empty()) example = tables[id].waker_stack;
     names.Add(ThreadLabel(tables, tables[id].waker_thread), weight.ns);
     places.emplace_back(report.PlaceOf(tables[id].waker_stack), weight.ns);
   }
   text.who = names.Top().share >= 0.9 ? names.Top().key : ThreadFamily(names.Top().key);
   text.who = KeepStart(text.who, 32);
+  text.exited = IsExiting(tables, example);
   text.place = report.lines().examples[top.second];
-  if (text.place == FrameId{}) return text;
+  if (text.exited || text.place == FrameId{}) return text;
   text.where = ActivityText{.function = PlainFunction(tables, text.place),
                             .location = LocationLabel(tables, tables[text.place])}
                    .Where();

@@ -8,6 +8,9 @@
 
 namespace perfd {
 
+std::string PlainFunction(const Tables& tables, FrameId frame);
+std::string ShortFunction(const Tables& tables, FrameId frame);  // to fit in a sentence
+
 // The words for an activity. Those that do not apply are empty.
 struct ActivityText {
   State state{};
@@ -22,6 +25,7 @@ struct ActivityText {
   std::string call;        // the system call, or else the function that mostly ran
   std::string entry;       // the function that the place called on the way there
   std::string callers;     // of a place without a line: "b ← a"
+  bool for_work = false;   // it is a wait for work, and holds nothing up
 
   // "fdatasync under sqlite3_step", "fsync under Store::commit store.cc:88"
   std::string Where() const;
@@ -32,8 +36,9 @@ struct WakerText {
   WakerKind kind{};
   std::string who;  // "worker", "a timer"
   FrameId place{};
-  std::string where;  // "Store::put store.cc:70"
-  double share = 0;   // of the activity
+  std::string where;    // "Store::put store.cc:70"
+  double share = 0;     // of the activity
+  bool exited = false;  // and that was the wake-up
 };
 // The waker that ended the most of its time.
 WakerText DescribeWaker(const Report& report, const Activity& activity);

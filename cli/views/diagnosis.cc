@@ -29,7 +29,7 @@ constexpr std::string_view kDoings[kResources] = {"computing",
                                                   "waiting for other reasons",
                                                   "waiting for a CPU"};
 
-std::string VerdictText(const Diagnosis& diagnosis) {
+std::string ConclusionText(const Diagnosis& diagnosis) {
   switch (diagnosis.verdict) {
     case Verdict::kExplained:
       return fmt::format(
@@ -66,9 +66,9 @@ std::string ExampleText(const Report& report, std::string_view kind, SiteId exam
   if (example == SiteId{}) return "";
   const Tables& tables = report.tables();
   const Site& site = tables[example];
-  std::string state = StateLabel(tables, site);
-  if (site.state == State::kBlocked && site.detail != StringId{}) {
-    state += " " + KeepEnd(tables[site.detail], 60);
+  std::string state = DoingLabel(tables, site);
+  if (const std::string subject = SubjectLabel(tables, site); !subject.empty()) {
+    state += " " + KeepEnd(subject, 60);
   }
   if (site.waker == WakerKind::kThread) {
     state += ", woken by " + ThreadLabel(tables, site.waker_thread);
@@ -109,11 +109,19 @@ std::string FindingText(const Report& report, const Diagnosis& diagnosis, size_t
       finding.in_function.fast_ns == 0
           ? "a fast one usually has no sample in it"
           : "it takes " + FormatDuration(finding.in_function.fast_ns) + " in a fast one";
-  const std::string story =
-      fmt::format("In {} of the {} slow operations it takes {}, with {} of that spent {}; {}.",
-                  FormatCount(finding.explained), FormatCount(diagnosis.slow),
-                  FormatDuration(finding.in_function.slow_ns),
-                  FormatDuration(finding.on_resource.slow_ns), doing, usual);
+  const bool handed_over = !finding.handed_over_by.empty();
+  std::string story = fmt::format(
+      "In {} of the {} slow operations {} takes {}, with {} of that spent {}; {}.",
+      FormatCount(finding.explained), FormatCount(diagnosis.slow),
+      handed_over ? ShortName(finding.handed_over_by, kNameColumnsInProse) : "it",
+      FormatDuration(finding.in_function.slow_ns), FormatDuration(finding.on_resource.slow_ns),
+      handed_over ? "waiting for that" : doing, usual);
+  if (const std::optional<OtherThread>& other = finding.behind) {
+    story += fmt::format(" Meanwhile {}, on another thread ({}), is {}.",
+                         ShortName(other->function, kNameColumnsInProse),
+                         KeepStart(ThreadLabel(report.tables(), other->thread), 32),
+                         kDoings[Index(other->resource)]);
+  }
   std::string rules = "Slow when " + finding.rule + ".";
   if (!finding.resource_rule.empty()) {
     rules += fmt::format(" The function is slow when {} ({} accuracy).", finding.resource_rule,
@@ -136,6 +144,15 @@ std::string ExampleJson(const Tables& tables, SiteId example) {
 }
 
 std::string FindingJson(const Tables& tables, const Diagnosis& diagnosis, const Finding& finding) {
+  std::string behind = "null";
+  if (const std::optional<OtherThread>& other = finding.behind) {
+    behind = JsonObject()
+                 .Text("function", other->function)
+                 .Text("resource", Name(other->resource))
+                 .Text("thread", ThreadLabel(tables, other->thread))
+                 .Raw("stack", ExampleJson(tables, other->example))
+                 .str();
+  }
   return JsonObject()
       .Text("function", finding.function)
       .Text("resource", Name(finding.resource))
@@ -148,6 +165,8 @@ std::string FindingJson(const Tables& tables, const Diagnosis& diagnosis, const 
       .TextOrNull("resource_rule", finding.resource_rule)
       .Number("resource_accuracy", finding.resource_accuracy)
       .TextOrNull("detail", tables[tables[finding.slow_example].detail])
+      .Raw("other_thread", behind)
+      .TextOrNull("handed_over_by", finding.handed_over_by)
       .Raw("slow_stack", ExampleJson(tables, finding.slow_example))
       .Raw("fast_stack", ExampleJson(tables, finding.fast_example))
       .str();
@@ -173,7 +192,8 @@ std::string DiagnosisText(const Report& report, const std::vector<Diagnosis>& di
     for (size_t i = 0; i < diagnosis.findings.size(); ++i) {
       text += FindingText(report, diagnosis, i);
     }
-    text += (diagnosis.findings.empty() ? "" : "\n") + terminal.Paragraph(VerdictText(diagnosis));
+    text +=
+        (diagnosis.findings.empty() ? "" : "\n") + terminal.Paragraph(ConclusionText(diagnosis));
   }
   if (shown < diagnoses.size()) {
     text += "\n" + terminal.Paragraph(

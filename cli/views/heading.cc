@@ -50,9 +50,7 @@ std::string HeadingText(const Report& report) {
   if (profile.timed) parts.push_back(Plural(threads.size(), "thread"));
   if (report.folded_ns() != 0) {
     const auto folded = [&](const TotalLedger& ledger) { return report.IsFolded(ledger.thread); };
-    parts.back() += fmt::format(", {} idle throughout ({}, folded away)",
-                                FormatCount(std::ranges::count_if(threads, folded)),
-                                FormatDuration(report.folded_ns()));
+    parts.back() += fmt::format(", {} idle", FormatCount(std::ranges::count_if(threads, folded)));
   }
   return report.terminal().Paragraph(fmt::format("{}", fmt::join(parts, " · ")), Ink::kBold);
 }

@@ -95,6 +95,9 @@ std::string QualityLine(const Report& report, const Coverage& coverage) {
       Plural(coverage.samples, report.profile().timed ? "sample" : "stack"), whole,
       Percent(coverage.named_fraction()) + " named",
       (coverage.lost_ns == 0 ? "0" : FormatDuration(coverage.lost_ns)) + " lost"};
+  if (const Answer* answer = report.answer_if_found(); answer != nullptr && answer->jobs > 0) {
+    parts.insert(parts.begin() + 1, answer->exact ? "exact path" : "estimated path");
+  }
   if (Share(coverage.unsampled_ns, all_ns) >= 0.005) {
     parts.push_back(Percent(Share(coverage.unsampled_ns, all_ns)) + " unsampled");
   }
@@ -145,6 +148,9 @@ std::vector<std::string> QualityNotes(const Report& report, const Coverage& cove
   for (const ModuleId gap : gaps) {
     notes.push_back(fmt::format("{}: {}", BaseName(tables[tables[gap].path]), advice.at(gap)));
   }
+  if (!report.options().code.own_paths.empty() && !report.HasOwnCode()) {
+    notes.emplace_back("--own matches no code that ran; --view modules lists the files that did");
+  }
   for (const std::string& path : report.sources().Newer()) {
     notes.push_back(path + " is newer than the recording, so its lines may have moved");
   }
@@ -180,13 +186,17 @@ std::map<ModuleId, std::string> NamingAdvice(const Tables& tables,
   return advice;
 }
 
-std::string QualityText(const Report& report) {
+std::vector<std::string> QualityParagraphs(const Report& report) {
   const Coverage coverage = MeasureCoverage(report);
-  std::string text = report.terminal().Paragraph(QualityLine(report, coverage));
+  std::vector<std::string> paragraphs{report.terminal().Paragraph(QualityLine(report, coverage))};
   for (const std::string& note : QualityNotes(report, coverage)) {
-    text += report.terminal().Paragraph(note, Ink::kDim, 2, 2);
+    paragraphs.push_back(report.terminal().Paragraph(note, Ink::kDim, 2, 2));
   }
-  return text;
+  return paragraphs;
+}
+
+std::string QualityText(const Report& report) {
+  return fmt::format("{}", fmt::join(QualityParagraphs(report), ""));
 }
 
 JsonObject QualityJson(const Report& report) {

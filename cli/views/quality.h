@@ -10,6 +10,7 @@
 namespace perfd {
 
 // Call it after the view, since it names the stale source files that the view showed.
+std::vector<std::string> QualityParagraphs(const Report& report);  // one line, and then notes
 std::string QualityText(const Report& report);
 JsonObject QualityJson(const Report& report);
 

@@ -52,9 +52,11 @@ std::string PauseTitle(const Report& report, const Pause& pause, size_t number) 
         FormatDuration(std::max<int64_t>(pause.time_ns - report.profile().begin_ns, 0)),
         KeepStart(ThreadLabel(tables, pause.sample->thread), 16), tables[pause.sample->thread].tid);
   }
-  std::string state = StateLabel(tables, site);
-  if (site.state == State::kBlocked && site.detail != StringId{})
-    state += " " + KeepEnd(tables[site.detail], 72);
+  std::string state = DoingLabel(tables, site);
+  if (const std::string subject = SubjectLabel(tables, site); !subject.empty()) {
+    state += " " + KeepEnd(subject, 72);
+  }
+  if (site.wait_kind == WaitKind::kForWork) state += ", waiting for work";
   if (site.exact) state += ", for " + FormatDuration(pause.sample->weight_ns);
   const Terminal& terminal = report.terminal();
   if (Columns(title) + 2 + Columns(state) > terminal.columns) {

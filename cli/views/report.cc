@@ -12,6 +12,12 @@ Report::Report(Profile profile, ReportOptions options)
       options_(std::move(options)),
       sources_(options_.code.source_paths, this->profile().end_ns) {}
 
+const Answer& Report::answer() const {
+  constexpr size_t kCausesDescribed = 1000;
+  if (!answer_) answer_ = FindAnswer(*this, options_.json ? kCausesDescribed : RowLimit(kPathRows));
+  return *answer_;
+}
+
 std::string_view Report::SourceLine(FrameId frame) const {
   return sources_.Line(tables()[tables()[frame].file], tables()[frame].line);
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/analysis/breakdown.h"
+#include "cli/analysis/answer.h"
 #include "cli/filter/pattern.h"
 #include "cli/query/query.h"
 #include "cli/text/json.h"
@@ -12,6 +12,8 @@
 #include "cli/views/terminal.h"
 
 namespace perfd {
+
+inline constexpr size_t kPathRows = 20;  // unless -n says otherwise
 
 struct Category {
   std::string name;
@@ -42,12 +44,17 @@ class Report : public Breakdown {
   const Terminal& terminal() const { return options_.terminal; }
   size_t RowLimit(size_t usual) const { return options_.rows == 0 ? usual : options_.rows; }
 
+  // Found when it is first asked for. The profile must be of Needs::causes.
+  const Answer& answer() const;
+  const Answer* answer_if_found() const { return answer_ ? &*answer_ : nullptr; }
+
   SourceFiles& sources() const { return sources_; }
   std::string_view SourceLine(FrameId frame) const;
 
  private:
   ReportOptions options_;
   mutable SourceFiles sources_;
+  mutable std::optional<Answer> answer_;
 };
 
 }  // namespace perfd

@@ -147,11 +147,6 @@ std::string Margin(const Weight& part, const Weight& whole) {
   return fmt::format("±{:.{}f}", std::max(points, 0.1), points < 9.95 ? 1 : 0);
 }
 
-std::string Plural(int64_t count, std::string_view noun) {
-  const std::string_view ending = count == 1 ? "" : noun.ends_with('s') ? "es" : "s";
-  return fmt::format("{} {}{}", FormatCount(count), noun, ending);
-}
-
 std::string Bar(double share, size_t columns) {
   constexpr std::string_view kEighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
   const size_t eighths = std::lround(std::clamp(share, 0.0, 1.0) * columns * 8);

@@ -69,7 +69,6 @@ class TextTable {
 std::string Percent(double share);                            // "52%", "0.4%"
 std::string FinePercent(double share);                        // "52.3%"
 std::string Margin(const Weight& part, const Weight& whole);  // "±1.2"; empty if it is exact
-std::string Plural(int64_t count, std::string_view noun);     // "1 thread", "4 threads"
 std::string Bar(double share, size_t columns);
 
 }  // namespace perfd

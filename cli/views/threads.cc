@@ -17,6 +17,8 @@ struct Family {
   std::string name;
   size_t count = 0;
   TotalLedger ledger;
+  TotalNs least_running_ns = 0;  // of one thread
+  TotalNs most_running_ns = 0;
 };
 
 std::string StateBar(const TotalLedger& ledger) {
@@ -46,6 +48,9 @@ std::vector<TextTable::Cell> LedgerCells(std::string_view name, const TotalLedge
 void AddToFamily(Family& family, std::string_view name, const TotalLedger& ledger,
                  size_t count = 1) {
   family.name = family.count == 0 || family.name == name ? std::string(name) : ThreadFamily(name);
+  family.least_running_ns =
+      family.count == 0 ? ledger.running_ns : std::min(family.least_running_ns, ledger.running_ns);
+  family.most_running_ns = std::max(family.most_running_ns, ledger.running_ns);
   family.count += count;
   Accumulate(family.ledger, ledger);
 }
@@ -99,17 +104,25 @@ std::string ThreadFamiliesText(const Report& report, size_t rows) {
     for (const Family& family : std::span(families).subspan(rows - 1)) {
       AddToFamily(others, "others", family.ledger, family.count);
     }
+    others.most_running_ns = 0;  // they have nothing in common
     families.resize(rows);
     families.back() = others;
   }
+  idle.most_running_ns = 0;
   if (idle.count != 0) families.push_back(idle);
 
-  TextTable table(
-      {Fit::kKeepStart, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kLeft});
+  TextTable table({Fit::kKeepStart, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kLeft,
+                   Fit::kKeepStart});
   table.Heading({"thread", "elapsed", "█ running", "▒ runnable", "░ blocked"});
   for (const Family& family : families) {
     const std::string count = family.count == 1 ? "" : " ×" + FormatCount(family.count);
-    table.Add(LedgerCells(family.name + count, family.ledger, {StateBar(family.ledger)}));
+    const std::string spread =
+        family.count == 1 || family.most_running_ns == 0
+            ? ""
+            : fmt::format("ran {} to {}", FormatDuration(family.least_running_ns),
+                          FormatDuration(family.most_running_ns));
+    table.Add(LedgerCells(family.name + count, family.ledger,
+                          {StateBar(family.ledger), {spread, Ink::kDim}}));
   }
   return table.Render(report.terminal());
 }
@@ -129,6 +142,7 @@ JsonObject LedgerJson(const Report& report, const TotalLedger& ledger) {
   object.Integer("pid", process.pid)
       .Integer("tid", tables[ledger.thread].tid)
       .Text("process", tables[process.name])
+      .TextOrNull("command", tables[process.command])
       .Text("host", tables[process.host])
       .Integer("elapsed_ns", ledger.elapsed_ns())
       .Integer("running_ns", ledger.running_ns)

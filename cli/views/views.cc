@@ -2,16 +2,19 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "cli/analysis/threads.h"
 #include "cli/views/heading.h"
 #include "cli/views/quality.h"
 #include "cli/views/threads.h"
+#include "cli/views/verdict.h"
 
 namespace perfd {
 namespace {
+
+constexpr int kScreenLines = 40;
 
 struct CountedCall {
   std::string function;
@@ -66,6 +69,7 @@ std::string ReportJson(const Report& report, const View& view, const ViewOutput&
              .Integer("begin_ns", report.profile().begin_ns)
              .Integer("end_ns", report.profile().end_ns)
              .Integer("selected_ns", report.whole().ns)
+             .Raw("verdict", VerdictJson(report).str())
              .Raw("quality", QualityJson(report).str())
              .Raw("threads", JsonArray(threads, ",\n"))
              .Raw("calls", JsonArray(calls, ",\n"))
@@ -84,7 +88,10 @@ JsonObject JsonRow(std::string_view name, TotalNs total_ns, TotalNs self_ns) {
 }
 
 Needs ViewNeeds(const View& view, const ReportOptions& options) {
-  Needs needs = ReportNeeds(options, view.instants);
+  // JSON has the verdict, whatever the view.
+  Needs needs = ReportNeeds(
+      options, options.json ? std::max(view.instants, Instants::kOfWakers) : view.instants);
+  needs.causes = needs.causes || options.json;
   if (view.render == SpansView) needs.keeps_span = KeepsEverySpan;
   return needs;
 }
@@ -92,9 +99,21 @@ Needs ViewNeeds(const View& view, const ReportOptions& options) {
 absl::StatusOr<std::string> RenderReport(const Report& report, const View& view) {
   PERFD_ASSIGN(const ViewOutput output, view.render(report));
   if (report.options().json) return ReportJson(report, view, output);
-  return fmt::format("{}\n{}{}\n{}", HeadingText(report),
-                     report.whole().ns == 0 ? "No time is selected.\n" : output.text,
-                     CallsText(report), QualityText(report));
+  const std::string heading = HeadingText(report) + "\n";
+  const std::string calls = CallsText(report) + "\n";
+  std::vector<std::string> quality = QualityParagraphs(report);
+  const auto screen = [&](const std::string& body) {
+    return fmt::format("{}{}{}{}", heading, body, calls, fmt::join(quality, ""));
+  };
+  std::string text = screen(report.whole().ns == 0 ? "No time is selected.\n" : output.text);
+  const auto fits = [&] { return std::ranges::count(text, '\n') <= kScreenLines; };
+  for (size_t i = 0; i < output.briefer.size() && !fits(); ++i) text = screen(output.briefer[i]);
+  while (!output.briefer.empty() && !fits() && quality.size() > 2) {
+    quality.pop_back();
+    quality.back() = report.terminal().Paragraph("More notes: see --view path", Ink::kDim, 2);
+    text = screen(output.briefer.back());
+  }
+  return text;
 }
 
 }  // namespace perfd

@@ -14,12 +14,15 @@ struct ViewOutput {
   std::string text;
   std::vector<std::string> rows;  // untrimmed; their self_ns sum to Report::whole
   JsonObject members;             // any more of the report's object
+  // For a view that must fit one screen: ever shorter texts, to use if `text` is too long.
+  std::vector<std::string> briefer;
 };
 
 // What every row starts with.
 JsonObject JsonRow(std::string_view name, TotalNs total_ns, TotalNs self_ns);
 
 absl::StatusOr<ViewOutput> SummaryView(const Report& report);
+absl::StatusOr<ViewOutput> PathView(const Report& report);
 absl::StatusOr<ViewOutput> MineView(const Report& report);
 absl::StatusOr<ViewOutput> FunctionsView(const Report& report);
 absl::StatusOr<ViewOutput> LinesView(const Report& report);
@@ -27,6 +30,8 @@ absl::StatusOr<ViewOutput> ModulesView(const Report& report);
 absl::StatusOr<ViewOutput> TreeView(const Report& report);
 absl::StatusOr<ViewOutput> CallersView(const Report& report);
 absl::StatusOr<ViewOutput> WaitsView(const Report& report);
+absl::StatusOr<ViewOutput> LocksView(const Report& report);
+absl::StatusOr<ViewOutput> ProcessesView(const Report& report);
 absl::StatusOr<ViewOutput> ThreadsView(const Report& report);
 absl::StatusOr<ViewOutput> TimelineView(const Report& report);
 absl::StatusOr<ViewOutput> MemoryView(const Report& report);
@@ -44,12 +49,15 @@ struct View {
 inline constexpr View kViews[] = {
     {"summary", SummaryView, Instants::kOfWakers},
     {"mine", MineView, Instants::kOfWakers},
+    {"path", PathView, Instants::kOfWakers},
     {"functions", FunctionsView},
     {"lines", LinesView},
     {"modules", ModulesView},
     {"tree", TreeView},
     {"callers", CallersView, Instants::kNone, /*takes_argument=*/true},
     {"waits", WaitsView, Instants::kOfWakers},
+    {"locks", LocksView, Instants::kOfWakers},
+    {"processes", ProcessesView},
     {"threads", ThreadsView},
     {"timeline", TimelineView, Instants::kAll},
     {"memory", MemoryView, Instants::kAll},

@@ -15,6 +15,8 @@ JsonObject ActivityJson(const Report& report, const Activity& activity, const Ac
   JsonObject object;
   object.Text("state", Name(text.state))
       .TextOrNull("reason", Name(text.reason))
+      .TextOrNull("waits_for", WaitsForName(tables[activity.sites.front().site]))
+      .TextOrNull("wait_kind", Name(tables[activity.sites.front().site].wait_kind))
       .TextOrNull("detail", tables[details.Top().key])
       .TextOrNull("call", text.call)
       .Merge(FrameJson(tables, text.place))
@@ -53,7 +55,7 @@ std::string ReasonsText(const Report& report, const std::vector<Activity>& activ
   TotalNs waiting_ns = 0;
   for (const Activity& activity : activities) {
     const Site& site = report.tables()[activity.sites.front().site];
-    reasons.Add(StateLabel(report.tables(), site), activity.weight.ns);
+    reasons.Add(DoingLabel(report.tables(), site), activity.weight.ns);
     waiting_ns += activity.weight.ns;
   }
   const double waiting = Share(waiting_ns, report.whole().ns);

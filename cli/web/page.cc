@@ -42,7 +42,7 @@ class PageSites {
       const bool detailed =
           with_details_ && site.state == State::kBlocked && site.detail != StringId{};
       stack = code_.AddWait(stack,
-                            StateLabel(tables, site) + (detailed ? " " + tables[site.detail] : ""));
+                            DoingLabel(tables, site) + (detailed ? " " + tables[site.detail] : ""));
     }
     stacks_.Add(stack);
     states_.Add(Index(site.state));

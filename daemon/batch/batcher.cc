@@ -46,6 +46,7 @@ Batch Batcher::Prepare(RawBatch raw, const Sampling& sampling, bool last) {
               .late_names = std::move(raw.late_names),
               .notices = std::move(raw.notices),
               .last = last};
+  if (!origin_.continuous) batch.wakeups = wakeups_.Translate(raw);
   for (const std::string& name : raw.stalled) {
     batch.notices.push_back(fmt::format(
         "{} did not answer in time, so its stacks are cut short or unnamed; look for a hung mount "
@@ -84,6 +85,7 @@ void Batcher::ConvertToUnixTime(Batch& batch) {
   convert(batch.begin_ns, batch.end_ns);
   for (Sample& sample : batch.samples) convert(sample.time_ns);
   for (MemoryReading& reading : batch.memory) convert(reading.time_ns);
+  for (Wakeup& wakeup : batch.wakeups) convert(wakeup.time_ns);
   for (Span& span : batch.spans) convert(span.begin_ns, span.end_ns);
 }
 
@@ -103,6 +105,7 @@ void Batcher::StartNewSegment() {
   const auto old = std::exchange(segment_, std::make_unique<Segment>(background_, origin_));
   TableImporter import(old->builder.tables(), segment_->builder);
   for (auto& [serial, account] : accounts_) account.Import(import);
+  wakeups_.Import(import);
 }
 
 }  // namespace perfd

@@ -9,6 +9,7 @@
 
 #include "daemon/batch/account.h"
 #include "daemon/batch/namer.h"
+#include "daemon/batch/wakeup_log.h"
 #include "proto/stream.h"
 
 namespace perfd {
@@ -53,6 +54,7 @@ class Batcher {
   Origin origin_;
   std::unique_ptr<Segment> segment_;
   absl::node_hash_map<ThreadSerial, Account> accounts_;
+  WakeupLog wakeups_;
   int64_t unix_offset_ns_;
 };
 

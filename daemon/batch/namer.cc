@@ -1,5 +1,6 @@
 #include "daemon/batch/namer.h"
 
+#include "daemon/batch/locks.h"
 #include "daemon/object/object_file.h"
 
 namespace perfd {
@@ -116,6 +117,7 @@ void Namer::TranslateRows(RawBatch& raw) {
   const Tables& from = raw.builder.tables();
   TableImporter import(from, segment_);
   const std::vector<StackId> stacks = TranslateStacks(raw, import);
+  const std::map<SiteId, NamedLock> locks = NameLocks(raw, background_);
   std::vector<SiteId> sites;
   sites.reserve(from.sites.size());
   for (Site site : from.sites) {
@@ -123,6 +125,10 @@ void Namer::TranslateRows(RawBatch& raw) {
     site.waker_stack = stacks[Index(site.waker_stack)];
     site.detail = import(site.detail);
     site.waker_thread = import(site.waker_thread);
+    if (const auto lock = locks.find(static_cast<SiteId>(sites.size())); lock != locks.end()) {
+      site.variable = segment_.Add(lock->second.variable);
+      site.owner = import(lock->second.owner);
+    }
     sites.push_back(segment_.Add(site));
   }
 

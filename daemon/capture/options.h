@@ -2,12 +2,23 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/units.h"
 
 namespace perfd {
+
+// Whose command lines a capture keeps.
+struct ArgumentRights {
+  bool everyones = false;
+  std::optional<uint32_t> uid;  // or only this user's
+
+  bool any() const { return everyones || uid; }
+  bool Cover(uint32_t owner) const { return everyones || uid == owner; }
+  bool operator==(const ArgumentRights&) const = default;
+};
 
 struct CaptureOptions {
   // The scope: exactly one of these three.
@@ -23,6 +34,7 @@ struct CaptureOptions {
   int32_t frequency_hz = 997;
   double max_overhead_percent = 3;  // of the machine's CPU; 100 fixes the rate
   bool wakers = true;
+  ArgumentRights arguments;
   int64_t max_stack_bytes = 256 << 10;
   int64_t duration_ns = 0;  // 0 for no limit
   int64_t batch_interval_ns = kSecond;
@@ -42,6 +54,7 @@ struct CaptureOptions {
   std::string target;       // for people: Origin::target
   std::map<std::string, std::string> labels;
 
+  bool logs_wakeups() const { return wakers && !continuous; }
   bool probes_functions() const { return !span_functions.empty() || !counted_functions.empty(); }
   bool operator==(const CaptureOptions&) const = default;
 };

@@ -38,6 +38,19 @@ uint32_t RingBytes(const CaptureOptions& options) {
       std::max(std::clamp<int64_t>(wanted, least, 64 << 20), 8 * options.max_stack_bytes));
 }
 
+// The session reads the log ten times a second, so the most is 300,000 switches a second on a CPU.
+uint32_t LogEntriesPerCpu(const CaptureOptions& options) {
+  constexpr uint32_t kInAll = 1 << 19;
+  if (!options.logs_wakeups()) return 0;
+  return std::clamp(std::bit_floor(kInAll / libbpf_num_possible_cpus()), 1U << 11, 1U << 15);
+}
+
+template <class Row>
+std::span<const Row> RowsOf(const UniqueMapping& mapping) {
+  return {reinterpret_cast<const Row*>(mapping.get()),
+          mapping.get_deleter().size_bytes / sizeof(Row)};
+}
+
 absl::Status LoadError(std::string_view what) {
   const bool denied = errno == EPERM || (errno == EACCES && geteuid() != 0);
   return WithRemedy(ErrnoError(what), denied
@@ -97,6 +110,8 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   config.ring_bytes = RingBytes(options);
   config.max_stack_bytes = options.max_stack_bytes;
   config.from_exec = options.from_exec;
+  config.log_entries = LogEntriesPerCpu(options);
+  config.commands = options.arguments.any();
   config.thorough = !options.continuous;
   for (int call = 0; call < PERFD_SYSTEM_CALLS; ++call) {
     config.subjects[call] = SystemCallOf(call).subject;
@@ -106,6 +121,9 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   bpf_map__set_max_entries(maps.ring, config.ring_bytes);
   bpf_map__set_max_entries(maps.root_pids, options.pids.size() + 1);
   bpf_map__set_max_entries(maps.meters, libbpf_num_possible_cpus());
+  if (config.log_entries != 0) {
+    bpf_map__set_max_entries(maps.wakeup_log, config.log_entries * libbpf_num_possible_cpus());
+  }
   auto& programs = skeleton_->progs;
   for (bpf_program* it = nullptr; (it = bpf_object__next_program(skeleton_->obj, it)) != nullptr;) {
     bpf_program__set_autoload(it, false);  // so that no walker is loaded yet
@@ -151,6 +169,11 @@ absl::Status Probes::Start(const CaptureOptions& options) {
   }
   PERFD_ASSIGN(meters_, Map(bpf_map__fd(skeleton_->maps.meters),
                             libbpf_num_possible_cpus() * sizeof(perfd_meter), PROT_READ));
+  if (options.logs_wakeups()) {
+    const bpf_map* log = skeleton_->maps.wakeup_log;
+    PERFD_ASSIGN(wakeup_log_, Map(bpf_map__fd(log),
+                                  bpf_map__max_entries(log) * sizeof(perfd_wakeup), PROT_READ));
+  }
   if (!options.counted_functions.empty()) {
     PERFD_ASSIGN(call_counters_, Map(bpf_map__fd(skeleton_->maps.call_counters),
                                      PERFD_CALL_COUNTERS * sizeof(perfd_call_counter), PROT_READ));
@@ -171,6 +194,10 @@ absl::StatusOr<Ring> Probes::OpenRing() const {
   const perfd_config& config = skeleton_->rodata->config;
   const size_t stack_bytes = std::max<size_t>(config.max_stack_bytes, PERFD_WAKER_STACK_BYTES);
   return Ring::Open(ring_fd(), config.ring_bytes, 2 * stack_bytes + kRecordHeadBytes);
+}
+
+WakeupReader Probes::OpenWakeupLog() const {
+  return {RowsOf<perfd_meter>(meters_), RowsOf<perfd_wakeup>(wakeup_log_)};
 }
 
 int Probes::ring_fd() const { return bpf_map__fd(skeleton_->maps.ring); }
@@ -245,10 +272,8 @@ VerifierCounts Probes::verifier_counts() const {
 bool Probes::sweep_sees_page_tables() const { return skeleton_->bss->direct_map != 0; }
 
 perfd_meter Probes::ReadMeters() const {
-  const std::span meters(reinterpret_cast<const perfd_meter*>(meters_.get()),
-                         meters_.get_deleter().size_bytes / sizeof(perfd_meter));
   perfd_meter total{};
-  for (const perfd_meter& meter : meters) {
+  for (const perfd_meter& meter : RowsOf<perfd_meter>(meters_)) {
     for (const auto field :
          {&perfd_meter::hook_ns, &perfd_meter::timer_ns, &perfd_meter::wait_ns,
           &perfd_meter::lost_stacks, &perfd_meter::lost_records, &perfd_meter::lost_threads}) {
@@ -276,8 +301,7 @@ absl::StatusOr<Uprobes> Probes::Attach(int32_t pid, int file_fd, bool marks,
 }
 
 std::span<const perfd_call_counter> Probes::CallCounters() const {
-  return {reinterpret_cast<const perfd_call_counter*>(call_counters_.get()),
-          call_counters_.get_deleter().size_bytes / sizeof(perfd_call_counter)};
+  return RowsOf<perfd_call_counter>(call_counters_);
 }
 
 perfd_span_totals Probes::SpanTotals() const { return skeleton_->bss->span_totals; }

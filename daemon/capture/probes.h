@@ -13,6 +13,7 @@
 #include "daemon/capture/options.h"
 #include "daemon/capture/ring.h"
 #include "daemon/capture/uprobes.h"
+#include "daemon/capture/wakeup_reader.h"
 #include "daemon/capture/walkers.h"
 
 struct bpf_link;
@@ -38,6 +39,8 @@ class Probes {
   ~Probes();
 
   absl::StatusOr<Ring> OpenRing() const;
+  // It must not outlive this.
+  WakeupReader OpenWakeupLog() const;
   int ring_fd() const;
   int timer_program_fd() const;
 
@@ -87,6 +90,7 @@ class Probes {
   std::unique_ptr<probes_bpf, Free> skeleton_;
   std::unique_ptr<Walkers> walkers_;
   UniqueMapping meters_;
+  UniqueMapping wakeup_log_;
   UniqueMapping call_counters_;
   std::vector<Link> lifecycle_;
   Link sweep_, resume_, switch_, waking_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "bpf/futex.h"
 #include "daemon/collect/wait_cause.h"
 
 namespace perfd {
@@ -39,14 +40,14 @@ Seen SeenIn(const perfd_header& header) {
 Collector::Collector(const CaptureOptions& options, const std::string& host, Background& background,
                      std::function<std::string(uint64_t)> kernel_symbol_at, ScriptControls scripts)
     : background_(background),
-      processes_(background, options.pids.empty(), options.fork_depth),
+      processes_(background, options.pids.empty(), options.fork_depth, options.arguments.any()),
       kernel_(std::move(kernel_symbol_at)),
       interpreters_(background, std::move(scripts.set_interpreter)),
       scripts_(std::move(scripts.resend_code)),
       jit_(background),
       user_stacks_(background, processes_),
       stacks_(scripts_, jit_, raw_),
-      identities_(host, options.labels, raw_),
+      identities_(host, options, raw_),
       operations_(options, raw_) {
   for (const int32_t pid : options.pids) processes_.Follow(pid);
 }
@@ -81,6 +82,11 @@ bool Collector::Consume(std::span<const std::byte> bytes, Patience patience) {
   const Image& image = ImageOf(header, readiness);
   if (readiness.waiting() && patience == Patience::kMayWait) return false;
   if (type == PERFD_LEDGER) OnLedger(As<perfd_ledger>(bytes), image);
+  if (type == PERFD_COMMAND) {
+    const auto& command = As<perfd_command>(bytes);
+    const size_t bytes_sent = std::min<size_t>(command.bytes, sizeof(command.text));
+    *image.command = {CommandLineOf({command.text, bytes_sent}), command.uid};
+  }
   if (type == PERFD_CALLER) operations_.Add(As<perfd_caller>(bytes), image);
   if (type == PERFD_SPAN) {
     operations_.Add(As<perfd_span>(bytes), identities_.ThreadOf(header, image));
@@ -169,7 +175,8 @@ std::optional<Collector::Observed> Collector::Observe(const StackRecord& record,
 
   const ThreadId thread = identities_.ThreadOf(head.header, image);
   NoteMemory(head.header, thread);
-  const Observed observed{thread, stacks_.Build(record, user, kernel, image), kernel.traits};
+  const Observed observed{thread, stacks_.Build(record, user, kernel, image), kernel.traits,
+                          &image.space};
   NoteStalls(record, of_stack);
   if (user.cut == Cut::kUnreadable && record.Has(PERFD_SWAPPED_OUT)) {
     processes_.BringInStack(SeenIn(head.header), head.stack.address, head.stack.bytes);
@@ -194,11 +201,11 @@ void Collector::NoteMemory(const perfd_header& header, ThreadId thread) {
       {process, static_cast<int64_t>(header.time_ns), static_cast<int64_t>(pages) * getpagesize()});
 }
 
-void Collector::AddSample(const perfd_header& header, ThreadId thread, const Site& site,
+void Collector::AddSample(const perfd_header& header, ThreadId thread, SiteId site,
                           uint64_t time_ns, uint64_t weight_ns) {
-  raw_.samples.push_back({ThreadSerial{header.serial},
-                          {static_cast<int64_t>(time_ns), static_cast<int64_t>(weight_ns), thread,
-                           raw_.builder.Add(site)}});
+  raw_.samples.push_back(
+      {ThreadSerial{header.serial},
+       {static_cast<int64_t>(time_ns), static_cast<int64_t>(weight_ns), thread, site}});
 }
 
 void Collector::OnRunning(const StackRecord& record, const Observed& observed) {
@@ -209,7 +216,7 @@ void Collector::OnRunning(const StackRecord& record, const Observed& observed) {
   // been here all that while.
   const uint64_t gap_ns = head.wait.start_ns == 0 ? 0 : head.header.time_ns - head.wait.start_ns;
   const bool late = gap_ns > 2 * static_cast<uint64_t>(timer_period_ns_) && gap_ns < kLatestTickNs;
-  AddSample(head.header, observed.thread, site, head.header.time_ns,
+  AddSample(head.header, observed.thread, raw_.builder.Add(site), head.header.time_ns,
             late ? gap_ns : timer_period_ns_);
 }
 
@@ -219,7 +226,25 @@ Site Collector::BlockedSite(const StackRecord& record, const Observed& observed)
           .detail = raw_.builder.Add(cause.detail),
           .state = State::kBlocked,
           .reason = cause.reason,
-          .cut = observed.built.cut};
+          .cut = observed.built.cut,
+          .waits_for = cause.waits_for,
+          .wait_kind = cause.kind};
+}
+
+SiteId Collector::AddBlockedSite(const Site& site, const perfd_stack& wait,
+                                 const AddressSpace& space) {
+  const SiteId id = raw_.builder.Add(site);
+  if (site.waits_for != WaitsFor::kLock || wait.script.gil_holder != 0) return id;
+  const auto [entry, is_new] = raw_.locks.try_emplace(id);
+  RawLock& lock = entry->second;
+  lock.pid = static_cast<int32_t>(wait.header.pid);
+  lock.owner_tid = static_cast<int32_t>(wait.target.owner_word & PERFD_FUTEX_TID_MASK);
+  const uint64_t address = wait.registers[PERFD_FIRST_ARGUMENT];
+  if (const Mapping* below = is_new ? space.FileBelow(address) : nullptr) {
+    lock.code = *below->code;
+    lock.offset = below->OffsetOf(address);
+  }
+  return id;
 }
 
 void Collector::AddWaker(const perfd_stack& wait, Site& site) {
@@ -255,7 +280,8 @@ void Collector::OnWait(const StackRecord& record, const Observed& observed) {
     site.exact = record.Has(PERFD_BLOCKED_EXACT);
     AddWaker(head, site);
     BlameGilHolder(head, site);
-    AddSample(head.header, observed.thread, site, head.wait.start_ns, head.blocked_weight_ns);
+    AddSample(head.header, observed.thread, AddBlockedSite(site, head, *observed.space),
+              head.wait.start_ns, head.blocked_weight_ns);
   }
   if (head.runnable_weight_ns != 0) {
     const Site site{
@@ -264,15 +290,15 @@ void Collector::OnWait(const StackRecord& record, const Observed& observed) {
         .state = State::kRunnable,
         .cut = observed.built.cut,
         .exact = record.Has(PERFD_RUNNABLE_EXACT)};
-    AddSample(head.header, observed.thread, site, head.wait.start_ns + head.wait.blocked_ns,
-              head.runnable_weight_ns);
+    AddSample(head.header, observed.thread, raw_.builder.Add(site),
+              head.wait.start_ns + head.wait.blocked_ns, head.runnable_weight_ns);
   }
 }
 
 void Collector::OnWaiting(const StackRecord& record, const Observed& observed) {
   Site site = BlockedSite(record, observed);
   site.exact = true;
-  open_waits_[record.head.header.serial] = raw_.builder.Add(site);
+  open_waits_[record.head.header.serial] = AddBlockedSite(site, record.head, *observed.space);
 }
 
 void Collector::OnLedger(const perfd_ledger& record, const Image& image) {
@@ -290,7 +316,9 @@ void Collector::OnLedger(const perfd_ledger& record, const Image& image) {
                           .open_site = open_wait ? open_wait.mapped() : SiteId{},
                           .open_site_sent = (header.flags & PERFD_STACK_SENT) != 0,
                           .exiting = (header.flags & PERFD_EXITING) != 0,
-                          .gone = (header.flags & PERFD_GONE) != 0});
+                          .gone = (header.flags & PERFD_GONE) != 0,
+                          .creator_serial = record.creator_serial,
+                          .own_tid = static_cast<int32_t>(record.own_tid)});
 }
 
 RawBatch Collector::Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts) {

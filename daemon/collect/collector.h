@@ -64,6 +64,7 @@ class Collector {
     ThreadId thread{};
     BuiltStack built;
     uint32_t kernel_traits = 0;
+    const AddressSpace* space = nullptr;  // until the next record
   };
   struct Waker {
     uint64_t time_ns = 0;
@@ -78,9 +79,10 @@ class Collector {
   void NoteStalls(const StackRecord& record, const Readiness& readiness);
   bool ConsumeStack(const StackRecord& record, Patience patience);
   Site BlockedSite(const StackRecord& record, const Observed& observed);
+  SiteId AddBlockedSite(const Site& site, const perfd_stack& wait, const AddressSpace& space);
   void AddWaker(const perfd_stack& wait, Site& site);
   void BlameGilHolder(const perfd_stack& wait, Site& site);
-  void AddSample(const perfd_header& header, ThreadId thread, const Site& site, uint64_t time_ns,
+  void AddSample(const perfd_header& header, ThreadId thread, SiteId site, uint64_t time_ns,
                  uint64_t weight_ns);
   void NoteMemory(const perfd_header& header, ThreadId thread);
   size_t Rows() const;

@@ -18,8 +18,9 @@ ThreadId Identities::ThreadOf(const perfd_header& header, const Image& image) {
 ProcessId Identities::ProcessOf(const perfd_header& header, const Image& image) {
   TableBuilder& builder = raw_.builder;
   const StringId name = builder.Add(TaskName(header.process_name));
-  ProcessId& id =
-      processes_[{header.pid, header.process_start_ns, image.from_ns, header.cgroup_id, name}];
+  const Arguments& command = *image.command;
+  ProcessId& id = processes_[{header.pid, header.process_start_ns, image.from_ns, header.cgroup_id,
+                              name, command.line.empty()}];
   if (id != ProcessId{}) return id;
 
   const auto [it, added] = cgroups_.try_emplace(header.cgroup_id);
@@ -35,6 +36,7 @@ ProcessId Identities::ProcessOf(const perfd_header& header, const Image& image) 
                   .cgroup = builder.Add(cgroup.path),
                   .unit = builder.Add(UnitOf(cgroup.path)),
                   .container = builder.Add(ContainerOf(cgroup.path))};
+  if (arguments_.Cover(command.uid)) process.command = builder.Add(command.line);
   for (const auto& [key, value] : labels_) {
     process.labels.emplace_back(builder.Add(key), builder.Add(value));
   }

@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "daemon/capture/options.h"
 #include "daemon/collect/raw_batch.h"
 #include "daemon/process/cgroup.h"
 #include "daemon/process/process_table.h"
@@ -16,8 +17,8 @@ namespace perfd {
 class Identities {
  public:
   // `raw` must outlive this. Call Reset whenever it is replaced.
-  Identities(std::string host, std::map<std::string, std::string> labels, RawBatch& raw)
-      : host_(std::move(host)), labels_(std::move(labels)), raw_(raw) {}
+  Identities(std::string host, const CaptureOptions& options, RawBatch& raw)
+      : host_(std::move(host)), labels_(options.labels), arguments_(options.arguments), raw_(raw) {}
 
   ThreadId ThreadOf(const perfd_header& header, const Image& image);
   void Reset();
@@ -32,11 +33,13 @@ class Identities {
 
   std::string host_;
   std::map<std::string, std::string> labels_;
+  ArgumentRights arguments_;
   RawBatch& raw_;
   CgroupTree cgroup_tree_;
   absl::flat_hash_map<uint64_t, Cgroup> cgroups_;
-  // By pid, its start, the image's start, the cgroup and the name.
-  absl::flat_hash_map<std::tuple<uint32_t, uint64_t, int64_t, uint64_t, StringId>, ProcessId>
+  // By pid, its start, the image's start, the cgroup, the name, and whether its arguments are
+  // known.
+  absl::flat_hash_map<std::tuple<uint32_t, uint64_t, int64_t, uint64_t, StringId, bool>, ProcessId>
       processes_;
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bpf/records.h"
+#include "daemon/capture/wakeup_reader.h"
 #include "daemon/process/address_space.h"
 #include "proto/tables.h"
 
@@ -34,6 +35,16 @@ struct RawLedger {
   bool open_site_sent = false;  // in this ledger or an earlier one
   bool exiting = false;
   bool gone = false;  // nothing more will be heard of it
+  uint32_t creator_serial = 0;
+  int32_t own_tid = 0;
+};
+
+// What is known of the lock that a site waits for, before its file and its process are looked at.
+struct RawLock {
+  Code code;            // the nearest file below it, in case it is a global of that
+  uint64_t offset = 0;  // as if the file's mapping went on that far
+  int32_t pid = 0;
+  int32_t owner_tid = 0;  // in the process's own namespace; perhaps no thread's at all
 };
 
 // The caller is a stack of one frame, so that it is named with the others.
@@ -54,6 +65,8 @@ struct RawBatch {
 
   std::vector<RawSample> samples;
   std::vector<RawLedger> ledgers;
+  std::map<SiteId, RawLock> locks;
+  LoggedWakeups wakeups;
   std::vector<MemoryReading> memory;
   std::vector<Span> spans;
   std::vector<Calls> calls;

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "bpf/futex.h"
 #include "daemon/capture/system_calls.h"
 #include "daemon/collect/kernel_stack.h"
 
@@ -85,6 +86,21 @@ Reason ReasonOfTraits(uint32_t traits) {
   return Reason::kOther;
 }
 
+WaitsFor WaitsForOfFutex(const perfd_stack& record) {
+  const perfd_futex futex = perfd_futex_of(record.registers);
+  if (futex == PERFD_FUTEX_PARKED) return WaitsFor::kQueue;
+  return futex == PERFD_FUTEX_JOIN ? WaitsFor::kJoin : WaitsFor::kLock;
+}
+
+// A server waits for requests on the sockets that it accepted, and for replies on those it opened.
+WaitKind KindOfSocketWait(const perfd_target& target, std::string_view text) {
+  const bool connects = target.family == AF_INET || target.family == AF_INET6 ||
+                        (target.family == AF_UNIX && !text.empty());
+  if (target.kind != PERFD_TARGET_SOCKET || !connects) return WaitKind::kUnknown;
+  if (target.accepted != 0 || target.listening != 0) return WaitKind::kForWork;
+  return WaitKind::kHeldUp;
+}
+
 }  // namespace
 
 WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t traits) {
@@ -93,13 +109,15 @@ WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t
   if ((traits & kReclaim) != 0) return {Reason::kMemory, "reclaim"};
   if ((traits & kPageFault) != 0) return {Reason::kMemory, "page fault"};
 
-  if (record.script.gil_holder != 0) return {Reason::kLock, "GIL"};
+  if (record.script.gil_holder != 0) return {Reason::kLock, std::string(kGil), WaitsFor::kLock};
 
   const SystemCall& call = SystemCallOf(record.system_call);
   if (call.name == "futex" || (call.name == "restart_syscall" && (traits & kFutexWait) != 0)) {
-    return {Reason::kLock, fmt::format("{:#x}", record.registers[PERFD_FIRST_ARGUMENT])};
+    return {Reason::kLock, fmt::format("{:#x}", record.registers[PERFD_FIRST_ARGUMENT]),
+            WaitsForOfFutex(record)};
   }
   WaitCause cause{call.reason, TargetName(record.target, text)};
+  cause.kind = KindOfSocketWait(record.target, text);
   if ((traits & kPipeWait) != 0) cause.reason = Reason::kPipe;  // as when opening a named pipe
   if (cause.reason == Reason::kNone) cause.reason = ReasonOfTarget(record.target, cause.detail);
   if (cause.reason == Reason::kNone) cause.reason = ReasonOfTraits(traits);

@@ -12,6 +12,8 @@ namespace perfd {
 struct WaitCause {
   Reason reason = Reason::kOther;
   std::string detail;
+  WaitsFor waits_for{};
+  WaitKind kind{};
 };
 
 // `text` goes with record.target, and `traits` are those of the kernel stack.

@@ -46,6 +46,15 @@ const Mapping* AddressSpace::Find(uint64_t address, int64_t time_ns) const {
   return nullptr;
 }
 
+const Mapping* AddressSpace::FileBelow(uint64_t address) const {
+  constexpr uint64_t kFurthestGlobalBytes = uint64_t{2} << 30;  // the reach of compiled code
+  const auto above = current_.upper_bound(address);
+  if (above == current_.begin()) return nullptr;
+  const Mapping& below = std::prev(above)->second;
+  return below.code->file != nullptr && address - below.end < kFurthestGlobalBytes ? &below
+                                                                                   : nullptr;
+}
+
 void AddressSpace::Forget(int64_t before_ns) {
   std::erase_if(replaced_, [&](const Mapping& mapping) { return mapping.until_ns < before_ns; });
 }

@@ -41,6 +41,9 @@ class AddressSpace {
   // Null if there was none. The pointer lasts until the next change.
   const Mapping* Find(uint64_t address, int64_t time_ns) const;
 
+  // The code of the file whose globals could be at this address, or null.
+  const Mapping* FileBelow(uint64_t address) const;
+
   // Drops the mappings that were replaced before this time.
   void Forget(int64_t before_ns);
 

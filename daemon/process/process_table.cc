@@ -53,6 +53,7 @@ void ProcessTable::Fork(const ProcessEvent& event) {
     if (followed) {
       child.space = parent.space.At(event.time_ns);
       child.executable = parent.executable;
+      child.command = parent.command;
       child.start_stack = parent.start_stack;
       child.known = parent.known;
       child.snapshot = parent.snapshot;
@@ -93,12 +94,12 @@ void ProcessTable::AskForSnapshot(Image& image, const Seen& seen) {
   // A child that has gone without an exec had its parent's mappings.
   const int32_t parent_pid = image.space.empty() ? seen.parent_pid : 0;
   image.snapshot_asked_ns = MonotonicNs();
-  image.snapshot =
-      background_.Run(ProcessSubject(seen.pid, seen.name), Lane::kOpening,
-                      [tid = seen.tid, parent_pid, start_stack = seen.start_stack](ObjectStore&) {
-                        std::optional<ProcessSnapshot> own = ReadSnapshot(tid, start_stack);
-                        return own || parent_pid == 0 ? own : ReadSnapshot(parent_pid, start_stack);
-                      });
+  const auto read = [tid = seen.tid, parent_pid, start_stack = seen.start_stack,
+                     commands = commands_](ObjectStore&) {
+    std::optional<ProcessSnapshot> own = ReadSnapshot(tid, start_stack, commands);
+    return own || parent_pid == 0 ? own : ReadSnapshot(parent_pid, start_stack, commands);
+  };
+  image.snapshot = background_.Run(ProcessSubject(seen.pid, seen.name), Lane::kOpening, read);
 }
 
 void ProcessTable::ApplySnapshot(Image& image) {
@@ -106,6 +107,7 @@ void ProcessTable::ApplySnapshot(Image& image) {
   const std::optional<ProcessSnapshot>& snapshot = job.result();
   if (!snapshot) return;
   image.executable = snapshot->executable;
+  image.command = std::make_shared<Arguments>(snapshot->command);
   const AddressSpace reported = std::exchange(image.space, {});
   for (const MappedRange& range : snapshot->ranges) AddRange(image, range, snapshot->tid, 0);
   for (auto [end, mapping] : reported.current()) {

@@ -17,6 +17,8 @@ struct Interpreter;
 struct Image {
   AddressSpace space;
   std::string executable;
+  // Shared with the children that it forks, since it may become known only after they start.
+  std::shared_ptr<Arguments> command = std::make_shared<Arguments>();
   int64_t from_ns = 0;
   int64_t used_ns = 0;
   // Where its main stack begins, which address randomisation makes a fingerprint of the exec.
@@ -49,11 +51,12 @@ class ProcessTable {
   // The kernel reports on every process. With `everyone`, all are followed. Otherwise reports are
   // dropped unless Find has named the process, or it descends from one that it named.
   // `background` must outlive this.
-  ProcessTable(Background& background, bool everyone, int32_t max_fork_depth)
+  ProcessTable(Background& background, bool everyone, int32_t max_fork_depth, bool commands)
       : background_(background),
         finder_(background),
         everyone_(everyone),
-        max_fork_depth_(max_fork_depth) {}
+        max_fork_depth_(max_fork_depth),
+        commands_(commands) {}
 
   void Follow(int32_t pid) { At(pid, 0); }
 
@@ -93,6 +96,7 @@ class ProcessTable {
   absl::flat_hash_map<int32_t, Pending<bool>> swap_ins_;      // by tid
   bool everyone_;
   int32_t max_fork_depth_;
+  bool commands_;                                            // are read from /proc
   absl::flat_hash_map<int32_t, std::vector<Image>> images_;  // by pid, oldest first
 };
 

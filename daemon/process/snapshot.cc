@@ -1,13 +1,17 @@
 #include "daemon/process/snapshot.h"
 
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include <array>
 #include <climits>
 
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "bpf/records.h"
 
 namespace perfd {
 namespace {
@@ -23,14 +27,34 @@ std::string LinkOf(int32_t tid, std::string_view name) {
   return {path.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
 }
 
+Arguments ReadCommand(int32_t tid) {
+  const absl::StatusOr<UniqueFd> file = Open(fmt::format("/proc/{}/cmdline", tid), O_RDONLY);
+  struct stat status {};
+  if (!file.ok() || fstat(file->get(), &status) != 0) return {};
+  std::array<char, PERFD_COMMAND_BYTES> text;
+  const ssize_t size = read(file->get(), text.data(), text.size());
+  return {CommandLineOf({text.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))}),
+          status.st_uid};
+}
+
 }  // namespace
 
-std::optional<ProcessSnapshot> ReadSnapshot(int32_t tid, uint64_t start_stack) {
+std::string CommandLineOf(std::string_view arguments) {
+  const bool cut = arguments.size() == PERFD_COMMAND_BYTES && arguments.back() != '\0';
+  // A program that sets its title pads it with NULs.
+  arguments = arguments.substr(0, arguments.find_last_not_of('\0') + 1);
+  if (arguments.empty()) return {};
+  const std::vector<std::string> words = absl::StrSplit(std::string(arguments), '\0');
+  return ShellLine(words) + (cut ? "…" : "");
+}
+
+std::optional<ProcessSnapshot> ReadSnapshot(int32_t tid, uint64_t start_stack, bool with_command) {
   if (!StillRuns(tid, start_stack)) return std::nullopt;
   const std::string maps = ReadFile(fmt::format("/proc/{}/maps", tid)).value_or("");
   std::string executable = LinkOf(tid, "exe");
+  Arguments command = with_command ? ReadCommand(tid) : Arguments{};
   if (maps.empty() || !StillRuns(tid, start_stack)) return std::nullopt;
-  return ProcessSnapshot{tid, std::move(executable), ParseMaps(maps)};
+  return ProcessSnapshot{tid, std::move(executable), ParseMaps(maps), std::move(command)};
 }
 
 // The kernel takes the lock to find that nothing is mapped there.

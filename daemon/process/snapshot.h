@@ -11,14 +11,23 @@
 
 namespace perfd {
 
+struct Arguments {
+  std::string line;  // empty if it is not known
+  uint32_t uid = 0;  // who may read it in /proc, however that is mounted
+};
+
+// From arguments that each end in NUL. If the last does not, it was cut short.
+std::string CommandLineOf(std::string_view arguments);
+
 struct ProcessSnapshot {
   int32_t tid = 0;  // that it was read through
   std::string executable;
   std::vector<MappedRange> ranges;
+  Arguments command;  // if it was asked for
 };
 
 // Nothing unless the thread still runs the exec whose main stack begins at `start_stack`.
-std::optional<ProcessSnapshot> ReadSnapshot(int32_t tid, uint64_t start_stack);
+std::optional<ProcessSnapshot> ReadSnapshot(int32_t tid, uint64_t start_stack, bool with_command);
 
 // Returns once the process's address space can be locked for reading. It reads nothing.
 void AwaitAddressSpace(int32_t tid);

@@ -88,16 +88,16 @@ Listener::~Listener() {
   if (!path_.empty()) unlink(path_.c_str());
 }
 
-absl::StatusOr<uid_t> Listener::Admit(int connection) const {
+absl::StatusOr<ucred> Listener::Admit(int connection) const {
   ucred peer{};
   socklen_t size = sizeof(peer);
   if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
     return ErrnoError("cannot tell who is calling");
   }
-  if (peer.uid == 0 || peer.uid == geteuid()) return peer.uid;
+  if (peer.uid == 0 || peer.uid == geteuid()) return peer;
   if (group_.has_value() &&
       (peer.gid == *group_ || std::ranges::count(PeerGroups(connection), *group_) > 0)) {
-    return peer.uid;
+    return peer;
   }
   return absl::PermissionDeniedError(fmt::format(
       "user {} may not use this daemon: permission denied; run with sudo{}", peer.uid,

@@ -28,7 +28,7 @@ class Listener {
 
   // The user at the other end of an accepted connection, unless refused. The socket's mode says the
   // same; this holds even if someone loosens it.
-  absl::StatusOr<uid_t> Admit(int connection) const;
+  absl::StatusOr<ucred> Admit(int connection) const;
 
  private:
   Listener() = default;

@@ -143,7 +143,7 @@ absl::Status CheckCaptureOptions(const CaptureOptions& options) {
 }
 
 std::string DescribeScope(const CaptureOptions& options) {
-  if (options.all) return "all processes";
+  if (options.all) return std::string(kAllProcesses);
   if (!options.cgroup.empty()) return "cgroup " + options.cgroup;
   return fmt::format("pid{} {}", options.pids.size() == 1 ? "" : "s",
                      fmt::join(options.pids, ", "));

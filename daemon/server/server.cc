@@ -47,41 +47,42 @@ void Server::AcceptAll() {
 }
 
 void Server::Accept(Channel channel) {
-  absl::StatusOr<uid_t> uid = listener_.Admit(channel.fd());
-  if (uid.ok() && connections_.size() >= kMaxConnections) {
-    uid = absl::ResourceExhaustedError(
+  absl::StatusOr<ucred> caller = listener_.Admit(channel.fd());
+  if (caller.ok() && connections_.size() >= kMaxConnections) {
+    caller = absl::ResourceExhaustedError(
         fmt::format("the daemon is at its limit of {} clients; try again", kMaxConnections));
   }
-  if (!uid.ok()) {
-    service_.problems().Report("client-refused", Message(uid.status()));
-    Reply(channel).End(uid.status()).IgnoreError();  // an empty socket takes this at once
+  if (!caller.ok()) {
+    service_.problems().Report("client-refused", Message(caller.status()));
+    Reply(channel).End(caller.status()).IgnoreError();  // an empty socket takes this at once
     return;
   }
   Connection& connection = connections_.emplace_back();
   try {
-    connection.thread = std::jthread([this, &connection, uid = *uid, own = std::move(channel)] {
-      Serve(own, uid);
-      connection.done = true;
-      connection_done_.Set();
-    });
+    connection.thread =
+        std::jthread([this, &connection, caller = *caller, own = std::move(channel)] {
+          Serve(own, caller);
+          connection.done = true;
+          connection_done_.Set();
+        });
   } catch (const std::system_error& error) {
     connections_.pop_back();
     service_.problems().Report("client-refused", fmt::format("no thread: {}", error.what()));
   }
 }
 
-void Server::Serve(const Channel& channel, uid_t uid) {
+void Server::Serve(const Channel& channel, const ucred& caller) {
   const auto drop = [&](const absl::Status& why) {
-    service_.problems().Report("client-dropped",
-                               fmt::format("dropped a client of user {}: {}", uid, Message(why)));
+    service_.problems().Report(
+        "client-dropped", fmt::format("dropped a client of user {}: {}", caller.uid, Message(why)));
   };
   Reply reply(channel);
   const absl::StatusOr<pb::Request> request = ReceiveRequest(channel);
   if (absl::IsDataLoss(request.status()) || absl::IsDeadlineExceeded(request.status())) {
     drop(request.status());
   }
-  const absl::Status sent =
-      reply.End(request.ok() ? service_.Answer(*request, uid, reply, closing_) : request.status());
+  const absl::Status sent = reply.End(
+      request.ok() ? service_.Answer(*request, caller, reply, closing_) : request.status());
   if (absl::IsDeadlineExceeded(sent)) drop(absl::DeadlineExceededError("it stopped reading"));
 }
 

@@ -27,7 +27,7 @@ class Server {
 
   void AcceptAll();
   void Accept(Channel channel);
-  void Serve(const Channel& channel, uid_t uid);
+  void Serve(const Channel& channel, const ucred& caller);
 
   const Listener& listener_;
   Service& service_;

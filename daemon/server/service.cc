@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "daemon/server/argument_rights.h"
 #include "daemon/server/history_answers.h"
 #include "daemon/server/request.h"
 
@@ -96,16 +97,16 @@ bool Service::Tend() {
   return !continuous_.Stuck();
 }
 
-absl::Status Service::Answer(const pb::Request& request, uid_t uid, Reply& reply,
+absl::Status Service::Answer(const pb::Request& request, const ucred& caller, Reply& reply,
                              const Event& closing) {
-  if (request.has_capture()) return Record(request, uid, reply, closing);
+  if (request.has_capture()) return Record(request, caller, reply, closing);
   if (request.has_status()) return SendStatus(reply);
   if (!request.has_shipper()) return AnswerFromHistory(request, continuous_, problems_, reply);
   NoteShipper(request.shipper());
   return absl::OkStatus();
 }
 
-absl::Status Service::Record(const pb::Request& request, uid_t uid, Reply& reply,
+absl::Status Service::Record(const pb::Request& request, const ucred& caller, Reply& reply,
                              const Event& closing) {
   PERFD_ASSIGN(CaptureOptions options, ToCaptureOptions(request.capture()));
   if (!options.pids.empty() && request.pid_namespace() != PidNamespace()) {
@@ -113,6 +114,7 @@ absl::Status Service::Record(const pb::Request& request, uid_t uid, Reply& reply
         "perfd-ctl is in another PID namespace than the daemon, so its pids mean other processes "
         "there; run it beside the daemon, or use --standalone");
   }
+  if (!request.capture().no_arguments()) options.arguments = ArgumentRightsOf(caller);
   // The first batch can come before Start returns.
   std::once_flag announced;
   const auto announce = [&] {
@@ -130,7 +132,7 @@ absl::Status Service::Record(const pb::Request& request, uid_t uid, Reply& reply
     outcome = status;
     finished.Set();
   };
-  PERFD_ASSIGN(auto session, captures_.Start(std::move(options), uid, forward, finish));
+  PERFD_ASSIGN(auto session, captures_.Start(std::move(options), caller.uid, forward, finish));
   std::call_once(announced, announce);
   const bool cut_off = WaitForAny(finished, reply, closing);
   session.reset();  // stops it, and sends the last batch

@@ -26,10 +26,12 @@ class Service {
   Problems& problems() { return problems_; }
 
   // Sends all but the last answer, which is the result. `closing` ends a capture early.
-  absl::Status Answer(const pb::Request& request, uid_t uid, Reply& reply, const Event& closing);
+  absl::Status Answer(const pb::Request& request, const ucred& caller, Reply& reply,
+                      const Event& closing);
 
  private:
-  absl::Status Record(const pb::Request& request, uid_t uid, Reply& reply, const Event& closing);
+  absl::Status Record(const pb::Request& request, const ucred& caller, Reply& reply,
+                      const Event& closing);
   absl::Status SendStatus(Reply& reply);
   void NoteShipper(pb::Shipper shipper);
 

@@ -64,7 +64,8 @@ absl::Status Publisher::Deliver(ClosedWindow closed, ThreadCost& thread_cost) {
   Health health{.period_ns = std::max(sampling.timer_period_ns, sampling.wait_period_ns),
                 .capacity_ns = (closed.end_ns - closed.begin_ns) * OnlineCpus(),
                 .shedding = closed.shedding,
-                .losses = std::move(closed.raw.losses)};
+                .losses = std::move(closed.raw.losses),
+                .wakeups_logged = closed.raw.wakeups.whole};
   Batch batch = batcher_.Prepare(std::move(closed.raw), sampling, closed.last);
   thread_cost.Charge();
   const int64_t cost_ns = closed.probe_cost_ns + cost_.daemon_ns + cost_.helper_ns();

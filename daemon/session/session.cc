@@ -40,6 +40,7 @@ bool IsReady(const std::future<T>& future) {
 struct ClosingWindow {
   ClosedWindow window;
   std::future<RawBatch> records;
+  LoggedWakeups wakeups;
   std::map<std::string, int64_t> losses;
   std::vector<std::string> notices;
 };
@@ -81,6 +82,7 @@ struct Session::Impl {
   ThreadCost own_cost{cost};
   Targets targets;
   std::unique_ptr<Probes> probes;
+  std::optional<WakeupReader> wakeups;
   std::unique_ptr<Tracer> tracer;  // null if no uprobes are wanted
   std::unique_ptr<Drainer> drainer;
   std::unique_ptr<Governor> governor;
@@ -111,6 +113,7 @@ absl::Status Session::Impl::Begin(BatchSink sink) {
   const auto vdso = background.Run({"vdso", "[vdso]"}, Lane::kOpening,
                                    [](ObjectStore& objects) { return objects.Vdso(); });
   PERFD_ASSIGN(probes, Probes::Load(options));
+  wakeups = probes->OpenWakeupLog();
   LoadExpectedWalkers();
   PERFD_ASSIGN(drainer, Drainer::Start(options, origin.host, period_ns, *probes, background, cost));
   StartTracer();
@@ -184,6 +187,8 @@ absl::Status Session::Impl::CloseBatch(SweepKind kind) {
   const Governor::Window window = governor->EndWindow();
   closed.sampling = window.sampling;
   closed.shedding = window.shedding;
+  closing.wakeups = wakeups->Take();
+  if (window.shedding >= Shedding::kNoWakers) closing.wakeups = {};
   closing.notices = std::exchange(notices, {});
   return absl::OkStatus();
 }
@@ -208,6 +213,7 @@ ClosedWindow Session::Impl::TakeClosed() {
   closing_windows.pop_front();
   RawBatch& raw = closing.window.raw = closing.records.get();
   raw.losses.merge(closing.losses);
+  raw.wakeups = std::move(closing.wakeups);
   const auto add = [&](std::vector<std::string> more) {
     std::ranges::move(more, std::back_inserter(raw.notices));
   };
@@ -230,6 +236,7 @@ absl::Status Session::Impl::End() {
   governor.reset();
   drainer.reset();
   tracer.reset();
+  wakeups.reset();
   probes.reset();
   for (ClosedWindow& window : windows) publisher->Publish(std::move(window));
   return absl::OkStatus();
@@ -256,6 +263,7 @@ absl::Status Session::Impl::Run() {
     if (publisher->stopped()) return absl::OkStatus();
     if (stop || now_ns >= end_ns || (targets.all_exited() && !options.continuous)) break;
 
+    wakeups->Read();
     own_cost.Charge();
     PERFD_TRY(governor->Tick());
     if (now_ns - cpus_checked_ns >= kCpuCheckNs) {

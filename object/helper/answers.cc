@@ -5,6 +5,7 @@
 #include "object/helper/instruction_set.h"
 #include "object/helper/probe_sites.h"
 #include "object/helper/tabulate_rules.h"
+#include "object/helper/variables.h"
 
 namespace perfd {
 namespace {
@@ -50,6 +51,10 @@ FunctionsRequest::Reply Answer(Binary& binary, const FunctionsRequest& request) 
 
 MarksRequest::Reply Answer(Binary& binary, const MarksRequest&) { return FindMarks(binary.elf()); }
 
+VariablesRequest::Reply Answer(Binary& binary, const VariablesRequest& request) {
+  return {NameVariables(binary, request.offsets)};
+}
+
 template <class Request>
 absl::StatusOr<std::string> AnswerBytes(Binary& binary, std::string_view bytes) {
   PERFD_ASSIGN(const Request request, wire::Decode<Request>(bytes));
@@ -75,6 +80,8 @@ absl::StatusOr<std::string> AnswerRequest(Binary& binary, RequestKind kind,
       return AnswerBytes<FunctionsRequest>(binary, bytes);
     case RequestKind::kMarks:
       return AnswerBytes<MarksRequest>(binary, bytes);
+    case RequestKind::kVariables:
+      return AnswerBytes<VariablesRequest>(binary, bytes);
   }
   return absl::UnimplementedError("perfd-object is of another version; restart perfd");
 }

@@ -22,7 +22,8 @@ enum class RequestKind : uint8_t {
   kSymbols,
   kNames,
   kFunctions,
-  kMarks
+  kMarks,
+  kVariables
 };
 
 // One function at an address.
@@ -97,6 +98,18 @@ struct SymbolsRequest {
 struct NamesRequest {
   static constexpr RequestKind kKind = RequestKind::kNames;
   using Reply = ObjectNames;
+  std::vector<uint64_t> offsets;
+  PERFD_FIELDS(offsets)
+};
+
+// The globals at these places, each given as the file offset that it would have if the mapping of
+// the file's code went on that far.
+struct VariablesRequest {
+  static constexpr RequestKind kKind = RequestKind::kVariables;
+  struct Reply {
+    std::vector<std::string> names;  // "accounts", "accounts+0x28" or empty
+    PERFD_FIELDS(names)
+  };
   std::vector<uint64_t> offsets;
   PERFD_FIELDS(offsets)
 };

@@ -5,6 +5,7 @@ A fault counts as found if the findings are exactly its causes: one too many is 
 
 import json
 import random
+import re
 import socket
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import cases
 from harness import CTL, WORKLOADS, Command, Row, measure, recording, running, wait_until
 
 RECORD: Command = [CTL, "record", "--standalone", "-q"]
@@ -154,27 +156,62 @@ HEALTHY = [
 ]
 
 
+def cause_in(finding: dict[str, str]) -> tuple[str, str]:
+    """The function's bare name: without its parameters, class or package."""
+    return re.split(r"::|\.", finding["function"].partition("(")[0])[-1], finding["resource"]
+
+
 def is_right(case: Case, work: Path) -> bool:
     folder = Path(tempfile.mkdtemp(dir=work))
     case.record(folder)
     result = json.loads(measure([CTL, "diagnose", "--json"], folder).out)
     assert result["operations"] >= 50, (case.name, result)
-    found = {(one["function"].partition("(")[0], one["resource"]) for one in result["findings"]}
+    found = {cause_in(one) for one in result["findings"]}
     right = found == case.causes
     verdict = sorted(found) or result["names"][0]["verdict"]
     print(f"{'right' if right else 'WRONG'}  {case.name}: {verdict}", file=sys.stderr)
     return right
 
 
-def run(work: Path) -> list[Row]:
-    found = sum(is_right(case, work) for case in FAULTS)
-    alarms = sum(not is_right(case, work) for case in HEALTHY)
+def is_held_out_right(case: cases.Case, work: Path) -> bool:
+    """A finding about a wait also stands for what it says that the other thread was doing."""
+    folder = cases.prepared(case, work)
+    cases.shell(case["record"], folder)
+    findings = json.loads(measure([CTL, "diagnose", "--json"], folder).out)["findings"]
+    causes = {tuple(cause) for cause in case["causes"]}
+    found = set()
+    for finding in findings:
+        pairs = [cause_in(one) for one in (finding, finding["other_thread"]) if one]
+        found.add(next((pair for pair in pairs if pair in causes), pairs[0]))
+    print(f"{'right' if found == causes else 'WRONG'}  {case['name']}: {found}", file=sys.stderr)
+    return found == causes
+
+
+def rows_of(group: str, faults: list[bool], healthy: list[bool]) -> list[Row]:
     return [
         Row(
-            f"Of {len(FAULTS)} planted faults, function and resource right",
-            [100 * found / len(FAULTS)],
+            f"Of {len(faults)} faults of {group}, function and resource right",
+            [100 * sum(faults) / len(faults)],
             "%",
             at_least=90,
         ),
-        Row(f"Of {len(HEALTHY)} healthy runs, those with a finding", [alarms], "runs", at_most=0),
+        Row(
+            f"Of {len(healthy)} healthy runs of {group}, those with a finding",
+            [healthy.count(False)],
+            "runs",
+            at_most=0,
+        ),
     ]
+
+
+def run(work: Path) -> list[Row]:
+    rows = []
+    if "tuning" in cases.groups():
+        scores = [[is_right(case, work) for case in kind] for kind in (FAULTS, HEALTHY)]
+        rows += rows_of("tuning", *scores)
+    if "held_out" in cases.groups():
+        unseen = cases.load("held_out", "diagnose.toml")
+        faults = [is_held_out_right(case, work) for case in unseen if case["causes"]]
+        healthy = [is_held_out_right(case, work) for case in unseen if not case["causes"]]
+        rows += rows_of("held_out", faults, healthy)
+    return rows

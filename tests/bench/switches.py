@@ -67,10 +67,11 @@ def resume_delay(work: Path, stack_kb: int) -> list[Row]:
 
 
 def run(work: Path) -> list[Row]:
-    peer, record, always_on = interleave(
+    peer, record, unlogged, always_on = interleave(
         ROUNDS,
         partial(added_ns, offcputime),
         partial(added_ns, lambda pid: recording(work, pid, "-F", "99", *FIXED_RATE)),
+        partial(added_ns, lambda pid: recording(work, pid, "-F", "99", "--no-wakers", *FIXED_RATE)),
         partial(added_ns, partial(continuous_pid, work)),
     )
     return [
@@ -83,6 +84,8 @@ def run(work: Path) -> list[Row]:
             at_most=1 / 6,
             chart="Context switch, record / offcputime",
         ),
+        Row("CPU added per switch: the same, with neither wakers nor their log", unlogged, "ns"),
+        Row("With both, to with neither", ratios(record, unlogged), "×", at_most=1.2),
         Row("CPU added per switch: continuous", always_on, "ns"),
         Row(
             "The same, to `offcputime`'s",

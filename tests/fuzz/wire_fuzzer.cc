@@ -143,6 +143,8 @@ constexpr void (*kTargets[])(std::string_view) = {FuzzRequest<DescribeRequest>,
                                                   FuzzMessage<FunctionsRequest::Reply>,
                                                   FuzzRequest<MarksRequest>,
                                                   FuzzMessage<MarksRequest::Reply>,
+                                                  FuzzRequest<VariablesRequest>,
+                                                  FuzzMessage<VariablesRequest::Reply>,
                                                   FuzzMessage<Envelope>,
                                                   FuzzMessage<FileQuery>,
                                                   FuzzPackets};

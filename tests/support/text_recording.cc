@@ -58,6 +58,8 @@ class RecordingParser {
     std::string_view value = CutAt(key, '=');
     if (key == "host") setting_.host = Text(value);
     if (key == "cgroup") setting_.cgroup = Text(value);
+    if (key == "parent") setting_.parent_pid = NumberIn(value);
+    if (key == "command") setting_.command = Text(value);
     if (key == "label") {
       const StringId label = Text(CutAt(value, '='));
       std::erase_if(setting_.labels, [&](const auto& old) { return old.first == Text(value); });
@@ -137,6 +139,9 @@ class RecordingParser {
       if (option == "unfinished") site.unfinished = true;
       if (option == "cut") site.cut = Enumerator<Cut>(kCutNames, value);
       if (option == "waker") ParseWaker(value, site);
+      if (option == "waits_for") site.waits_for = Enumerator<WaitsFor>(kWaitsForNames, value);
+      if (option == "owner") site.owner = ParseThread(value);
+      if (option == "variable") site.variable = Text(value);
       if (option == "span") span = Text(value);
     }
 
@@ -170,6 +175,35 @@ TextRecording::TextRecording(std::string_view text)
             .last = true} {
   RecordingParser parser(*this);
   for (const std::string_view line : Split(text, '\n')) parser.ParseLine(line);
+}
+
+TextRecording& TextRecording::AsLoggedJob() {
+  const Tables& tables = builder.tables();
+  std::map<ThreadId, int64_t> ends_ns;
+  for (const Sample& sample : batch.samples) {
+    const Site& site = tables[sample.site];
+    const int64_t end_ns = sample.time_ns + sample.weight_ns;
+    if (ends_ns.insert_or_assign(sample.thread, end_ns).second) {
+      batch.wakeups.push_back({.time_ns = sample.time_ns, .woken = sample.thread, .birth = true});
+      batch.wakeups.push_back({.time_ns = sample.time_ns,
+                               .woken = sample.thread,
+                               .cpu = static_cast<uint32_t>(ends_ns.size() % origin.cpus)});
+    }
+    if (site.state != State::kBlocked && site.state != State::kRunnable) continue;
+    const bool blocked = site.state == State::kBlocked;
+    batch.wakeups.push_back({.time_ns = blocked ? end_ns : sample.time_ns,
+                             .woken = sample.thread,
+                             .waker_thread = site.waker_thread,
+                             .blocked_ns = blocked ? sample.weight_ns : 0,
+                             .runnable_ns = blocked ? 0 : sample.weight_ns});
+  }
+  for (const auto& [thread, end_ns] : ends_ns) {
+    const ProcessId process = tables[thread].process;
+    if (tables[thread].tid == tables[process].pid) batch.memory.push_back({process, end_ns, 0});
+  }
+  batch.health.wakeups_logged = true;
+  batch.end_ns += kMicrosecond;
+  return *this;
 }
 
 std::string TextRecording::Bytes() const {

@@ -10,9 +10,10 @@
 // may start with "+" (inlined) or "~" (an interpreter's), or be "0x1a40" (unnamed). "%20" is a
 // space.
 //
-// Options: xCOUNT, exact, unfinished, cut=WHY, waker=KIND, waker=THREAD>STACK, and span=NAME, which
-// makes the line one operation. A line "host=NAME", "cgroup=PATH" or "label=KEY=VALUE" applies to
-// the threads beneath it.
+// Options: xCOUNT, exact, unfinished, cut=WHY, waker=KIND, waker=THREAD>STACK, waits_for=WHAT,
+// owner=THREAD, variable=NAME, and span=NAME, which makes the line one operation. A line
+// "host=NAME", "cgroup=PATH", "parent=PID", "command=LINE" or "label=KEY=VALUE" applies to the
+// threads beneath it.
 #pragma once
 
 #include <string>
@@ -26,6 +27,9 @@ inline constexpr int64_t kRecordingStartNs = 1'700'000'000'000'000'000;
 
 struct TextRecording {
   explicit TextRecording(std::string_view text);
+
+  // Logs each wait as a wake-up, and has each process exit when its main thread ends.
+  TextRecording& AsLoggedJob();
 
   std::string Bytes() const;
   // Writes the file, and returns its path.

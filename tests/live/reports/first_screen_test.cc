@@ -38,17 +38,20 @@ TEST_F(FirstScreen, SqliteWaitsInFdatasyncUnderStep) {
   EXPECT_THAT(
       Out({"report"}),
       ContainsRegex("%[^\n]*blocked: disk[^\n]*fdatasync under sqlite3_step\n[^%]*/shop.db"));
+  EXPECT_THAT(
+      Out({"report", "--view", "mine"}),
+      ContainsRegex("%[^\n]*blocked: disk[^\n]*fdatasync under sqlite3_step\n[^%]*/shop.db"));
 }
 
 TEST_F(FirstScreen, NamesTheLockItsLineAndItsHolder) {
   Record("perfd.data", {Workload("store"), "db", "2"});
-  EXPECT_THAT(
-      Out({"report"}),
-      AllOf(
-          ContainsRegex("20[01] idle throughout"), HasSubstr("went to waiting for a lock"),
-          ContainsRegex("blocked: lock 0x[^\n]*Put[^\n]*store.cc:[0-9]+\n *const std::lock_guard"),
-          ContainsRegex("by worker, at [^\n]*Put"),
-          ContainsRegex("meanwhile: blocked: sleep[^%]*Commit")));
+  EXPECT_THAT(Out({"report"}), AllOf(ContainsRegex("20[01] idle"),
+                                     ContainsRegex("^[^\n]*\n\n[^.]*sleeping in [^.]*Commit")));
+  EXPECT_THAT(Out({"report", "--view", "mine"}),
+              AllOf(ContainsRegex("blocked: lock store_mutex +Put[^\n]*store.cc:[0-9]+\n"
+                                  " *const std::lock_guard"),
+                    ContainsRegex("by worker, at [^\n]*Put"),
+                    ContainsRegex("meanwhile: blocked: sleep[^%]*Commit")));
 }
 
 TEST_F(FirstScreen, TwoRunsOfOneProgramRaiseNoAlarm) {
@@ -70,8 +73,8 @@ TEST_F(FirstScreen, PostgresWaitsForItsLogAndWhoeverFlushesIt) {
                   "--standalone", "--max-overhead", "100", "-d", "3s"},
                  dir_.path());
   ASSERT_EQ(run.status, 0) << run.err;
-  EXPECT_THAT(Out({"report"}),
-              AllOf(ContainsRegex("blocked: (poll|lock)"), HasSubstr("LockAcquire"),
+  EXPECT_THAT(Out({"report", "--view", "mine"}),
+              AllOf(HasSubstr("blocked: lock"), HasSubstr("LockAcquire"),
                     ContainsRegex("by postgres, at"), HasSubstr("meanwhile")));
   EXPECT_THAT(Out({"report", "--view", "waits", "-n", "30"}),
               AllOf(HasSubstr("pg_wal/"), HasSubstr("fdatasync under ")));

@@ -202,7 +202,7 @@ TEST_F(RecordTest, TopShowsItsTarget) {
 }
 
 TEST_F(RecordTest, TopQuitsOnQAndRestoresTheScreen) {
-  const Outcome top = RunIn(R"((until grep -qs throughout seen; do sleep 0.1; done; echo q) |
+  const Outcome top = RunIn(R"((until grep -qs nanosleep seen; do sleep 0.1; done; echo q) |
                                script -fqec "$*" seen)",
                             {"top", "--pid", Sleeper(), "--interval", "100ms"});
   EXPECT_EQ(top.status, 0);

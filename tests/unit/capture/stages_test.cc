@@ -128,13 +128,16 @@ TEST(Wakers, ABystanderIsNeverBlamed) {
 TEST(WaitCause, NamesFilesPeersAndMemory) {
   const perfd_stack file{.system_call = SYS_read, .target = {PERFD_TARGET_FILE, S_IFREG}};
   EXPECT_THAT(CauseOfWait(file, "shop.db\0srv\0"sv, 0),
-              testing::FieldsAre(Reason::kDisk, "/srv/shop.db"));
+              testing::FieldsAre(Reason::kDisk, "/srv/shop.db", WaitsFor{}, WaitKind{}));
   EXPECT_THAT(CauseOfWait(file, "", TraitsOf("try_to_free_mem_cgroup_pages")),
-              testing::FieldsAre(Reason::kMemory, "reclaim"));
+              testing::FieldsAre(Reason::kMemory, "reclaim", WaitsFor{}, WaitKind{}));
   perfd_stack socket{.system_call = SYS_read,
                      .target = {PERFD_TARGET_SOCKET, S_IFSOCK, AF_INET6, 5432}};
   socket.target.address[15] = 1;
-  EXPECT_THAT(CauseOfWait(socket, "", 0), testing::FieldsAre(Reason::kNetwork, "[::1]:5432"));
+  EXPECT_THAT(CauseOfWait(socket, "", 0),
+              testing::FieldsAre(Reason::kNetwork, "[::1]:5432", WaitsFor{}, WaitKind::kHeldUp));
+  socket.target.accepted = 1;
+  EXPECT_EQ(CauseOfWait(socket, "", 0).kind, WaitKind::kForWork);
   EXPECT_EQ(CauseOfWait({.system_call = SYS_restart_syscall}, "", TraitsOf("do_nanosleep")).reason,
             Reason::kSleep);
 }

@@ -27,7 +27,8 @@ std::vector<Diagnosis> DiagnoseAll(Profile profile, double k) {
   sample.FinishCounting();
   std::erase_if(profile.spans,
                 [&](const Span& span) { return !sample.Keeps(profile.tables(), span); });
-  return Diagnose(profile, FindOwnCode(profile.tables()), sample);
+  return Diagnose(Breakdown(std::make_shared<const Profile>(std::move(profile)), {}, false),
+                  sample);
 }
 
 // One thread's operations, made up a step at a time.

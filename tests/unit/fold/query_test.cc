@@ -69,12 +69,11 @@ TEST(Query, GivesUpOnWakersAloneWhenThereAreTooManyInstants) {
 
 TEST(Query, KeepsWhatAWakerDidThoughItIsFilteredOut) {
   const Profile profile = ProfileOf(kShop, "--thread reader", {.instants = Instants::kOfWakers});
-  int64_t ns = 0;
+  std::map<int32_t, int64_t> by_tid;
   for (const Sample& sample : profile.waker_samples) {
-    EXPECT_EQ(profile.tables()[sample.thread].tid, 42);
-    ns += sample.weight_ns;
+    by_tid[profile.tables()[sample.thread].tid] += sample.weight_ns;
   }
-  EXPECT_EQ(ns, kSecond);
+  EXPECT_EQ(by_tid, (std::map<int32_t, int64_t>{{42, kSecond}, {43, kSecond}}));
   EXPECT_EQ(Sum(WeighSites(profile)).ns, kSecond);
 }
 

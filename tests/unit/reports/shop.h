@@ -22,7 +22,7 @@ inline constexpr std::string_view kShop = R"(
   shop/41/writer/42 1ms running main@shop.cc:4;commit@shop.cc:7;libz.so.1!0x1a40 x100
   shop/41/reader/43 1ms running main@shop.cc:3;+parse@shop.cc:5 x200
   shop/41/reader/43 100ms runnable main@shop.cc:3;+parse@shop.cc:5;kernel!preempt exact
-  shop/41/reader/43 600ms blocked:lock=0x55d0 main@shop.cc:2;get@shop.cc:8;syscall:futex exact waker=shop/41/writer/42>main@shop.cc:4;commit@shop.cc:9;syscall:futex
+  shop/41/reader/43 600ms blocked:lock=0x55d0 main@shop.cc:2;get@shop.cc:8;syscall:futex exact waits_for=lock waker=shop/41/writer/42>main@shop.cc:4;commit@shop.cc:9;syscall:futex
   shop/41/reader/43 1ms running walk@shop.cc:1;walk@shop.cc:1;walk@shop.cc:1 x50 cut=too-deep
   shop/41/reader/43 30ms running - cut=unsampled
   shop/41/reader/43 20ms lost - cut=lost

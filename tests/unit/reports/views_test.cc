@@ -99,9 +99,11 @@ TEST_F(ViewTest, TheFirstScreenNamesTheLockTheLineAndTheHolder) {
   Write("shop.cc", "1\n2\n3\n4\n5\n  fsync(fd);\n7\n  lock(mutex);\n");
   const std::string screen = Out({"report"});
   EXPECT_THAT(screen,
-              AllOf(HasSubstr("3 threads, 1 idle throughout (1.00 s"),
-                    ContainsRegex("30% of the time went to waiting for (the disk|a lock) "),
-                    ContainsRegex("30%.*blocked: lock 0x55d0 +get +shop.cc:8\n +lock.mutex"),
+              AllOf(HasSubstr("3 threads, 1 idle"),
+                    HasSubstr("The limit is waiting for the disk (/srv/db) in fsync under commit"),
+                    HasSubstr("thread reader, waiting for a lock ▸ thread writer")));
+  EXPECT_THAT(Out({"report", "--view", "mine"}),
+              AllOf(ContainsRegex("30%.*blocked: lock 0x55d0 +get +shop.cc:8\n +lock.mutex"),
                     HasSubstr("woken by writer, at commit shop.cc:9"),
                     HasSubstr("100% meanwhile: blocked: disk /srv/db in fsync under commit"),
                     HasSubstr("tidy shop.cc:10"), HasSubstr("20.0 ms lost"),
@@ -113,7 +115,9 @@ TEST_F(ViewTest, AStrippedProgramIsPlacedByItsCallIntoALibrary) {
   Save("perfd.data", R"(
     q/1/q/1 3s blocked:disk=/a.db _start;0x10;libq.so!step;libq.so!0x20;libc.so.6!fdatasync;syscall:fdatasync
     q/1/q/1 1s running _start;0x10;libq.so!step)");
-  EXPECT_THAT(Out({"report"}), ContainsRegex("75%.*blocked: disk /a.db +fdatasync under step"));
+  EXPECT_THAT(Out({"report"}), HasSubstr("waiting for the disk (/a.db) in fdatasync under step"));
+  EXPECT_THAT(Out({"report", "--view", "mine"}),
+              ContainsRegex("75%.*blocked: disk /a.db +fdatasync under step"));
 }
 
 TEST_F(ViewTest, ALongWaitIsNotFoldedAwayWhenItIsTheAnswer) {
@@ -121,8 +125,8 @@ TEST_F(ViewTest, ALongWaitIsNotFoldedAwayWhenItIsTheAnswer) {
     sh/1/sh/1 2s blocked:child main;syscall:wait4
     nap/2/nap/2 1990ms blocked:sleep main;syscall:nanosleep
     gzip/3/gzip/3 10ms running main)");
-  EXPECT_THAT(Out({"report"}),
-              AllOf(HasSubstr("1 idle"), HasSubstr("of the time went to sleeping")));
+  EXPECT_THAT(Out({"report"}), AllOf(HasSubstr("1 idle"), HasSubstr("sleeping in `nap`")));
+  EXPECT_THAT(Out({"report", "--view", "mine"}), ContainsRegex("%.*1.99 s +blocked: sleep"));
 }
 
 TEST_F(ViewTest, TheChainPassesOverAQueueAndFollowsOtherWaitsEvenIfFilteredOut) {
@@ -149,9 +153,10 @@ TEST_F(ViewTest, AHolderThatWaitsForACpuIsPlacedToo) {
     a/1/waiter/1 1s running f@a.c:1
     a/1/holder/2 3s runnable commit@a.c:3 exact
     a/1/holder/2 1s runnable parse@a.c:4 exact)");
-  EXPECT_THAT(Out({"report"}),
-              AllOf(HasSubstr("meanwhile: runnable (waiting for a CPU), 75% in commit a.c:3"),
-                    ContainsRegex("runnable, 75% in +commit +a.c:3")));
+  EXPECT_THAT(Out({"report"}), HasSubstr("The limit is running commit (a.c:3)"));
+  EXPECT_THAT(Out({"report", "--view", "mine"}),
+              AllOf(HasSubstr("meanwhile: runnable (waiting for a CPU), 75% of it in commit a.c:3"),
+                    ContainsRegex("waiting for a CPU +75% of it in commit +a.c:3")));
 }
 
 TEST_F(ViewTest, CallersAndCategoriesPartitionTheTime) {

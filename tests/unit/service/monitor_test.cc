@@ -87,8 +87,8 @@ TEST(TopTest, SleepersDoNotCrowdOutTheBusy) {
 
   const std::string screen = TopScreen({batch, builder.tables(), Origin(), true}, {70, 14});
   EXPECT_THAT(screen, ContainsRegex("0.50 +shop.* 1 +running +parse\n"));
-  EXPECT_THAT(screen, ContainsRegex("1.00  blocked\n +1.00 +shop.* 2 +blocked: disk +commit\n"));
-  EXPECT_THAT(screen, HasSubstr("200.00  blocked throughout"));
+  EXPECT_THAT(screen, ContainsRegex("1.00  held up\n +1.00 +shop.* 2 +blocked: disk +commit\n"));
+  EXPECT_THAT(screen, HasSubstr("200.00  waiting for work"));
   EXPECT_THAT(screen, Not(HasSubstr("\x1b")));
   EXPECT_EQ(std::ranges::count(screen, '\n'), 14);
   for (const std::string_view line : Split(screen, '\n')) EXPECT_LE(Columns(line), 70);

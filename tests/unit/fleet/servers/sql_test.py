@@ -199,7 +199,7 @@ class Questions(CtlCase):
         report = json.loads(self.ctl("report", *source, "--view", "functions", "--json"))
         self.assertGreater(report["selected_ns"], 2**64)
         self.assertEqual(report["selected_ns"], 10_000 * host_ns + 10**9)
-        self.assertIn("100% of the time", self.ctl("report", *source, "--idle"))
+        self.assertIn("100% of the busy time", self.ctl("report", *source, "--idle"))
 
     def test_a_later_release_may_add_a_reason(self):
         source = self.copy_of_one_sample("later", {"reason": "'gpu'"})

@@ -1,0 +1,32 @@
+// The critical path: what set the elapsed time of something that has an end.
+#pragma once
+
+#include <vector>
+
+#include "cli/analysis/charge.h"
+
+namespace perfd {
+
+// A run of a command, or an operation.
+struct TimedJob {
+  LaneId lane{};  // that ended it
+  int64_t begin_ns = 0;
+  int64_t end_ns = 0;
+};
+
+// The runs of the command, in order. None if the profile is of something that outlived it.
+std::vector<TimedJob> FindJobs(const Schedule& schedule);
+TimedJob JobOf(const Schedule& schedule, const Span& span);
+
+struct Path {
+  Charges charges;  // which sum to elapsed_ns
+  TotalNs elapsed_ns = 0;
+  std::vector<CpuWait> cpu_waits;
+  // The longest wait on it that a timer ended, which may be all that fixed the job's length.
+  Charge longest_timeout;
+};
+
+// Walks back from each job's end.
+Path FollowPath(const Schedule& schedule, std::span<const TimedJob> jobs);
+
+}  // namespace perfd

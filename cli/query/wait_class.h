@@ -1,0 +1,47 @@
+// What a wait is for, and what it says of its thread. The kernel sees a futex or a poll; the names
+// of its callers tell a mutex from an empty queue. docs/answers.md has the rules.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "proto/tables.h"
+
+namespace perfd {
+
+// The tables must outlive it, and may grow.
+class WaitClassifier {
+ public:
+  explicit WaitClassifier(const Tables& tables) : tables_(&tables) {}
+
+  // The site, with `waits_for` and `wait_kind` filled in. Its stack must be as it was captured.
+  Site Classified(Site site);
+  // The same, but quicker the next time.
+  Site Classified(SiteId id);
+
+  // What one frame, or a stack's innermost frames, say.
+  struct Clues {
+    WaitsFor waits_for{};
+    bool sleeps = false;
+    bool puts = false;  // into a queue, so the wait is for room and not for work
+  };
+
+ private:
+  const Clues& CluesOf(FrameId id);
+  const Clues& CluesOf(StackId stack);
+
+  const Tables* tables_;
+  std::vector<std::optional<std::pair<WaitsFor, WaitKind>>> by_site_;
+  std::vector<std::optional<Clues>> by_frame_;
+  std::vector<std::optional<Clues>> by_stack_;
+};
+
+// The name of the system call that the stack ends in, without its prefix; or empty.
+std::string_view SystemCallName(const Tables& tables, StackId stack);
+// That call's frame, or none.
+FrameId SystemCallOf(const Tables& tables, StackId stack);
+
+// Whether a running stack only burns CPU until another thread is ready, as OpenMP and MPI do.
+bool IsSpinning(const Tables& tables, StackId stack);
+
+}  // namespace perfd
