@@ -177,9 +177,6 @@ class AnswerFinder {
   // One that wakes again and again is getting on with its own work.
   LaneId OnlySuspect(const StuckThread& waiter) const {
     const Schedule& schedule = *answer_.schedule;
-    const auto program_of = [&](const ThreadLane& lane) {
-      return tables_[tables_[lane.thread].process].name;
-    };
     const bool shared = schedule.SiteOf(waiter.wait->sample).reason != Reason::kLock ||
                         !tables_[schedule.SiteOf(waiter.wait->sample).detail].starts_with("0x");
     const int64_t middle_ns = waiter.wait->woken_ns - waiter.ns / 2;
@@ -187,7 +184,8 @@ class AnswerFinder {
     for (size_t id = 0; id < schedule.lanes().size(); ++id) {
       const ThreadLane& lane = schedule.lanes()[id];
       const auto lane_id = static_cast<LaneId>(id);
-      const bool related = shared ? program_of(lane) == program_of(schedule[waiter.lane])
+      const bool related = shared ? ProgramOf(tables_, lane.thread) ==
+                                        ProgramOf(tables_, schedule[waiter.lane].thread)
                                   : lane.main == schedule[waiter.lane].main;
       if (!related || lane.end_ns < waiter.wait->woken_ns - waiter.ns / 10 ||
           std::ranges::count(answer_.hangs.stuck, lane_id, &StuckThread::lane) != 0) {

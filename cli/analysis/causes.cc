@@ -153,8 +153,9 @@ class CauseKeys {
     }
     for (const Charge& charge : charges) {
       if (!Runs(charge) || DrivesDisk(charge)) continue;
-      program_ns_[ProgramOf(charge)] += TimeOf(charge);
-      function_ns_[{ProgramOf(charge), breakdown.functions()[PlaceOf(charge)]}] += TimeOf(charge);
+      program_ns_[ProgramOf(tables_, charge.thread)] += TimeOf(charge);
+      function_ns_[{ProgramOf(tables_, charge.thread), breakdown.functions()[PlaceOf(charge)]}] +=
+          TimeOf(charge);
     }
   }
 
@@ -163,28 +164,30 @@ class CauseKeys {
     if (DrivesDisk(charge)) return KeyOfWait(charge, Reason::kDisk);
     const FrameId place = PlaceOf(charge);
     const uint32_t function = breakdown_.functions()[place];
-    const double share =
-        Share(function_ns_.at({ProgramOf(charge), function}), program_ns_.at(ProgramOf(charge)));
+    const double share = Share(function_ns_.at({ProgramOf(tables_, charge.thread), function}),
+                               program_ns_.at(ProgramOf(tables_, charge.thread)));
     const bool stands_out =
         IsWorthNaming(tables_, place) &&
         share >= (breakdown_.IsOwn(place) ? kLeastOwnFunctionShare : kLeastOtherFunctionShare);
-    return {ProgramOf(charge), State::kRunning, Reason::kNone, {}, {stands_out ? function : 0}};
+    return {ProgramOf(tables_, charge.thread),
+            State::kRunning,
+            Reason::kNone,
+            {},
+            {stands_out ? function : 0}};
   }
 
  private:
   static bool Runs(const Charge& charge) {
     return charge.state == State::kRunning || charge.state == State::kRunnable;
   }
-  StringId ProgramOf(const Charge& charge) const {
-    return tables_[tables_[charge.thread].process].name;
-  }
   FrameId PlaceOf(const Charge& charge) const {
     return tables_[breakdown_.PlaceOf(tables_[charge.work].stack)].frame;
   }
   Key KeyOfWait(const Charge& charge, Reason reason) const {
     const Site& site = tables_[charge.work];
-    return {ProgramOf(charge), charge.state == State::kLost ? State::kLost : State::kBlocked,
-            reason, site.waits_for, WaitingPlaceOf(breakdown_, site.stack)};
+    return {ProgramOf(tables_, charge.thread),
+            charge.state == State::kLost ? State::kLost : State::kBlocked, reason, site.waits_for,
+            WaitingPlaceOf(breakdown_, site.stack)};
   }
   // The kernel's work for a wait on the disk is part of that wait.
   bool DrivesDisk(const Charge& charge) const {

@@ -7,10 +7,6 @@ namespace {
 
 constexpr int kRivalInstants = 2000;
 
-StringId ProgramOf(const Tables& tables, ThreadId thread) {
-  return tables[tables[thread].process].name;
-}
-
 Rival RivalOf(StringId waiter, StringId runner) {
   return waiter == runner ? Rival{Rival::Kind::kOwnThreads} : Rival{Rival::Kind::kProgram, runner};
 }

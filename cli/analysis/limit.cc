@@ -230,8 +230,7 @@ bool IsOfAMachine(const Profile& profile) {
   };
   const Tables& tables = profile.tables();
   const auto is_another = [&](const TotalLedger& ledger) {
-    return tables[tables[ledger.thread].process].name !=
-           tables[tables[profile.ledgers.front().thread].process].name;
+    return ProgramOf(tables, ledger.thread) != ProgramOf(tables, profile.ledgers.front().thread);
   };
   return !profile.narrowed && std::ranges::any_of(profile.origins, has_everything) &&
          std::ranges::any_of(profile.ledgers, is_another);

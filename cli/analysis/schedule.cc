@@ -371,17 +371,15 @@ void Schedule::FindSpinners() {
   }
   if (std::ranges::count(spinning_, true) == 0) return;
   std::set<StringId> programs;
-  const auto program_of = [&](const ThreadLane& lane) {
-    return tables()[tables()[lane.thread].process].name;
-  };
   for (const ThreadLane& lane : lanes_) {
     if (std::ranges::any_of(lane.running, [&](const Sample* sample) { return Spins(sample); })) {
-      programs.insert(program_of(lane));
+      programs.insert(ProgramOf(tables(), lane.thread));
     }
   }
   constexpr size_t kLargestTeam = 1024;  // each is looked at whenever one spins
   for (size_t id = 0; id < lanes_.size() && team_.size() < kLargestTeam; ++id) {
-    if (programs.contains(program_of(lanes_[id]))) team_.push_back(static_cast<LaneId>(id));
+    if (programs.contains(ProgramOf(tables(), lanes_[id].thread)))
+      team_.push_back(static_cast<LaneId>(id));
   }
 }
 

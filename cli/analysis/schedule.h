@@ -12,6 +12,11 @@ namespace perfd {
 // A thread as people count them (fold/identities.h), as an index of Schedule::lanes.
 enum class LaneId : uint32_t { kNone = UINT32_MAX };
 
+// The name of the thread's process.
+inline StringId ProgramOf(const Tables& tables, ThreadId thread) {
+  return tables[tables[thread].process].name;
+}
+
 // Time off the CPU: blocked from begin_ns, and runnable from woken_ns.
 struct Wait {
   int64_t begin_ns = 0;

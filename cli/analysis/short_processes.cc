@@ -39,7 +39,7 @@ std::optional<ShortProcesses> FindShortProcesses(const Schedule& schedule,
   std::map<StringId, size_t> programs;
   TimeByKey<ThreadId> starters;
   for (const LaneId main : mains) {
-    ++programs[tables[tables[schedule[main].thread].process].name];
+    ++programs[ProgramOf(tables, schedule[main].thread)];
     const LaneId creator = schedule[main].creator;
     if (creator != LaneId::kNone && !is_short(schedule[creator].main)) {
       starters.Add(schedule[creator].thread, 1);

@@ -139,6 +139,11 @@ std::string CauseWords::Name(ThreadId thread) const {
   return "thread " + (unnamed ? std::to_string(tables_[thread].tid) : label);
 }
 
+std::string CauseWords::NameAndTid(ThreadId thread) const {
+  return fmt::format("{} (tid {})", KeepStart(ThreadLabel(tables_, thread), 32),
+                     tables_[thread].tid);
+}
+
 std::string CauseWords::Who(const Cause& cause) const {
   const Process& process = tables_[tables_[cause.thread].process];
   if (has_many_processes()) {

@@ -36,6 +36,8 @@ class CauseWords {
 
   bool has_many_processes() const { return processes_ > 1; }
 
+  std::string NameAndTid(ThreadId thread) const;  // "bank (tid 41)"
+
  private:
   std::string Unnamed(const Cause& cause) const;
   std::string CommandOf(ProcessId id) const;

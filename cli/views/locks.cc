@@ -40,8 +40,8 @@ JsonObject LockJson(const Report& report, const LockUse& lock, WaitChains* chain
   const Activity all{lock.weight, lock.sites};
   std::vector<std::string> holders;
   for (const ChainLink& link : chains == nullptr ? std::vector<ChainLink>() : chains->Follow(all)) {
-    const ActivityText text = DescribeActivity(report, link.activity);
     if (link.depth != 0) continue;
+    const ActivityText text = DescribeActivity(report, link.activity);
     holders.push_back(FrameJson(tables, text.place)
                           .Text("state", Name(text.state))
                           .TextOrNull("reason", Name(text.reason))

@@ -142,9 +142,7 @@ std::string StuckText(const Report& report, const CauseWords& words, size_t thre
     }
   }
   const auto name_of = [&](LaneId lane) {
-    const ThreadId thread = (*answer.schedule)[lane].thread;
-    return fmt::format("{} (tid {})", KeepStart(ThreadLabel(tables, thread), 32),
-                       tables[thread].tid);
+    return words.NameAndTid((*answer.schedule)[lane].thread);
   };
   std::string text = stuck.empty() ? "" : "Still stuck at the end\n";
   for (const StuckThread& thread : std::span(stuck).first(std::min(threads, stuck.size()))) {

@@ -132,9 +132,7 @@ class VerdictWriter {
 
   std::string NameOf(LaneId lane) const {
     const ThreadId thread = (*answer_.schedule)[lane].thread;
-    if (!words_.has_many_processes()) return words_.Name(thread);
-    return fmt::format("{} (tid {})", KeepStart(ThreadLabel(tables_, thread), 32),
-                       tables_[thread].tid);
+    return words_.has_many_processes() ? words_.NameAndTid(thread) : words_.Name(thread);
   }
 
   // With `merge`, only one at each place.
