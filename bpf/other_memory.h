@@ -7,8 +7,10 @@
 
 #include "bpf/state.h"
 
+// After the kernel's types.
+#include "bpf/direct_map.h"
+
 #define NO_ADDRESS (1ULL << 63)
-#define MOST_DIRECT_MAP_TRIES (64 << 10)
 
 // 0 if it was not found, as under paravirtualised Xen. Then every page is read, resident or not.
 __u64 direct_map = 0;
@@ -20,17 +22,8 @@ static __always_inline __u64 page_table_of(struct task_struct* task) {
   return (__u64)BPF_CORE_READ(task, mm, pgd);
 }
 
-// A page table lies in the direct map, so only the right start translates its address back to it.
-static long try_direct_map(__u32 step, __u64* table) {
-  __u64 start = (*table & -DIRECT_MAP_ALIGNMENT) - step * DIRECT_MAP_ALIGNMENT;
-  if (translate(*table, start, *table) != ((*table - start) | PAGE_RESIDENT)) return 0;
-  direct_map = start;
-  return 1;
-}
-
 static __always_inline void find_direct_map(void) {
-  __u64 table = page_table_of(bpf_get_current_task_btf());
-  bpf_loop(MOST_DIRECT_MAP_TRIES, try_direct_map, &table, 0);
+  direct_map = search_for_direct_map(page_table_of(bpf_get_current_task_btf()));
 }
 
 static __always_inline bool is_resident(__u64 address) {

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// All that the probes know of x86-64. Another instruction set needs a file with the same names in
-// it. Only bpf/kernel.h includes this one, after the kernel's types.
+// All that the probes know of x86-64. Another instruction set needs files with the same names in
+// them. Only bpf/kernel.h includes this one, after the kernel's types.
 #pragma once
 
-#define PAGE_SIZE 4096
+#include "bpf/arch/x86_64_paging.h"
+
 #define KERNEL_STACK_BYTES (16 << 10)
 #define RED_ZONE_BYTES 128
 #define LONGEST_INSTRUCTION 15
@@ -70,27 +71,4 @@ static __always_inline bool has_breakpoint(__u64 address) {
   __u8 first_byte;
   bpf_probe_read_user(&first_byte, sizeof(first_byte), (void*)address);
   return first_byte == 0xcc;
-}
-
-// Page tables. Each is reached through the kernel's direct map of all memory, which starts at a
-// random multiple of DIRECT_MAP_ALIGNMENT.
-#define DIRECT_MAP_ALIGNMENT (1ULL << 30)
-#define LOWEST_FOUR_LEVEL_ADDRESS 0xffff800000000000
-#define ENTRY_PRESENT 0x101           // with those that NUMA balancing has made inaccessible
-#define ENTRY_HUGE 0x80               // it maps a page, not a table
-#define ENTRY_ADDRESS 0x3ffffffff000  // short of the bits that mark encrypted memory
-
-// What `address` is in the tables at `table`: an enum page_state, and with PAGE_RESIDENT the
-// physical address of its page.
-static __always_inline __u64 translate(__u64 table, __u64 direct_map, __u64 address) {
-  for (int shift = direct_map < LOWEST_FOUR_LEVEL_ADDRESS ? 48 : 39;; shift -= 9) {
-    __u64 entry;
-    bpf_probe_read_kernel(&entry, sizeof(entry), (void*)table + (address >> shift & 511) * 8);
-    if (!(entry & ENTRY_PRESENT)) return entry ? PAGE_SWAPPED_OUT : PAGE_ABSENT;
-    if (shift <= 12 || (entry & ENTRY_HUGE)) {
-      __u64 within = (1ULL << shift) - 1;
-      return (entry & ENTRY_ADDRESS & ~within) | (address & within & -PAGE_SIZE) | PAGE_RESIDENT;
-    }
-    table = direct_map + (entry & ENTRY_ADDRESS);
-  }
 }

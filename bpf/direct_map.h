@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// Finds where the kernel's direct map of all memory starts. It includes nothing, so that a test can
+// run it on made-up memory.
+#pragma once
+
+#define MOST_DIRECT_MAP_TRIES (64 << 10)
+
+// Holds its own address. Globals lie outside the direct map, so only page tables lead to it.
+static volatile __u64 landmark;
+
+struct direct_map_search {
+  __u64 table;
+  __u64 found;
+};
+
+// A wrong start takes other memory for page tables, and there any small number can pass for an
+// entry. So it proves nothing that an address translates: the landmark must be at the result.
+static long try_direct_map(__u32 step, struct direct_map_search* search) {
+  __u64 start = (search->table & -DIRECT_MAP_ALIGNMENT) - step * DIRECT_MAP_ALIGNMENT;
+  __u64 address = landmark;
+  __u64 page = translate(search->table, start, address);
+  if (page % PAGE_SIZE != PAGE_RESIDENT) return 0;
+  __u64 word;
+  bpf_probe_read_kernel(&word, sizeof(word),
+                        (void*)(start + (page & -PAGE_SIZE) + address % PAGE_SIZE));
+  if (word != address) return 0;
+  search->found = start;
+  return 1;
+}
+
+// Goes down from any task's top page table, which lies in the direct map. 0 if it is not found.
+static __always_inline __u64 search_for_direct_map(__u64 table) {
+  landmark = (__u64)&landmark;
+  struct direct_map_search search = {table, 0};
+  bpf_loop(MOST_DIRECT_MAP_TRIES, try_direct_map, &search, 0);
+  return search.found;
+}

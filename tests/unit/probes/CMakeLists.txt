@@ -1,0 +1,1 @@
+perfd_test(probes_test unit)
