@@ -63,14 +63,10 @@ class AnswerFinder {
     const std::vector<TimedJob> jobs = Jobs();
     if (jobs.empty()) return false;
     const Path path = FollowPath(*answer_.schedule, jobs);
-    if (!profile_.of_operations &&
-        Share(path.longest_timeout.own_ns, path.elapsed_ns) >= kClockShare) {
-      const Limit limit = FindLimit(breakdown_, answer_.schedule.get());
-      if (!answer_.hangs.stuck.empty() || IsBusyBesides(limit, path.longest_timeout)) {
-        answer_.clock = GroupCauses(breakdown_, {path.longest_timeout}, 1).front();
-        UseLimit(limit, path.longest_timeout.site);
-        return true;
-      }
+    if (!profile_.of_operations && IsFixedByClock(path)) {
+      answer_.clock = GroupCauses(breakdown_, {path.longest_timeout}, 1).front();
+      UseLimit(FindLimit(breakdown_, answer_.schedule.get()), path.longest_timeout.site);
+      return true;
     }
     answer_.hangs = {};  // it came to its end
     answer_.jobs = jobs.size();
@@ -87,9 +83,16 @@ class AnswerFinder {
     return !cause.spread && Share(cause.own.ns, answer_.elapsed_ns) > 0.5;
   }
 
-  bool IsBusyBesides(const Limit& limit, const Charge& clock) const {
+  // Only what goes on during the timer's wait makes it a clock. Work before or after it adds to the
+  // job's length, and so does the wait.
+  bool IsFixedByClock(const Path& path) const {
+    const Charge& clock = path.longest_timeout;
+    if (Share(clock.own_ns, path.elapsed_ns) < kClockShare) return false;
+    if (!answer_.hangs.stuck.empty()) return true;
+    const Limit meanwhile =
+        FindLimit(breakdown_, answer_.schedule.get(), path.longest_timeout_window);
     TotalNs busy_ns = 0;
-    for (const Charge& charge : limit.charges.all()) {
+    for (const Charge& charge : meanwhile.charges.all()) {
       if (charge.site != clock.site) busy_ns += charge.own_ns;
     }
     return Share(busy_ns, clock.own_ns) >= kLeastWorkBesideClock;

@@ -26,13 +26,15 @@ class LimitFinder {
         is_fed_(tables_.threads.size()),
         is_dormant_(is_fed_.size()) {}
 
-  Limit Run() && {
+  Limit Run(TimeWindow window) && {
     FindFedThreads();
     if (IsOfAMachine(profile_)) FindDormantThreads();
     std::vector<const Sample*> waits;
     std::vector<const Sample*> busy;
     TotalNs busy_ns = 0;
     for (const Sample& sample : profile_.samples) {
+      const int64_t middle_ns = sample.time_ns + sample.weight_ns / 2;
+      if (middle_ns < window.begin_ns || middle_ns >= window.end_ns) continue;
       if (schedule_ != nullptr && WaitsForThread(sample)) {
         waits.push_back(&sample);
       } else if (IsBusy(sample.thread, tables_[sample.site])) {
@@ -236,8 +238,8 @@ bool IsOfAMachine(const Profile& profile) {
          std::ranges::any_of(profile.ledgers, is_another);
 }
 
-Limit FindLimit(const Breakdown& breakdown, const Schedule* schedule) {
-  return LimitFinder(breakdown, schedule).Run();
+Limit FindLimit(const Breakdown& breakdown, const Schedule* schedule, TimeWindow window) {
+  return LimitFinder(breakdown, schedule).Run(window);
 }
 
 }  // namespace perfd

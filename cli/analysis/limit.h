@@ -3,6 +3,7 @@
 
 #include "cli/analysis/breakdown.h"
 #include "cli/analysis/charge.h"
+#include "cli/filter/time_window.h"
 
 namespace perfd {
 
@@ -15,7 +16,8 @@ struct Limit {
 bool IsOfAMachine(const Profile& profile);
 
 // Sets aside waiting for work, and charges each other wait to the far end of its chain. Without a
-// schedule, as for history's totals, waits stay where they are.
-Limit FindLimit(const Breakdown& breakdown, const Schedule* schedule);
+// schedule, as for history's totals, waits stay where they are. A sample counts if its middle is in
+// the window.
+Limit FindLimit(const Breakdown& breakdown, const Schedule* schedule, TimeWindow window = {});
 
 }  // namespace perfd

@@ -122,6 +122,7 @@ class PathWalk {
         ns > path_.longest_timeout.own_ns) {
       path_.longest_timeout = {wait.sample->thread, wait.sample->site, State::kBlocked,
                                wait.sample->site,   /*link=*/0,        ns};
+      path_.longest_timeout_window = {now_ns_, now_ns_ + ns};
     }
   }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cli/analysis/charge.h"
+#include "cli/filter/time_window.h"
 
 namespace perfd {
 
@@ -24,6 +25,7 @@ struct Path {
   std::vector<CpuWait> cpu_waits;
   // The longest wait on it that a timer ended, which may be all that fixed the job's length.
   Charge longest_timeout;
+  TimeWindow longest_timeout_window;
 };
 
 // Walks back from each job's end.

@@ -67,6 +67,21 @@ TEST_F(Answers, AMomentsWaitDoesNotHandThePathToAHousekeeper) {
   EXPECT_THAT(Verdict(), testing::StartsWith("path: 900 ms of the 1.00 s went to running solve"));
 }
 
+TEST_F(Answers, ATimerIsAClockOnlyForWhatRunsMeanwhile) {
+  const std::string slow_start_then_sleep = R"(
+    job/7/job/7 1ms running main@job.cc:9;load@job.cc:1 x350
+    job/7/job/7 1s blocked:sleep main@job.cc:10;syscall:nanosleep exact waker=timer
+  )";
+  const auto is_the_sleep =
+      testing::StartsWith("path: 1.00 s of the 1.35 s went to sleeping in main");
+  SaveJob(slow_start_then_sleep);
+  EXPECT_THAT(Verdict(), is_the_sleep);
+  SaveJob(slow_start_then_sleep + "job/7/helper/8 1ms running help@job.cc:5 x350");
+  EXPECT_THAT(Verdict(), is_the_sleep);
+  SaveJob(slow_start_then_sleep + "job/7/helper/8 1ms running help@job.cc:5 x1350");
+  EXPECT_THAT(Verdict(), testing::ContainsRegex("^limit: .*running help"));
+}
+
 TEST_F(Answers, WithoutTheLogThePathIsAnEstimate) {
   TextRecording recording(kForkJoin);
   recording.AsLoggedJob().batch.wakeups.clear();
