@@ -6,6 +6,7 @@
 // hypervisor looks like part of the wait that follows it.
 #pragma once
 
+#include "bpf/departures.h"
 #include "bpf/state.h"
 
 // What a thread has done since it last resumed.
@@ -33,7 +34,8 @@ static __always_inline bool was_preempted(const struct thread* thread, struct ta
 static __always_inline __u64 wait_start(const struct thread* thread, struct task_struct* task,
                                         __u64 now) {
   __u64 out_ns = thread->out_ns;
-  return out_ns ? min(out_ns, now) : thread->resumed_ns + cpu_since(thread, task, now);
+  if (out_ns) return min(out_ns, now);
+  return departure_of(thread, thread->resumed_ns + cpu_since(thread, task, now));
 }
 
 // For a thread that has been off the CPU until `now`, which is not before resumed_ns.

@@ -148,8 +148,10 @@ static __noinline bool describe_wait(void* ctx, struct thread* thread,
 static __always_inline void note_resume(void* ctx, struct perfd_meter* meter) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread* thread = live_thread(task);
-  if (!thread) return;
+  if (!thread && !meter->running_slot) return;
   __u64 now = bpf_ktime_get_ns();
+  note_departure(meter, thread, now);
+  if (!thread) return;
   struct interval interval;
   measure_wait(thread, task, now, &interval);
   log_wait(meter, thread, &interval.wait);

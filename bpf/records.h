@@ -76,8 +76,9 @@ struct perfd_meter {
   __u64 lost_records;
   __u64 lost_threads;
   __u64 timing_since_ns;
-  __s32 runs_until_timed;
-  __u32 logged;  // entries ever written to this CPU's wake-up log, modulo 2^32
+  __s16 runs_until_timed;
+  __u16 running_slot;  // see bpf/departures.h
+  __u32 logged;        // entries ever written to this CPU's wake-up log, modulo 2^32
 };
 PERFD_ASSERT_SIZE(perfd_meter, 64);
 
