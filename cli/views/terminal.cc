@@ -107,10 +107,16 @@ std::string TextTable::RenderRow(const Row& row, const std::vector<size_t>& widt
                                  const Terminal& terminal) const {
   std::string line;
   std::vector<size_t> starts{0};
-  for (size_t i = 0; i < widths.size(); ++i) {
-    starts.push_back(starts.back() + (widths[i] == 0 ? 0 : widths[i] + kColumnGap));
-    if (widths[i] == 0 || i >= row.cells.size()) continue;
-    const std::string text = Fitted(row.cells[i].text, fits_[i], widths[i]);
+  for (const size_t width : widths) {
+    starts.push_back(starts.back() + (width == 0 ? 0 : width + kColumnGap));
+  }
+  size_t filled = row.cells.size();
+  while (filled > 0 && row.cells[filled - 1].text.empty()) --filled;
+  for (size_t i = 0; i < filled; ++i) {
+    if (widths[i] == 0) continue;
+    // A row's last text may run on into the columns that it leaves empty.
+    const size_t room = i + 1 == filled ? starts.back() - starts[i] - kColumnGap : widths[i];
+    const std::string text = Fitted(row.cells[i].text, fits_[i], room);
     const size_t padding = widths[i] - std::min(Columns(text), widths[i]);
     line.append(fits_[i] == Fit::kRight ? padding : 0, ' ');
     line += terminal.Paint(text, row.cells[i].ink);
