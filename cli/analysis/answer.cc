@@ -93,7 +93,10 @@ class AnswerFinder {
         FindLimit(breakdown_, answer_.schedule.get(), path.longest_timeout_window);
     TotalNs busy_ns = 0;
     for (const Charge& charge : meanwhile.charges.all()) {
-      if (charge.site != clock.site) busy_ns += charge.own_ns;
+      if (charge.site == clock.site) continue;
+      // A queue for a lock shows work to be done, even if the holder only sleeps.
+      const Site& waiter = tables_[meanwhile.charges.links()[charge.link].site];
+      busy_ns += charge.own_ns + (waiter.waits_for == WaitsFor::kLock ? charge.others_ns : 0);
     }
     return Share(busy_ns, clock.own_ns) >= kLeastWorkBesideClock;
   }

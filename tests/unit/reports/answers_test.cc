@@ -80,6 +80,13 @@ TEST_F(Answers, ATimerIsAClockOnlyForWhatRunsMeanwhile) {
   EXPECT_THAT(Verdict(), is_the_sleep);
   SaveJob(slow_start_then_sleep + "job/7/helper/8 1ms running help@job.cc:5 x1350");
   EXPECT_THAT(Verdict(), testing::ContainsRegex("^limit: .*running help"));
+  SaveJob(R"(
+    job/7/job/7 1s blocked:sleep main@job.cc:10;syscall:nanosleep exact waker=timer
+    job/7/a/8 900ms blocked:sleep put@job.cc:3;commit@job.cc:2;syscall:nanosleep exact waker=timer
+    job/7/a/8 1ms running put@job.cc:4
+    job/7/b/9 901ms blocked:lock=0x10 put@job.cc:1;libc.so.6!pthread_mutex_lock;syscall:futex exact waker=job/7/a/8>put@job.cc:4
+  )");
+  EXPECT_THAT(Verdict(), testing::ContainsRegex("^limit: .*sleeping in commit"));
 }
 
 TEST_F(Answers, WithoutTheLogThePathIsAnEstimate) {
