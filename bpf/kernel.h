@@ -62,6 +62,7 @@ struct path { struct vfsmount* mnt; struct dentry* dentry; };
 struct super_block { unsigned long s_magic; __u32 s_dev; };
 struct inode { unsigned short i_mode; unsigned long i_ino; __u32 i_generation; struct super_block* i_sb; };
 struct file { struct path f_path; struct inode* f_inode; void* private_data; };
+struct fs_struct { struct path root, pwd; };
 struct fdtable { unsigned int max_fds; struct file** fd; };
 struct files_struct { struct fdtable* fdt; };
 
@@ -79,7 +80,7 @@ struct sockaddr_un { char sun_path[108]; };
 struct unix_address { int len; struct sockaddr_un name[1]; };
 struct unix_sock { struct unix_address* addr; struct sock* peer; };
 
-struct sched_entity { __u64 sum_exec_runtime; };
+struct sched_entity { __u64 sum_exec_runtime; unsigned char sched_delayed; };
 struct sched_info { unsigned long long run_delay; };
 struct task_io_accounting { __u64 read_bytes, write_bytes; };
 struct signal_struct { atomic_t live; };
@@ -98,6 +99,7 @@ struct task_struct {
   unsigned long nvcsw, nivcsw, min_flt, maj_flt, sas_ss_sp, sas_ss_size;
   __u64 start_time;
   char comm[16];
+  struct fs_struct* fs;
   struct files_struct* files;
   struct signal_struct* signal;
   struct task_io_accounting ioac;
@@ -114,6 +116,12 @@ struct bpf_iter__task { struct task_struct* task; };
 // The field is an int on 6.1 and a byte on 7.3, which a plain read cannot span.
 static __always_inline bool on_cpu(struct task_struct* task) {
   return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+// From Linux 6.12, a thread that has had more than its share stays on the queue for a while.
+static __always_inline bool sleeps_on_run_queue(struct task_struct* task) {
+  return bpf_core_field_exists(task->se.sched_delayed) &&
+         BPF_CORE_READ_BITFIELD_PROBED(task, se.sched_delayed);
 }
 
 // Whether a reader of the address space would have to wait. Real-time kernels do not say.

@@ -38,6 +38,16 @@ static __always_inline __u64 wait_start(const struct thread* thread, struct task
   return departure_of(thread, thread->resumed_ns + cpu_since(thread, task, now));
 }
 
+// The kernel's count of the time that the thread has queued for a CPU since it last resumed. Linux
+// 6.12 starts that clock when it moves a sleeper that is still on a run queue, and so counts the
+// rest of the sleep. Then the true time is unknown.
+static __always_inline __u64 queued_since(const struct thread* thread, struct task_struct* task,
+                                          __u64 now) {
+  __u64 queued_ns = task->sched_info.run_delay - thread->queued_ns;
+  __u64 moved_ns = thread->moved_asleep_ns;
+  return moved_ns && queued_ns >= (now - min(moved_ns, now)) / 8 * 7 ? 0 : queued_ns;
+}
+
 // For a thread that has been off the CPU until `now`, which is not before resumed_ns.
 static __always_inline void measure_wait(const struct thread* thread, struct task_struct* task,
                                          __u64 now, struct interval* out) {
@@ -56,7 +66,7 @@ static __always_inline void measure_wait(const struct thread* thread, struct tas
   __u64 woken_ns = thread->woken_ns;
   __u64 runnable_ns = was_preempted(thread, task) ? length_ns
                       : woken_ns                  ? now - min(woken_ns, now)
-                                                  : task->sched_info.run_delay - thread->queued_ns;
+                                                  : queued_since(thread, task, now);
   out->wait.start_ns = start_ns;
   out->wait.runnable_ns = min(runnable_ns, length_ns);
   out->wait.blocked_ns = length_ns - out->wait.runnable_ns;
@@ -76,7 +86,7 @@ static __always_inline void restart_interval(struct thread* thread, struct task_
   thread->queued_ns = task->sched_info.run_delay;
   thread->voluntary = task->nvcsw;
   thread->involuntary = task->nivcsw;
-  thread->out_ns = thread->woken_ns = thread->waker_serial = 0;
+  thread->out_ns = thread->woken_ns = thread->moved_asleep_ns = thread->waker_serial = 0;
   thread->claimed = thread->stack_sent = thread->memory_locked = false;
   thread->swapped_stacks = 0;
 }

@@ -16,6 +16,8 @@ char LICENSE[] SEC("license") = "GPL";
 #define TIMED_ONE_IN 61       // prime, so that it does not lock on to one hook
 #define LONGEST_HOOK_NS 3000  // a longer run was interrupted
 #define SHORTEST_THROTTLE_NS 100000
+// A shorter wait may be for a GIL, whose holder is known only from another look.
+#define SHORTEST_STALL_NS 50000000
 
 static __always_inline void start_timing(struct perfd_meter* meter) {
   if (--meter->runs_until_timed > 0) return;
@@ -139,6 +141,12 @@ static __noinline bool describe_wait(void* ctx, struct thread* thread,
       was_throttled(thread, task, now, record->wait.runnable_ns)) {
     record->header.flags |= PERFD_THROTTLED;
   }
+  // Stalled threads wake together, and their stacks would fill the ring.
+  if (drawn->flags & PERFD_STACK_KNOWN) {
+    fill_header(&record->header, task, thread);
+    send(record, sizeof(*record));
+    return false;
+  }
   note_kernel_stack(scratch, bpf_get_stack(ctx, scratch->kernel, sizeof(scratch->kernel), 0));
   describe_thread(scratch, task, thread, NULL, config.max_stack_bytes);
   if (record->blocked_weight_ns) describe_target(scratch, task, NULL);
@@ -169,6 +177,9 @@ static __always_inline void note_resume(void* ctx, struct perfd_meter* meter) {
   } else {
     drawn.runnable_weight_ns = draw(&thread->runnable, drawn.wait.runnable_ns, period_ns);
   }
+  if (has_sent_whole_stack(thread) && drawn.wait.blocked_ns >= SHORTEST_STALL_NS) {
+    drawn.flags |= PERFD_STACK_KNOWN;
+  }
   commit(thread, task, now, &interval);
   if ((drawn.blocked_weight_ns | drawn.runnable_weight_ns) && describe_wait(ctx, thread, &drawn)) {
     walk_and_send(ctx, PERFD_WAIT, &wait_walkers);
@@ -185,6 +196,16 @@ int on_resume(__u64* ctx) {
 SEC("kprobe")
 int on_finish_task_switch(void* ctx) { METERED(note_resume(ctx, meter)); }
 
+// Loaded only where a sleeper can stay on its run queue.
+SEC("tp_btf/sched_migrate_task")
+int on_migration(__u64* ctx) {
+  struct task_struct* task = (void*)ctx[0];
+  if (!sleeps_on_run_queue(task)) return 0;
+  struct thread* thread = live_thread(task);
+  if (thread && !thread->moved_asleep_ns) thread->moved_asleep_ns = bpf_ktime_get_ns();
+  return 0;
+}
+
 SEC("tp_btf/task_newtask")
 int on_new_task(__u64* ctx) {
   admit_newborn((void*)ctx[0]);
@@ -200,9 +221,11 @@ int on_cgroup_move(__u64* ctx) {
 // A program can be gone before the daemon could read this from /proc.
 static __noinline void send_command(struct task_struct* task, const struct thread* thread) {
   __u64 used = ring_used();
-  if (used > config.ring_bytes / 8 * SAMPLE_EIGHTHS) return;
-  struct perfd_command* command = bpf_ringbuf_reserve(&ring, sizeof(*command), 0);
-  if (!command) return;
+  struct perfd_command* command = NULL;
+  if (used <= config.ring_bytes / 8 * SAMPLE_EIGHTHS) {
+    command = bpf_ringbuf_reserve(&ring, sizeof(*command), 0);
+  }
+  if (!command) return count_lost_record();
   command->header = (struct perfd_header){.type = PERFD_COMMAND, .time_ns = bpf_ktime_get_ns()};
   fill_header(&command->header, task, thread);
   command->uid = bpf_get_current_uid_gid();

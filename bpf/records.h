@@ -141,6 +141,7 @@ enum perfd_flags {
   PERFD_URGENT = 1 << 11,         // a stack that wakes the daemon
   PERFD_MEMORY_LOCKED = 1 << 12,  // the sweep could not read the process's memory
   PERFD_SWAPPED_OUT = 1 << 13,    // the sweep read zeros in place of a page
+  PERFD_STACK_KNOWN = 1 << 14,    // a wait that has no stack here, since a sweep sent it
   PERFD_OUTSIDE_SPANS = 1 << 15,  // a sample that was to have no stack
 };
 
@@ -190,7 +191,7 @@ PERFD_ASSERT_SIZE(perfd_command, 112 + PERFD_COMMAND_BYTES);
 
 enum perfd_target_kind {
   PERFD_TARGET_NONE,
-  PERFD_TARGET_PATH,       // text: as the program passed it
+  PERFD_TARGET_PATH,       // text: an absolute path, as the program passed it
   PERFD_TARGET_FILE,       // text: the names from the file up to its root, each ending in NUL
   PERFD_TARGET_DEEP_FILE,  // the same, short of the root
   PERFD_TARGET_SOCKET,     // text: a Unix socket's address
@@ -213,7 +214,8 @@ struct perfd_target {
 struct perfd_range {
   __u64 address;
   __u32 bytes;
-  __u32 capped;
+  __u16 capped;
+  __u16 fiber;  // neither the thread's own stack, nor a signal stack or a goroutine's
 };
 
 // Followed by kernel_bytes of return addresses, text_bytes padded to 8, the script's frames, and
@@ -227,11 +229,11 @@ struct perfd_stack {
   __s64 system_call;                 // negative outside one
   __u64 registers[PERFD_REGISTERS];  // the user's, in DWARF's order
   struct perfd_range stack;
-  struct perfd_range interrupted_stack;  // below a signal stack, or Go's system stack
-  __u64 goroutine_sp;                    // where the goroutine left its own stack, or 0
+  struct perfd_range other_stack;    // where the callers go on
+  __u64 goroutine_sp, goroutine_pc;  // where the goroutine left its own stack, or 0
   struct perfd_target target;
   struct perfd_script script;
   __u32 kernel_bytes;
   __u32 text_bytes;
 };
-PERFD_ASSERT_SIZE(perfd_stack, 280 + 8 * PERFD_REGISTERS);
+PERFD_ASSERT_SIZE(perfd_stack, 288 + 8 * PERFD_REGISTERS);

@@ -29,6 +29,7 @@ struct thread {
   // Left by other probes since then, or 0.
   __u64 out_ns;
   __u64 woken_ns;
+  __u64 moved_asleep_ns;  // when it was first moved to another CPU while still on a run queue
   __u32 waker_serial;
   bool preempted;
   bool claimed;         // a sweep has counted part of this wait, so the rest must be exact too
@@ -87,6 +88,11 @@ static __always_inline struct thread* live_thread(struct task_struct* task) {
   return thread && thread->phase == LIVE ? thread : NULL;
 }
 
+// Whether a sweep has copied all of the stack of the thread's present wait.
+static __always_inline bool has_sent_whole_stack(const struct thread* thread) {
+  return thread->stack_sent && !thread->memory_locked && !thread->swapped_stacks;
+}
+
 static __always_inline __u64 ring_used(void) { return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA); }
 
 // The daemon looks at the ring on its own schedule, and is otherwise woken only as each eighth of
@@ -96,10 +102,15 @@ static __always_inline __u64 wakeup_flag(__u64 used, __u64 added) {
   return (used + added + 16) / eighth != used / eighth ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
-static __always_inline void send(void* record, __u32 bytes) {
-  if (bpf_ringbuf_output(&ring, record, bytes, wakeup_flag(ring_used(), bytes)) == 0) return;
+static __always_inline void count_lost_record(void) {
   struct perfd_meter* meter = this_meter();
   if (meter) meter->lost_records++;
+}
+
+static __always_inline void send(void* record, __u32 bytes) {
+  if (bpf_ringbuf_output(&ring, record, bytes, wakeup_flag(ring_used(), bytes)) != 0) {
+    count_lost_record();
+  }
 }
 
 // `task` must be a pointer whose type the verifier knows: plain loads cost less than helper calls.

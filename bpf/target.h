@@ -7,6 +7,7 @@
 
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
+#define AT_FDCWD (-100)
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
@@ -17,7 +18,12 @@ struct path_walk {
   struct scratch* scratch;
   struct dentry* dentry;
   struct mount* mount;
+  struct fs_struct* fs;
 };
+
+static __always_inline struct mount* mount_of(struct vfsmount* part) {
+  return (void*)part - bpf_core_field_offset(struct mount, mnt);
+}
 
 // Appends one name, or crosses one mount point.
 static long climb_path(__u32 step, struct path_walk* walk) {
@@ -25,7 +31,10 @@ static long climb_path(__u32 step, struct path_walk* walk) {
   struct dentry* dentry = walk->dentry;
   struct mount* mount = walk->mount;
   bool at_root;
-  if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+  struct fs_struct* fs = walk->fs;
+  if (dentry == BPF_CORE_READ(fs, root.dentry) && mount == mount_of(BPF_CORE_READ(fs, root.mnt))) {
+    at_root = true;  // the process's own, so that a file has the path that it is opened by
+  } else if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
     walk->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
     walk->mount = BPF_CORE_READ(mount, mnt_parent);
     at_root = walk->mount == mount;
@@ -41,6 +50,15 @@ static long climb_path(__u32 step, struct path_walk* walk) {
   }
   if (at_root) record->target.kind = PERFD_TARGET_FILE;
   return at_root;
+}
+
+// Appends the names from a file or directory up to the root.
+static __noinline void describe_ancestry(struct scratch* scratch, struct task_struct* task,
+                                         const struct path* path) {
+  struct path_walk walk = {scratch, BPF_CORE_READ(path, dentry), mount_of(BPF_CORE_READ(path, mnt)),
+                           BPF_CORE_READ(task, fs)};
+  scratch->record.target.kind = PERFD_TARGET_DEEP_FILE;
+  bpf_loop(MAX_PATH_STEPS, climb_path, &walk, 0);
 }
 
 static __always_inline void describe_unix_socket(struct scratch* scratch, struct unix_sock* sock) {
@@ -81,12 +99,20 @@ static __always_inline void describe_socket(struct scratch* scratch, struct sock
   }
 }
 
-static __noinline void describe_fd(struct scratch* scratch, struct task_struct* task, __u32 fd) {
+static __always_inline struct file* file_at(struct task_struct* task, __u32 fd) {
   struct fdtable* table = BPF_CORE_READ(task, files, fdt);
-  if (fd >= BPF_CORE_READ(table, max_fds)) return;
   struct file* file = NULL;
-  bpf_probe_read_kernel(&file, sizeof(void*), BPF_CORE_READ(table, fd) + fd);
-  if (!file) return;
+  if (fd < BPF_CORE_READ(table, max_fds)) {
+    bpf_probe_read_kernel(&file, sizeof(void*), BPF_CORE_READ(table, fd) + fd);
+  }
+  return file;
+}
+
+// Gives the file's path, unless it is a socket.
+static __always_inline const struct path* describe_fd(struct scratch* scratch,
+                                                      struct task_struct* task, __u32 fd) {
+  struct file* file = file_at(task, fd);
+  if (!file) return NULL;
 
   struct perfd_target* target = &scratch->record.target;
   struct inode* inode = BPF_CORE_READ(file, f_inode);
@@ -95,31 +121,34 @@ static __noinline void describe_fd(struct scratch* scratch, struct task_struct* 
   target->file_system_magic = BPF_CORE_READ(inode, i_sb, s_magic);
   if ((target->mode & S_IFMT) == S_IFSOCK) {
     describe_socket(scratch, BPF_CORE_READ(file, private_data));
-    return;
+    return NULL;
   }
-  struct path_walk walk = {
-      .scratch = scratch,
-      .dentry = BPF_CORE_READ(file, f_path.dentry),
-      .mount = (void*)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt),
-  };
-  target->kind = PERFD_TARGET_DEEP_FILE;
-  bpf_loop(MAX_PATH_STEPS, climb_path, &walk, 0);
+  return &file->f_path;
 }
 
-static __always_inline void describe_path(struct scratch* scratch, __u64 address,
-                                          struct task_struct* other) {
+// Gives the directory that the path starts from, if it is relative.
+static __always_inline const struct path* describe_path(struct scratch* scratch,
+                                                        struct task_struct* task, __u64 address,
+                                                        int directory, struct task_struct* other) {
   long bytes = NAME_BYTES;
   if (!other) {
     bytes = bpf_probe_read_user_str(scratch->text, NAME_BYTES, (void*)address);
-  } else if (read_user(scratch->text, NAME_BYTES, address, other)) {
-    // The name may be at the end of its mapping, as a program's arguments are.
-    bytes = PAGE_SIZE - address % PAGE_SIZE;
-    barrier_var(bytes);
-    if ((__u64)bytes > NAME_BYTES || read_user(scratch->text, bytes, address, other)) return;
+  } else {
+    if (read_user(scratch->text, NAME_BYTES, address, other)) {
+      // The name may be at the end of its mapping, as a program's arguments are.
+      bytes = PAGE_SIZE - address % PAGE_SIZE;
+      barrier_var(bytes);
+      if ((__u64)bytes > NAME_BYTES || read_user(scratch->text, bytes, address, other)) return NULL;
+    }
+    bytes = bpf_probe_read_kernel_str(scratch->text, NAME_BYTES, scratch->text);
   }
-  if (bytes < 0) return;
+  if (bytes < 0) return NULL;
   scratch->record.target.kind = PERFD_TARGET_PATH;
   scratch->record.text_bytes = bytes;
+  if (scratch->text[0] == '/') return NULL;
+  if (directory == AT_FDCWD) return &BPF_CORE_READ(task, fs)->pwd;
+  struct file* file = file_at(task, directory);
+  return file ? &file->f_path : NULL;
 }
 
 // The daemon keeps the word only if it is the id of a thread of that process.
@@ -151,12 +180,15 @@ static __noinline void describe_target(struct scratch* scratch, struct task_stru
   __u64 first = FIRST_ARGUMENT(&scratch->user);
   __u64 second = SECOND_ARGUMENT(&scratch->user);
   __u32 fd = first;
+  const struct path* path = NULL;
   if (subject == PERFD_SUBJECT_FUTEX) {
     describe_futex(scratch, other);
   } else if (subject == PERFD_SUBJECT_PATH || subject == PERFD_SUBJECT_SECOND_PATH) {
-    describe_path(scratch, subject == PERFD_SUBJECT_PATH ? first : second, other);
+    bool at = subject == PERFD_SUBJECT_SECOND_PATH;
+    path = describe_path(scratch, task, at ? second : first, at ? fd : AT_FDCWD, other);
   } else if (subject == PERFD_SUBJECT_FD || (subject == PERFD_SUBJECT_POLLFD && second == 1 &&
                                              read_user(&fd, sizeof(fd), first, other) == 0)) {
-    describe_fd(scratch, task, fd);
+    path = describe_fd(scratch, task, fd);
   }
+  if (path) describe_ancestry(scratch, task, path);
 }

@@ -34,6 +34,18 @@ void AddHealth(const Health& health, Quality& quality) {
   for (const auto& [cause, count] : health.losses) AddCount(quality.losses[cause], count);
   quality.thinned = quality.thinned || health.thinned;
   AddCount(quality.merged_threads, health.merged_threads);
+  AddCount(quality.trap_ns, health.trap_ns);
+  AddCount(quality.missing_ns, health.missing_ns);
+}
+
+// Of a wait's two pieces, only the later knows how it ended. But a stack that is known stays.
+SiteId JoinedSite(SiteId earlier, SiteId later, TableBuilder& builder) {
+  const Site& known = builder.tables()[earlier];
+  const Site& next = builder.tables()[later];
+  const bool is_worse =
+      next.cut != Cut::kNone &&
+      (known.cut == Cut::kNone || (next.stack == StackId{} && known.stack != StackId{}));
+  return is_worse ? builder.Add(WithEndingOf(known, next)) : later;
 }
 
 template <class Row>
@@ -116,12 +128,13 @@ Fold::ThreadProgress& Fold::ProgressOf(ThreadId thread) {
 
 void Fold::AddSample(const Sample& sample) {
   const Tables& tables = sums_.tables();
-  const Site& site = tables[sample.site];
+  const Site site = tables[sample.site];
   ThreadProgress& progress = ProgressOf(sample.thread);
   if (progress.unfinished) {
     Sample& wait = sums_.samples[*progress.unfinished];
     if (wait.time_ns + wait.weight_ns == sample.time_ns && tables[wait.site].state == site.state) {
-      wait = {wait.time_ns, wait.weight_ns + sample.weight_ns, sample.thread, sample.site};
+      const SiteId joined = JoinedSite(wait.site, sample.site, sums_.builder);
+      wait = {wait.time_ns, wait.weight_ns + sample.weight_ns, sample.thread, joined};
       if (!site.unfinished) progress.unfinished.reset();
       return;
     }

@@ -73,7 +73,9 @@ absl::Status RecordingWriter::Add(const Sums& sums) {
                   .shedding = quality.worst_shedding,
                   .losses = quality.losses,
                   .thinned = quality.thinned,
-                  .merged_threads = quality.merged_threads};
+                  .merged_threads = quality.merged_threads,
+                  .trap_ns = quality.trap_ns,
+                  .missing_ns = quality.missing_ns};
   return Add(rows);
 }
 

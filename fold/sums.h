@@ -20,6 +20,8 @@ struct Quality {
   std::map<std::string, int64_t> losses;
   bool thinned = false;
   int64_t merged_threads = 0;
+  int64_t trap_ns = 0;
+  int64_t missing_ns = 0;
 };
 
 struct Sums {

@@ -89,6 +89,8 @@ void WriteHealth(const Health& health, pb::Health* message) {
   message->set_wakeups_logged(health.wakeups_logged);
   message->set_thinned(health.thinned);
   message->set_merged_threads(health.merged_threads);
+  message->set_trap_ns(health.trap_ns);
+  message->set_missing_ns(health.missing_ns);
   for (const auto& [cause, count] : health.losses) {
     pb::Loss* loss = message->add_losses();
     loss->set_cause(cause);

@@ -258,6 +258,15 @@ struct Site {
   ThreadId owner{};     // of the lock, as seen during a long wait
   bool operator==(const Site&) const = default;
 };
+// The same wait, ended as `ending` was.
+constexpr Site WithEndingOf(Site wait, const Site& ending) {
+  wait.waker = ending.waker;
+  wait.waker_thread = ending.waker_thread;
+  wait.waker_stack = ending.waker_stack;
+  wait.waker_cut = ending.waker_cut;
+  wait.unfinished = ending.unfinished;
+  return wait;
+}
 constexpr std::string_view WaitsForName(const Site& site) {
   return site.waits_for == WaitsFor::kSameAsReason ? Name(site.reason) : Name(site.waits_for);
 }
@@ -384,6 +393,8 @@ struct Health {
   // How totals were kept small (fold/thinning.h).
   bool thinned = false;        // rare stacks are sampled, and stand for those that were left out
   int64_t merged_threads = 0;  // short-lived threads that are summed by name
+  int64_t trap_ns = 0;         // the part of cost_ns that targets spent in the traps of uprobes
+  int64_t missing_ns = 0;      // of the time that was asked of history, what it does not have
   bool operator==(const Health&) const = default;
 };
 

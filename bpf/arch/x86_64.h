@@ -53,9 +53,14 @@ static __always_inline __u64 thread_pointer(struct task_struct* task) {
   return ((struct task_struct___x86*)task)->thread.fsbase;
 }
 
+// The last word of the program's own thread-local variables.
+static __always_inline __u64 last_thread_local(struct task_struct* task) {
+  return thread_pointer(task) - 8;
+}
+
 // Where Go keeps the address of the thread's goroutine, whatever code runs.
 static __always_inline __u64 goroutine_slot(struct task_struct* task) {
-  return thread_pointer(task) - 8;
+  return last_thread_local(task);
 }
 
 // Calls. `sp` is the stack pointer at a function's first instruction.

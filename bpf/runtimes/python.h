@@ -10,12 +10,15 @@
 #define STACK_REFERENCE_TAG 1
 #define SEARCHED_VALUES 24
 #define SEARCHED_C_WORDS 128
+#define SEARCHED_THREADS 256  // and interpreters
 
 struct python_walk {
   __u64 frame, cframe;
   __u64 entered;            // C called this frame
   __u64 file, file_digest;  // of the frame before
   __u64 search_code, search_at, found_name;
+  __u64 search_interpreter;
+  __u64 outer_thread;  // the thread's state in another interpreter, whose frames come next
 };
 
 WALKER_STATE(python)
@@ -25,15 +28,70 @@ static __always_inline bool is_python_thread(struct user_walk* walk, __u64 threa
   return read_word(walk, thread + python_layout(walk)->thread_id) == script->thread_pointer;
 }
 
-static __always_inline void start_python(struct user_walk* walk) {
-  struct perfd_stack* record = &walk->scratch->record;
+static __always_inline void enter_python_thread(struct user_walk* walk, __u64 thread) {
   const struct perfd_python_layout* layout = python_layout(walk);
   struct python_walk* python = python_walk(walk);
-  __u64 thread = record->script.thread_state;
-  python->file = 0;
   python->cframe = layout->thread_cframe ? read_word(walk, thread + layout->thread_cframe) : 0;
   python->frame = read_word(walk, layout->thread_frame ? thread + layout->thread_frame
                                                        : python->cframe + layout->cframe_frame);
+}
+
+// Goes through the thread states of every interpreter, for another that runs on this thread. One
+// can be lent to a thread that did not make it, so a CFrame on this stack is better proof than its
+// id.
+static long search_other_thread(__u32 step, struct user_walk* walk) {
+  struct perfd_stack* record = &walk->scratch->record;
+  const struct perfd_python_layout* layout = python_layout(walk);
+  struct python_walk* python = python_walk(walk);
+  __u64 thread = python->search_at;
+  if (!thread) {
+    __u64 interpreter = python->search_interpreter;
+    python->search_at = read_word(walk, interpreter + layout->interpreter_threads);
+    python->search_interpreter = read_word(walk, interpreter + layout->interpreter_next);
+    return !interpreter;
+  }
+  python->search_at = read_word(walk, thread + layout->thread_next);
+  if (thread == record->script.thread_state) return 0;
+  if (layout->thread_cframe) {
+    __u64 cframe = read_word(walk, thread + layout->thread_cframe);
+    if (cframe - record->stack.address >= record->stack.bytes) return 0;
+  } else if (!is_python_thread(walk, thread) || !read_word(walk, thread + layout->thread_frame)) {
+    return 0;
+  }
+  python->outer_thread = thread;
+  return 1;
+}
+
+// Until 3.11 the pthread key has the thread's first state, and from 3.12 the one that it runs in.
+static __always_inline void find_sub_interpreter(struct user_walk* walk) {
+  struct perfd_script* script = &walk->scratch->record.script;
+  const struct perfd_python_layout* layout = python_layout(walk);
+  struct python_walk* python = python_walk(walk);
+  __u64 interpreter = read_word(walk, script->thread_state + layout->thread_interpreter);
+  __u64 runtime = read_word(walk, interpreter + layout->interpreter_runtime);
+  python->outer_thread = python->search_at = 0;
+  python->search_interpreter = read_word(walk, runtime + layout->runtime_interpreters);
+  if (!read_word(walk, python->search_interpreter + layout->interpreter_next)) return;
+  bpf_loop(SEARCHED_THREADS, search_other_thread, walk, 0);
+  if (!python->outer_thread || layout->frame_owner) return;
+  __u64 first = script->thread_state;
+  __u64 depth =
+      read_word(walk, first + layout->thread_cframe) - walk->scratch->record.stack.address;
+  if (read_word(walk, python->outer_thread + layout->thread_cframe) -
+          walk->scratch->record.stack.address >
+      depth)
+    return;
+  script->thread_state = python->outer_thread;
+  python->outer_thread = first;
+}
+
+static __always_inline void start_python(struct user_walk* walk) {
+  struct perfd_stack* record = &walk->scratch->record;
+  const struct perfd_python_layout* layout = python_layout(walk);
+  find_sub_interpreter(walk);
+  __u64 thread = record->script.thread_state;
+  python_walk(walk)->file = 0;
+  enter_python_thread(walk, thread);
   if (record->system_call != SYS_FUTEX) return;
   __u64 interpreter = read_word(walk, thread + layout->thread_interpreter);
   __u64 gil = read_word(walk, interpreter + layout->interpreter_gil) + layout->gil_offset;
@@ -156,6 +214,11 @@ static __always_inline void step_python(struct user_walk* walk) {
   const struct perfd_python_layout* layout = python_layout(walk);
   struct python_walk* python = python_walk(walk);
   __u64 frame = python->frame;
+  if (!frame && python->outer_thread) {
+    enter_python_thread(walk, python->outer_thread);
+    python->outer_thread = 0;
+    return;
+  }
   if (!read_object(walk, script->object, layout->frame_bytes, frame)) {
     script->done = true;
     return;

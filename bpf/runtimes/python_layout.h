@@ -7,6 +7,8 @@
 // Offsets of fields, and sizes of structs. 0 stands for a field that the version lacks.
 struct perfd_python_layout {
   __u16 thread_id, thread_interpreter, thread_frame, thread_cframe;
+  __u16 thread_next, interpreter_next, interpreter_threads, interpreter_runtime,
+      runtime_interpreters;
   __u16 cframe_frame, cframe_previous;
   __u16 frame_bytes, frame_previous, frame_code, frame_position, frame_is_entry, frame_owner;
   __u16 first_c_owner;  // an owner from this one up marks an entry from C

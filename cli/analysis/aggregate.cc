@@ -93,12 +93,14 @@ std::vector<CallEdge> CallEdges(const Tables& tables, const FrameKeys& callers,
   const std::vector<Weight> inclusive = IncludeCallees(tables, stacks);
   std::vector<CallEdge> edges;
   std::vector<uint32_t> times_on_path;
+  std::vector<uint32_t> callees_on_path(callees.names.size());
   std::vector<uint32_t> path;
   absl::flat_hash_map<uint64_t, uint32_t> known;
   WalkStacks(
       tables, inclusive,
       [&](StackId stack) {
         const Stack& node = tables[stack];
+        const bool outermost = callees_on_path[callees[node.frame]]++ == 0;
         if (node.callers == StackId{}) return;
         const CallEdge edge{callers[tables[node.callers].frame], callees[node.frame]};
         const auto [entry, is_new] =
@@ -109,8 +111,10 @@ std::vector<CallEdge> CallEdges(const Tables& tables, const FrameKeys& callers,
         }
         path.push_back(entry->second);
         if (times_on_path[path.back()]++ == 0) edges[path.back()].weight += inclusive[Index(stack)];
+        if (outermost) edges[path.back()].outermost_ns += inclusive[Index(stack)].ns;
       },
-      [&](StackId) {
+      [&](StackId stack) {
+        --callees_on_path[callees[tables[stack].frame]];
         if (path.empty()) return;
         --times_on_path[path.back()];
         path.pop_back();

@@ -110,6 +110,9 @@ struct CallEdge {
   uint32_t caller = 0;
   uint32_t callee = 0;
   Weight weight;
+  // The part in which the callee was not on the stack already. Over all its callers, this sums to
+  // the callee's total, however it recurses.
+  TotalNs outermost_ns = 0;
 };
 std::vector<CallEdge> CallEdges(const Tables& tables, const FrameKeys& callers,
                                 const FrameKeys& callees, const std::vector<Weight>& stacks);

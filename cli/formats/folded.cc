@@ -21,13 +21,19 @@ std::string FoldedName(std::string_view label) {
   return name.starts_with('#') || name.starts_with(' ') ? "_" + name : name;
 }
 
-// Whole microseconds, unless rounding would move a total by more than 0.05%.
-std::string FoldedCount(TotalNs ns) {
-  if (ns >= kMillisecond || ns % kMicrosecond == 0) {
-    return fmt::to_string((ns + kMicrosecond / 2) / kMicrosecond);
+// Readers such as speedscope drop a line whose count has a fraction. Each line's rounding error is
+// carried to the next, so that the file's total is right.
+class WholeMicroseconds {
+ public:
+  TotalNs Take(TotalNs ns) {
+    const TotalNs count = (ns + carried_ns_ + kMicrosecond / 2) / kMicrosecond;
+    carried_ns_ += ns - count * kMicrosecond;
+    return count;
   }
-  return fmt::format("{}", static_cast<double>(ns) / kMicrosecond);
-}
+
+ private:
+  TotalNs carried_ns_ = 0;
+};
 
 }  // namespace
 
@@ -46,15 +52,17 @@ absl::Status WriteFolded(const Profile& profile, const ExportOptions&, const Byt
   });
   const bool several = !sums.empty() && sums.begin()->first.first != sums.rbegin()->first.first;
   std::vector<std::string_view> path;
+  WholeMicroseconds microseconds;
   for (const auto& [where, ns] : sums) {
+    const TotalNs count = microseconds.Take(ns);
+    if (count == 0) continue;
     path.clear();
     for (uint32_t node = where.second; node != 0; node = tree.nodes[node].parent) {
       path.emplace_back(keys.names[tree.nodes[node].key]);
     }
     const std::string process = FoldedName(tables[where.first]);
     if (several && !process.empty()) path.emplace_back(process);
-    PERFD_TRY(
-        sink(fmt::format("{} {}\n", fmt::join(path.rbegin(), path.rend(), ";"), FoldedCount(ns))));
+    PERFD_TRY(sink(fmt::format("{} {}\n", fmt::join(path.rbegin(), path.rend(), ";"), count)));
   }
   return absl::OkStatus();
 }

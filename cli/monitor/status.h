@@ -18,7 +18,7 @@ std::string StatusPrometheus(const pb::DaemonStatus& status);
 
 // The rate that the budget allows now; before the first batch, the rate asked for.
 double CurrentFrequencyHz(const pb::CaptureStatus& capture);
-std::string_view SheddingName(const pb::CaptureStatus& capture);
+std::string_view SheddingName(uint32_t shedding);
 // How much history the shipper has yet to send.
 int64_t ShipperLagNs(const pb::DaemonStatus& status, const pb::Shipper& shipper);
 

@@ -27,11 +27,13 @@ JsonObject CaptureJson(const pb::CaptureStatus& capture) {
       .Number("current_frequency_hz", CurrentFrequencyHz(capture))
       .Number("overhead_percent", capture.overhead_percent())
       .Number("max_overhead_percent", capture.max_overhead_percent())
-      .Text("shedding", SheddingName(capture))
+      .Text("shedding", SheddingName(capture.shedding()))
+      .Text("worst_shedding", SheddingName(capture.worst_shedding()))
       .Integer("samples", capture.samples())
       .Integer("threads", capture.threads())
       .Integer("stream_bytes", capture.stream_bytes())
       .Integer("cost_ns", capture.cost_ns())
+      .Integer("capacity_ns", capture.capacity_ns())
       .Raw("losses", losses.str());
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/monitor/status.h"
+#include "cli/text/overhead.h"
 #include "proto/control.pb.h"
 #include "proto/tables.h"
 
@@ -30,11 +31,15 @@ void AddCapture(std::string& out, const pb::CaptureStatus& capture) {
           fmt::format("{} · {} · for {}", capture.target(),
                       capture.continuous() ? "continuous" : fmt::format("user {}", capture.uid()),
                       FormatDuration(capture.elapsed_ns())));
+  AddLine(out, "",
+          fmt::format("so far: {} · worst shedding: {}",
+                      OverheadLabel(capture.cost_ns(), capture.capacity_ns()),
+                      SheddingName(capture.worst_shedding())));
   AddLine(
       out, "",
-      fmt::format("{:.1f} Hz of {} asked · overhead {:.2f}% of {}% allowed · shedding: {}",
+      fmt::format("now: {:.1f} Hz of {} asked · {:.2f}% of the CPUs, of {}% allowed · shedding: {}",
                   CurrentFrequencyHz(capture), capture.frequency_hz(), capture.overhead_percent(),
-                  capture.max_overhead_percent(), SheddingName(capture)));
+                  capture.max_overhead_percent(), SheddingName(capture.shedding())));
   std::string losses;
   for (const auto& [cause, count] :
        std::map<std::string, int64_t>(capture.losses().begin(), capture.losses().end())) {
@@ -87,9 +92,9 @@ double CurrentFrequencyHz(const pb::CaptureStatus& capture) {
   return capture.period_ns() > 0 ? 1e9 / capture.period_ns() : capture.frequency_hz();
 }
 
-std::string_view SheddingName(const pb::CaptureStatus& capture) {
+std::string_view SheddingName(uint32_t shedding) {
   static constexpr std::array kNames = {"none", "longer-period", "no-wakers", "no-scheduler"};
-  return capture.shedding() < kNames.size() ? kNames[capture.shedding()] : "unknown";
+  return shedding < kNames.size() ? kNames[shedding] : "unknown";
 }
 
 int64_t ShipperLagNs(const pb::DaemonStatus& status, const pb::Shipper& shipper) {

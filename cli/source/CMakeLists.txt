@@ -12,4 +12,4 @@ add_dependencies(pprof_messages pprof_sources)
 target_link_libraries(pprof_messages PUBLIC perfd_settings protobuf::libprotobuf-lite)
 set_target_properties(pprof_messages PROPERTIES UNITY_BUILD OFF)
 
-perfd_library(cli_source cli_client cli_filter cli_fleet pprof_messages)
+perfd_library(cli_source cli_client cli_filter cli_fleet pprof_messages PkgConfig::re2)

@@ -11,8 +11,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/client/capture.h"
+#include "cli/source/file_format.h"
 #include "cli/source/gzip.h"
-#include "cli/source/imported.h"
 
 namespace perfd {
 namespace {
@@ -27,7 +27,7 @@ absl::StatusOr<std::string> ReadStart(int fd) {
   return std::string(start.data(), size);
 }
 
-absl::StatusOr<std::string> ReadUnpacked(int fd, const std::string& start) {
+absl::StatusOr<std::string> ReadRest(int fd, const std::string& start) {
   const absl::Status too_large = absl::ResourceExhaustedError(fmt::format(
       "not a recording, and past the limit of {} for other files", FormatSize(kMaxImportBytes)));
   struct stat status {};
@@ -37,28 +37,28 @@ absl::StatusOr<std::string> ReadUnpacked(int fd, const std::string& start) {
   absl::StatusOr<std::string> bytes = ReadAll(fd, kMaxImportBytes - start.size());
   if (!bytes.ok()) return absl::IsResourceExhausted(bytes.status()) ? too_large : bytes.status();
   bytes->insert(0, start);
-  if (start.starts_with(kGzipMagic)) return Gunzip(*bytes, kMaxImportBytes);
   return bytes;
 }
 
-// A pprof file has small numbers and these field tags from its first bytes on.
-bool LooksBinary(std::string_view bytes) {
-  using std::operator""sv;
-  return bytes.substr(0, 64).find_first_of("\0\1\2\3\4\5\6\x08\x10\x12"sv) != bytes.npos;
+absl::StatusOr<Batch> Import(int fd, const std::string& start, int64_t count_ns,
+                             TableBuilder& builder) {
+  PERFD_TRY(RefuseBySignature(start));
+  PERFD_ASSIGN(std::string bytes, ReadRest(fd, start));
+  const size_t stored_bytes = bytes.size();
+  if (start.starts_with(kGzipMagic)) {
+    PERFD_ASSIGN(bytes, Gunzip(bytes, kMaxImportBytes));
+  }
+  PERFD_ASSIGN(const ImportReader read, ChooseReader(bytes));
+  return read({bytes, stored_bytes, count_ns}, builder);
 }
 
 absl::Status ReadBatches(int fd, int64_t count_ns, const BatchVisitor& visit,
                          const std::function<void(std::string_view)>& warn) {
   PERFD_ASSIGN(const std::string start, ReadStart(fd));
   if (start.empty()) return absl::DataLossError("the file is empty; record it again");
-  if (start == "PERFILE2") {
-    return absl::FailedPreconditionError("this is perf's own format; convert it to folded stacks");
-  }
   if (kStreamMagic.starts_with(start)) return ReadStream(fd, visit, warn, start);
-  PERFD_ASSIGN(const std::string bytes, ReadUnpacked(fd, start));
   TableBuilder builder;
-  PERFD_ASSIGN(Batch batch,
-               (LooksBinary(bytes) ? ReadPprof : ReadFolded)(bytes, count_ns, builder));
+  PERFD_ASSIGN(Batch batch, Import(fd, start, count_ns, builder));
   const Origin none;
   DecodedBatch decoded{std::move(batch), builder.tables(), none, /*starts_segment=*/true};
   return visit(decoded);

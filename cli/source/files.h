@@ -1,4 +1,4 @@
-// Files as a source: recordings, pprof and folded stacks, told apart by their contents.
+// Files as a source: recordings, and the other tools' formats that perfd reads.
 #pragma once
 
 #include <string>

@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include "base/units.h"
 #include "cli/source/imported.h"
 #include "cli/text/columns.h"
 #include "proto/totals.h"
@@ -11,42 +12,62 @@
 namespace perfd {
 namespace {
 
-std::string_view Trimmed(std::string_view text) {
-  // Files that were joined end to end have a byte order mark at each seam.
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
+bool EndsInNumber(std::string_view stack) {
+  const size_t before = stack.find_last_not_of("0123456789.");
+  return before != stack.npos && (stack[before] == ' ' || stack[before] == '\t');
 }
 
 class FoldedParser {
  public:
-  FoldedParser(int64_t count_ns, TableBuilder& builder)
-      : count_ns_(count_ns), builder_(builder), budget_(builder.tables()) {}
+  FoldedParser(const ImportedFile& file, TableBuilder& builder)
+      : file_(file), builder_(builder), totals_(file, builder.tables()) {}
 
-  absl::Status ParseLine(std::string_view line, std::vector<Total>& totals) {
+  absl::StatusOr<Batch> Parse() && {
+    PERFD_TRY(TextLines(file_.bytes).ForEach([&](auto line) { return ParseLine(Trimmed(line)); }));
+    if (lines_ > 1 && lines_with_two_numbers_ == lines_) {
+      return absl::FailedPreconditionError(
+          "each line ends in two counts, as in a differential flame graph's input; give the two "
+          "files that it was made from to `perfd-ctl diff`, or if the first number is part of the "
+          "name, join it on with '_'");
+    }
+    Batch batch{.totals = std::move(totals_).Take(),
+                .health = {.period_ns = file_.count_ns},
+                .notices = {UnitlessNotice(file_.count_ns)}};
+    if (lines_with_two_numbers_ > 0) {
+      batch.notices.push_back(
+          fmt::format("{} of {} lines end in two numbers; the first is taken as part of the name, "
+                      "not as a count",
+                      FormatCount(lines_with_two_numbers_), FormatCount(lines_)));
+    }
+    return batch;
+  }
+
+ private:
+  absl::Status ParseLine(std::string_view line) {
     const size_t space = line.find_last_of(" \t");
     const std::string_view number = line.substr(space + 1);
     double count = -1;
     const auto [end, error] = std::from_chars(number.begin(), number.end(), count);
     if (space == line.npos || error != std::errc() || end != number.end()) {
       return absl::DataLossError(fmt::format(
-          "'{}' is not a stack and a count; the file must be a recording, a pprof file, or folded "
-          "stacks such as 'main;work 12'",
-          KeepEnd(ValidUtf8(line.substr(line.size() - std::min<size_t>(line.size(), 200))), 40)));
+          "'{}' is not a stack and a count; the file must be a recording, a pprof file, the output "
+          "of `perf script`, or folded stacks such as 'main;work 12'",
+          Excerpt(line)));
     }
-    if (!(count >= 0 && count * count_ns_ < kMaxImportedNs)) {
+    if (!(count >= 0 && count * file_.count_ns < kMaxImportedNs)) {
       return absl::OutOfRangeError(
           fmt::format("the count {} is negative or too large", KeepStart(number, 30)));
     }
+    const std::string_view stack = Trimmed(line.substr(0, space));
+    ++lines_;
+    lines_with_two_numbers_ += EndsInNumber(stack);
     if (count == 0) return absl::OkStatus();
-    PERFD_ASSIGN(const Site site, ParseStack(Trimmed(line.substr(0, space))));
+    PERFD_ASSIGN(const Site site, ParseStack(stack));
     const SiteId id = builder_.Add(site);
-    const auto ns = static_cast<TotalNs>(std::round(count * count_ns_));
-    totals.push_back(TotalOfPeriods(builder_.tables(), ThreadId{}, id, ns, count_ns_));
-    return budget_.Check(totals.size());
+    const auto ns = static_cast<TotalNs>(std::round(count * file_.count_ns));
+    return totals_.Add(TotalOfPeriods(builder_.tables(), ThreadId{}, id, ns, file_.count_ns));
   }
 
- private:
   absl::StatusOr<Site> ParseStack(std::string_view text) {
     Site site;
     for (bool in_kernel = false; !text.empty();) {
@@ -65,7 +86,7 @@ class FoldedParser {
         frame->second = builder_.Add(row);
       }
       site.stack = builder_.Add(Stack{site.stack, frame->second});
-      PERFD_TRY(budget_.Check(0));
+      PERFD_TRY(totals_.CheckSize());
     }
     return site;
   }
@@ -77,28 +98,18 @@ class FoldedParser {
     return is_marker || is_state;
   }
 
-  int64_t count_ns_;
+  const ImportedFile& file_;
   TableBuilder& builder_;
-  ImportBudget budget_;
+  ImportedTotals totals_;
+  int64_t lines_ = 0;
+  int64_t lines_with_two_numbers_ = 0;
   absl::flat_hash_map<std::pair<std::string_view, bool>, FrameId> frames_;  // by name and in_kernel
 };
 
 }  // namespace
 
-absl::StatusOr<Batch> ReadFolded(std::string_view text, int64_t count_ns, TableBuilder& builder) {
-  Batch batch{.health = {.period_ns = count_ns}, .notices = {UnitlessNotice(count_ns)}};
-  FoldedParser parser(count_ns, builder);
-  const char line_end = text.find('\n') == text.npos ? '\r' : '\n';
-  for (size_t number = 1; !text.empty(); ++number) {
-    std::string_view line = text.substr(0, text.find(line_end));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    line = Trimmed(line.substr(0, line.find_last_not_of('\r') + 1));
-    if (line.empty() || line.starts_with('#')) continue;
-    if (const absl::Status status = parser.ParseLine(line, batch.totals); !status.ok()) {
-      return WithContext(status, fmt::format("line {}", number));
-    }
-  }
-  return batch;
+absl::StatusOr<Batch> ReadFolded(const ImportedFile& file, TableBuilder& builder) {
+  return FoldedParser(file, builder).Parse();
 }
 
 }  // namespace perfd

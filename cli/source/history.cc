@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/source/history_gaps.h"
 #include "proto/control.pb.h"
 
 namespace perfd {
@@ -85,8 +86,8 @@ absl::Status VisitSkipped(const pb::Segments& skipped, const BatchVisitor& visit
   return absl::OkStatus();
 }
 
-absl::StatusOr<Warnings> ReadHistory(const Daemon& daemon, TimeWindow window,
-                                     const ReadRequest& wanted, const BatchVisitor& visit) {
+absl::StatusOr<Warnings> ReadStored(const Daemon& daemon, TimeWindow window,
+                                    const ReadRequest& wanted, const BatchVisitor& visit) {
   bool found = false;
   const BatchVisitor select = [&](DecodedBatch& decoded) {
     const bool overlaps = Overlaps(decoded.batch, window);
@@ -108,6 +109,36 @@ absl::StatusOr<Warnings> ReadHistory(const Daemon& daemon, TimeWindow window,
   return absl::NotFoundError(
       fmt::format("no history at that time can be read{}{}; see `perfd-ctl status`",
                   warnings.empty() ? "" : ": ", warnings.empty() ? "" : warnings.front()));
+}
+
+absl::StatusOr<std::vector<TimeWindow>> AskForGaps(const Daemon& daemon, TimeWindow window) {
+  pb::Request request;
+  request.mutable_list();
+  std::vector<TimeWindow> segments;
+  PERFD_TRY(daemon.Ask(request, [&](pb::Response& response) {
+    for (const pb::Segment& segment : response.segments().segments()) {
+      segments.push_back({segment.begin_ns(), segment.end_ns()});
+    }
+    return absl::OkStatus();
+  }));
+  return FindGaps(std::move(segments), window);
+}
+
+absl::StatusOr<Warnings> ReadHistory(const Daemon& daemon, TimeWindow window,
+                                     const ReadRequest& wanted, const BatchVisitor& visit) {
+  const TimeWindow past{window.begin_ns, std::min(window.end_ns, UnixNs())};
+  absl::StatusOr<Warnings> warnings = ReadStored(daemon, window, wanted, visit);
+  if (!warnings.ok() && !absl::IsNotFound(warnings.status())) return warnings;
+  PERFD_ASSIGN(const std::vector<TimeWindow> gaps, AskForGaps(daemon, past));
+  if (gaps.empty()) return warnings;
+  const Warnings lines = DescribeGaps(gaps);
+  if (!warnings.ok()) return absl::NotFoundError(lines.front());
+  warnings->insert(warnings->begin(), lines.begin(), lines.end());
+  const Tables tables;
+  const Origin none;
+  DecodedBatch missing{{.health = {.missing_ns = LengthNs(gaps)}}, tables, none, true};
+  PERFD_TRY(visit(missing));
+  return warnings;
 }
 
 }  // namespace

@@ -5,9 +5,54 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/text/columns.h"
 #include "cli/text/labels.h"
+#include "proto/totals.h"
 
 namespace perfd {
+namespace {
+
+// Real profiles make less than one row for each byte that they are stored in. One that repeats a
+// long run of inlined frames, or packs a thousandfold, can make 100,000.
+constexpr size_t kRowsOfAnyFile = 256 << 10;
+constexpr size_t kRowsPerStoredByte = 16;
+
+}  // namespace
+
+TextLines::TextLines(std::string_view text)
+    : rest_(text), line_end_(text.find('\n') == text.npos ? '\r' : '\n') {}
+
+std::string_view TextLines::Next() {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  while (!rest_.empty()) {
+    std::string_view line = rest_.substr(0, rest_.find(line_end_));
+    rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
+    ++number_;
+    // Files that were joined end to end have one at each seam.
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    line = line.substr(0, line.find_last_not_of("\r \t") + 1);
+    if (!line.empty() && !Trimmed(line).starts_with('#')) return line;
+  }
+  return {};
+}
+
+absl::Status TextLines::ForEach(const std::function<absl::Status(std::string_view)>& visit) {
+  for (std::string_view line = Next(); !line.empty(); line = Next()) {
+    if (const absl::Status status = visit(line); !status.ok()) {
+      return WithContext(status, fmt::format("line {}", number_));
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::string_view Trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::string Excerpt(std::string_view line) {
+  return KeepEnd(ValidUtf8(line.substr(line.size() - std::min<size_t>(line.size(), 200))), 40);
+}
 
 Frame ImportedFrame(std::string_view function, TableBuilder& builder) {
   Frame frame{.function = builder.Add(function)};
@@ -48,15 +93,27 @@ std::string UnitlessNotice(int64_t count_ns) {
                      FormatDuration(count_ns));
 }
 
-size_t ImportBudget::Rows() const {
-  return tables_.strings.size() + tables_.frames.size() + tables_.stacks.size() +
-         tables_.threads.size();
+ImportedTotals::ImportedTotals(const ImportedFile& file, const Tables& tables)
+    : tables_(tables),
+      rows_before_(tables.Rows()),
+      most_rows_(
+          std::min(kMaxImportRows, kRowsOfAnyFile + kRowsPerStoredByte * file.stored_bytes)) {}
+
+absl::Status ImportedTotals::Add(const Total& total) {
+  const auto [place, is_new] = places_.try_emplace({total.thread, total.site}, totals_.size());
+  if (is_new) totals_.push_back({total.thread, total.site});
+  Total& sum = totals_[place->second];
+  Accumulate(sum, total);
+  if (sum.weight_ns < kMaxImportedNs) return CheckSize();
+  return absl::OutOfRangeError("the sum of one stack's values is too large");
 }
 
-absl::Status ImportBudget::Check(size_t other_rows) const {
-  if (Rows() - rows_before_ + other_rows <= kMaxImportRows) return absl::OkStatus();
+absl::Status ImportedTotals::CheckSize(size_t other_rows) const {
+  if (tables_.Rows() - rows_before_ + other_rows <= most_rows_) return absl::OkStatus();
   return absl::ResourceExhaustedError(fmt::format(
-      "more than the limit of {} samples, names and distinct calls", FormatCount(kMaxImportRows)));
+      "it has more than {} names and distinct calls, the limit for a file of its size; if it is "
+      "genuine, unpack or split it",
+      FormatCount(most_rows_)));
 }
 
 }  // namespace perfd

@@ -86,8 +86,11 @@ int64_t UnitNs(std::string_view unit) {
 
 class PprofParser {
  public:
-  PprofParser(std::string_view file, int64_t count_ns, TableBuilder& builder)
-      : file_(file), count_ns_(count_ns), builder_(builder), budget_(builder.tables()) {}
+  PprofParser(const ImportedFile& file, TableBuilder& builder)
+      : file_(file.bytes),
+        count_ns_(file.count_ns),
+        builder_(builder),
+        totals_(file, builder.tables()) {}
 
   absl::StatusOr<Batch> Parse() {
     using Top = pprof::Profile;
@@ -97,6 +100,7 @@ class PprofParser {
     PERFD_TRY(ReadRows(Top::kFunctionFieldNumber, &PprofParser::AddFunction));
     PERFD_TRY(ReadRows(Top::kLocationFieldNumber, &PprofParser::AddLocation));
     PERFD_TRY(ReadRows(Top::kSampleFieldNumber, &PprofParser::AddSample));
+    batch_.totals = std::move(totals_).Take();
     return std::move(batch_);
   }
 
@@ -114,13 +118,14 @@ class PprofParser {
       PERFD_TRY(ParseRow(field, row));
       PERFD_TRY((this->*add)(row));
       if (bad_string_) return absl::DataLossError("a string's index is out of range");
-      return budget_.Check(rows_);
+      return totals_.CheckSize(rows_);
     });
   }
 
   absl::Status ReadHeading(const Field& field) {
     using Top = pprof::Profile;
-    PERFD_TRY(budget_.Check(++rows_));
+    // Samples are summed as they come, so they take no room of their own.
+    if (field.number != Top::kSampleFieldNumber) PERFD_TRY(totals_.CheckSize(++rows_));
     if (field.number == Top::kStringTableFieldNumber) strings_.push_back(builder_.Add(field.bytes));
     if (field.number == Top::kPeriodFieldNumber) heading_.set_period(field.integer);
     if (field.number == Top::kDefaultSampleTypeFieldNumber) {
@@ -142,27 +147,52 @@ class PprofParser {
   }
   const std::string& Text(uint64_t index) { return builder_.tables()[Id(index)]; }
 
-  // The default sample type if it is a time, else the last that is, else a count of periods.
+  // Ticks of a clock, unless the period says that something else was counted.
+  bool CountsTicks(const pprof::ValueType& type) {
+    const std::string& name = Text(type.type());
+    const std::string& unit = Text(type.unit());
+    const std::string& period_unit = Text(heading_.period_type().unit());
+    return (name == "samples" || name == "sample" || name == "cpu" || name == "wall") &&
+           (unit == "count" || unit == "samples") &&
+           (period_unit.empty() || UnitNs(period_unit) != 0);
+  }
+
+  // The default sample type if it is a time, else the last that is, else a count of ticks.
+  std::optional<int> ColumnOfTime() {
+    const auto& types = heading_.sample_type();
+    std::optional<int> time;
+    std::optional<int> ticks;
+    for (int i = 0; i < types.size(); ++i) {
+      if (CountsTicks(types[i])) ticks = i;
+      if (UnitNs(Text(types[i].unit())) == 0) continue;
+      if (types[i].type() == heading_.default_sample_type()) return i;
+      time = i;
+    }
+    if (time || !ticks) return time;
+    // Beside bytes or cycles, "samples" is only how often those were sampled.
+    return types.size() == 1 || heading_.period_type().unit() != 0 ? ticks : std::nullopt;
+  }
+
   absl::Status ChooseValue() {
     const auto& types = heading_.sample_type();
     if (types.empty() || strings_.empty()) {
       return absl::DataLossError("not a recording, pprof or folded file: it has no sample types");
     }
-    column_ = types.size() - 1;
-    for (int i = 0; i < types.size(); ++i) {
-      if (UnitNs(Text(types[i].unit())) == 0) continue;
-      column_ = i;
-      if (types[i].type() == heading_.default_sample_type()) break;
-    }
+    const std::optional<int> column = ColumnOfTime();
+    column_ = column.value_or(types.size() - 1);
     const std::string type = Text(types[column_].type());
     const std::string unit = Text(types[column_].unit());
+    if (!column) {
+      const bool of_period = type == "samples" && heading_.period_type().type() != 0;
+      const pprof::ValueType& measured = of_period ? heading_.period_type() : types[column_];
+      return absl::FailedPreconditionError(fmt::format(
+          "it measures {:.60} ({:.60}), and perfd reads only profiles of time; open it with `go "
+          "tool pprof`",
+          Text(measured.type()), Text(measured.unit())));
+    }
     const double period_ns = 1.0 * heading_.period() * UnitNs(Text(heading_.period_type().unit()));
     batch_.health.period_ns = period_ns > 0 && period_ns < kDay ? period_ns : 0;
     value_ns_ = UnitNs(unit);
-    if (value_ns_ == 0 && unit != "count" && unit != "samples") {
-      return absl::FailedPreconditionError(
-          fmt::format("it measures {} in {}, and perfd reads only profiles of time", type, unit));
-    }
     if (value_ns_ == 0 && batch_.health.period_ns == 0) {
       batch_.health.period_ns = count_ns_;
       batch_.notices.push_back(UnitlessNotice(count_ns_));
@@ -231,9 +261,8 @@ class PprofParser {
       PERFD_TRY(Descend(*id, site));
     }
     const SiteId id = builder_.Add(site);
-    batch_.totals.push_back(TotalOfPeriods(builder_.tables(), thread, id,
-                                           TotalNs{value} * value_ns_, batch_.health.period_ns));
-    return absl::OkStatus();
+    return totals_.Add(TotalOfPeriods(builder_.tables(), thread, id, TotalNs{value} * value_ns_,
+                                      batch_.health.period_ns));
   }
 
   absl::Status Descend(uint64_t location, Site& site) {
@@ -244,7 +273,7 @@ class PprofParser {
           !ReadMarkerLabel(tables[tables[frames->front()].function], site)) {
         site.stack = builder_.Add(Stack{site.stack, frames->front()});
       }
-      return absl::OkStatus();
+      return totals_.CheckSize(rows_);
     }
     // Remembered, or a few bytes of input could each cost a long run of inlined frames.
     const auto [known, is_new] = descents_.try_emplace({site.stack, location}, site.stack);
@@ -252,7 +281,7 @@ class PprofParser {
       for (const FrameId frame : *frames) known->second = builder_.Add(Stack{known->second, frame});
     }
     site.stack = known->second;
-    return budget_.Check(rows_);
+    return totals_.CheckSize(rows_);
   }
 
   ThreadId ReadLabels(const pprof::Sample& row, Site& site) {
@@ -288,7 +317,7 @@ class PprofParser {
   std::string_view file_;
   int64_t count_ns_;
   TableBuilder& builder_;
-  ImportBudget budget_;
+  ImportedTotals totals_;
   size_t rows_ = 0;
   bool bad_string_ = false;
 
@@ -307,8 +336,8 @@ class PprofParser {
 
 }  // namespace
 
-absl::StatusOr<Batch> ReadPprof(std::string_view bytes, int64_t count_ns, TableBuilder& builder) {
-  return PprofParser(bytes, count_ns, builder).Parse();
+absl::StatusOr<Batch> ReadPprof(const ImportedFile& file, TableBuilder& builder) {
+  return PprofParser(file, builder).Parse();
 }
 
 }  // namespace perfd

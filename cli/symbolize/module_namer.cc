@@ -73,6 +73,18 @@ absl::Status ModuleNamer::CheckLayout(const HelperFile& file, const RecordedModu
       "too");
 }
 
+// Some build systems give every program the same build id. The file that ran has unwind entries
+// where the recording says.
+absl::Status ModuleNamer::CheckEntries(const HelperFile& file, const RecordedModule& module) {
+  const std::vector<uint64_t> entries(module.entries.begin(), module.entries.end());
+  PERFD_ASSIGN(const ObjectNames names, AskNames(helper_, file, entries));
+  if (std::ranges::equal(entries, names.locations, {}, {}, &Location::entry))
+    return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "the file that was found has its build id, but other code; put the file that ran in its "
+      "place");
+}
+
 absl::StatusOr<ObjectNames> ModuleNamer::Name(const RecordedModule& module) {
   if (!IsBuildId(module.build_id)) {
     return absl::NotFoundError("it has no build id to match files by; link it with --build-id");
@@ -91,7 +103,7 @@ absl::StatusOr<ObjectNames> ModuleNamer::Name(const RecordedModule& module) {
                             return local;
                           return Downloaded(servers_->DebugFile(query.build_id));
                         }};
-  if (!found.has_code) PERFD_TRY(CheckLayout(file, module));
+  PERFD_TRY(found.has_code ? CheckEntries(file, module) : CheckLayout(file, module));
   PERFD_ASSIGN(ObjectNames names, AskNames(helper_, file, module.offsets));
   if (names.advice.empty()) names.advice = AdviceFor(names.naming, module.path);
   return names;

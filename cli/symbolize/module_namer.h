@@ -39,6 +39,7 @@ class ModuleNamer {
   MatchingFile Check(UniqueFd fd, const std::string& build_id);
   MatchingFile FindFile(const RecordedModule& module);
   UniqueFd Downloaded(absl::StatusOr<UniqueFd> fetched);
+  absl::Status CheckEntries(const HelperFile& file, const RecordedModule& module);
   absl::Status CheckLayout(const HelperFile& file, const RecordedModule& module);
 
   HelperProcess helper_;

@@ -18,6 +18,8 @@ constexpr std::string_view kNamingWords[] = {"some of its code has no name", "no
 constexpr std::string_view kSheddingWords[] = {"none", "longer-period", "no-wakers",
                                                "no-scheduler"};
 
+constexpr double kLeastNotedTrapShare = 0.05;
+
 struct NameGap {
   ModuleId module{};
   double frames_ns = 0;  // each of its frames, times the time that it was on a stack
@@ -28,6 +30,7 @@ struct Coverage {
   int64_t samples = 0;  // with a stack, as are the next two
   TotalNs sampled_ns = 0;
   std::map<Cut, int64_t> cut_samples;
+  TotalNs running_ns = 0;  // of the selected threads, whatever filters left of it
   TotalNs lost_ns = 0;
   TotalNs unsampled_ns = 0;
   double frames_ns = 0;
@@ -78,6 +81,8 @@ Coverage MeasureCoverage(const Report& report) {
       if (site.cut != Cut::kNone) AddCount(coverage.cut_samples[site.cut], total.samples);
     }
   });
+  for (const TotalLedger& ledger : report.profile().ledgers)
+    coverage.running_ns += ledger.running_ns;
   MeasureNames(report, coverage);
   return coverage;
 }
@@ -97,6 +102,10 @@ std::string QualityLine(const Report& report, const Coverage& coverage) {
       (coverage.lost_ns == 0 ? "0" : FormatDuration(coverage.lost_ns)) + " lost"};
   if (const Answer* answer = report.answer_if_found(); answer != nullptr && answer->jobs > 0) {
     parts.insert(parts.begin() + 1, answer->exact ? "exact path" : "estimated path");
+  }
+  if (quality.missing_ns != 0) {
+    if (coverage.lost_ns == 0) parts.pop_back();
+    parts.push_back(FormatDuration(quality.missing_ns) + " of history missing");
   }
   if (Share(coverage.unsampled_ns, all_ns) >= 0.005) {
     parts.push_back(Percent(Share(coverage.unsampled_ns, all_ns)) + " unsampled");
@@ -130,6 +139,12 @@ std::vector<std::string> QualityNotes(const Report& report, const Coverage& cove
   const Quality& quality = report.profile().quality;
   std::vector<std::string> notes;
   if (quality.worst_shedding != Shedding::kNone) notes.push_back(SheddingNote(quality));
+  if (Share(quality.trap_ns, coverage.running_ns) >= kLeastNotedTrapShare) {
+    notes.push_back(fmt::format(
+        "The probes on functions slowed the program: at least {} of its running time is theirs. "
+        "Trust the counts, not the times, or probe something that is called less often",
+        Percent(std::min(Share(quality.trap_ns, coverage.running_ns), 1.0))));
+  }
   if (const std::string note = SummaryNote(quality); !note.empty()) notes.push_back(note);
   std::vector<std::string> losses;
   for (const auto& [cause, count] : quality.losses) {
@@ -228,6 +243,8 @@ JsonObject QualityJson(const Report& report) {
       .Number("complete_fraction", coverage.complete_fraction())
       .Number("named_fraction", coverage.named_fraction())
       .Integer("lost_ns", coverage.lost_ns)
+      .Integer("missing_ns", quality.missing_ns)
+      .Integer("trap_ns", quality.trap_ns)
       .Integer("unsampled_ns", coverage.unsampled_ns)
       .Number("overhead_fraction", Share(quality.cost_ns, quality.capacity_ns))
       .Integer("cost_ns", quality.cost_ns)

@@ -18,6 +18,9 @@ constexpr int64_t kMostWaitStretch = 2;
 
 void Account::Add(const RawLedger& ledger) {
   if (ledger_.gone) return;
+  if (ledger.open_site != SiteId{}) {
+    seen_waiting_.push_back({.time_ns = ledger.open_site_ns, .site = ledger.open_site});
+  }
   const SiteId open_site = ledger.open_site != SiteId{} ? ledger.open_site : ledger_.open_site;
   const bool exiting = ledger_.exiting || ledger.exiting;
   // By its last switch a thread has left its cgroup and lost its parent.
@@ -30,6 +33,7 @@ void Account::Add(const RawLedger& ledger) {
 }
 
 bool Account::Settle(const Sampling& sampling, bool closing, TableBuilder& segment, Batch& batch) {
+  RestoreKnownStacks(segment);
   missed_sweeps_ = reported_ ? 0 : missed_sweeps_ + 1;
   // One that is born during a sweep misses it. One that misses two has gone unreported.
   closing = closing || ledger_.gone || missed_sweeps_ >= (ledger_.exiting ? 1 : 2);
@@ -58,6 +62,38 @@ bool Account::Settle(const Sampling& sampling, bool closing, TableBuilder& segme
     ShareOut(state, estimates[Index(state)], sampling, closing, segment, batch);
   }
   return closing;
+}
+
+// A wait's last record has no stack if a sweep has sent that, or if the ring was full. Its blocked
+// part comes first, and then its runnable part.
+void Account::RestoreKnownStacks(TableBuilder& segment) {
+  for (const Sample& seen : seen_waiting_) {
+    const Site known = segment.tables()[seen.site];
+    if (known.cut == Cut::kLost) continue;
+    const auto is_bare = [&](const Sample& sample) {
+      const Site& site = segment.tables()[sample.site];
+      return site.exact && site.cut == Cut::kLost;
+    };
+    const auto is_then = [&](const Sample& sample) {
+      return is_bare(sample) && sample.time_ns <= seen.time_ns &&
+             seen.time_ns < sample.time_ns + sample.weight_ns;
+    };
+    const auto found = std::ranges::find_if(samples_, is_then);
+    if (found == samples_.end()) continue;
+    const int64_t begin_ns = found->time_ns;
+    const int64_t end_ns = begin_ns + found->weight_ns;
+    for (Sample& sample : samples_) {
+      if (!is_bare(sample) || sample.time_ns > end_ns ||
+          sample.time_ns + sample.weight_ns < begin_ns)
+        continue;
+      Site site = segment.tables()[sample.site];
+      if (site.state == State::kBlocked) site = WithEndingOf(known, site);
+      site.stack = known.stack;
+      site.cut = known.cut;
+      sample.site = segment.Add(site);
+    }
+  }
+  if (seen_waiting_.size() > 1) seen_waiting_ = {seen_waiting_.back()};
 }
 
 // A new thread has its creator's name until it sets its own, a moment later.
@@ -144,6 +180,7 @@ void Account::PostOpenWait(bool closing, TableBuilder& segment, Batch& batch) {
   const auto runnable_ns = static_cast<int64_t>(ledger_.open_wait.runnable_ns);
   Site site = segment.tables()[ledger_.open_site];
   if (blocked_ns != 0) {
+    site = WithEndingOf(site, segment.tables()[ledger_.woken_by]);
     site.unfinished = runnable_ns == 0 && !closing;
     PostExact({start_ns, blocked_ns, ledger_.thread, segment.Add(site)}, State::kBlocked, batch);
   }
@@ -209,6 +246,8 @@ void Account::Import(TableImporter& import) {
   }
   ledger_.thread = import(ledger_.thread);
   ledger_.open_site = import(ledger_.open_site);
+  ledger_.woken_by = import(ledger_.woken_by);
+  for (Sample& seen : seen_waiting_) seen.site = import(seen.site);
   for (SiteId& site : last_site_) site = import(site);
 }
 

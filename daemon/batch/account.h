@@ -33,6 +33,7 @@ class Account {
   static constexpr size_t kStates = std::size(kStateNames);
   using ByState = std::array<int64_t, kStates>;
 
+  void RestoreKnownStacks(TableBuilder& segment);
   void AdoptFirstName(const Tables& tables);
   void LedgerFromSamples(const Tables& tables);
   void PostLedger(Batch& batch);
@@ -42,8 +43,9 @@ class Account {
                 TableBuilder& segment, Batch& batch);
 
   std::vector<Sample> samples_;
-  RawLedger ledger_;       // the latest
-  bool reported_ = false;  // since the last Settle
+  std::vector<Sample> seen_waiting_;  // where sweeps have found it, each at an instant
+  RawLedger ledger_;                  // the latest
+  bool reported_ = false;             // since the last Settle
   bool newborn_ = true;
   int missed_sweeps_ = 0;
 

@@ -6,15 +6,15 @@
 namespace perfd {
 namespace {
 
-constexpr std::string_view kGoneAdvice =
-    "the file was gone before it could be read; keep it, or its debug file, and run `perfd-ctl "
-    "symbolize`";
-constexpr std::string_view kStalledAdvice =
-    "the file did not answer in time; once it does, run `perfd-ctl symbolize`";
-
-ObjectNames NoNames(const Code& code, std::string_view advice) {
-  return {.build_id = code.file == nullptr ? code.build_id : code.file->build_id(),
-          .advice = std::string(advice)};
+// Without the file's build id, it cannot be named later.
+ObjectNames NoNames(const Code& code, bool stalled) {
+  if (code.file != nullptr) {
+    return {.build_id = code.file->build_id(),
+            .advice = "the file did not answer in time; once it does, run `perfd-ctl symbolize`"};
+  }
+  return {.advice = stalled ? "the file did not answer in time; once it does, record again"
+                            : "the file was gone before it could be read; keep it in place while "
+                              "recording"};
 }
 
 }  // namespace
@@ -103,8 +103,7 @@ void Namer::Translate(RawBatch& raw) {
   for (const Request& request : unanswered) {
     const Code& code = *request.code;
     if (request.names) raw.NoteStall(code.path);
-    AddNames(request,
-             NoNames(code, raw.stalled.contains(code.path) ? kStalledAdvice : kGoneAdvice));
+    AddNames(request, NoNames(code, raw.stalled.contains(code.path)));
   }
   TranslateRows(raw);
   expansions_.resize(lasting_expansions);
@@ -139,6 +138,7 @@ void Namer::TranslateRows(RawBatch& raw) {
   for (RawLedger& ledger : raw.ledgers) {
     ledger.thread = import(ledger.thread);
     ledger.open_site = sites[Index(ledger.open_site)];
+    ledger.woken_by = sites[Index(ledger.woken_by)];
   }
   for (MemoryReading& reading : raw.memory) reading.process = import(reading.process);
   for (Span& span : raw.spans) {

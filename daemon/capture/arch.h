@@ -13,6 +13,8 @@ namespace perfd::arch {
 // How the names of the kernel's own entry points start, without their leading underscores.
 inline constexpr std::string_view kInterruptEntries =
     "asm_sysvec_ asm_common_interrupt sysvec_ common_interrupt fred_extint";
+inline constexpr std::string_view kTrapEntries =
+    "asm_exc_int3 exc_int3 asm_exc_debug exc_debug noist_exc_debug";
 inline constexpr std::string_view kPageFaultEntries = "asm_exc_page_fault exc_page_fault";
 
 }  // namespace perfd::arch

@@ -30,7 +30,8 @@ perf_event_attr TimerAttributes(int64_t period_ns) {
   attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
   attributes.disabled = attributes.exclude_idle = attributes.sample_id_all = 1;
   attributes.task = attributes.comm = attributes.comm_exec = 1;
-  attributes.mmap = attributes.mmap2 = attributes.build_id = 1;
+  // Not build_id: some kernels leak it into the records of other tools, which then fail to parse.
+  attributes.mmap = attributes.mmap2 = 1;
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
   attributes.watermark = 1;

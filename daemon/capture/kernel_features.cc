@@ -27,15 +27,20 @@ std::string FindFinishTaskSwitch() {
 KernelFeatures LookAtKernel() {
   utsname system{};
   uname(&system);
-  KernelFeatures features{.release = system.release, .uprobes = HasPerfSource("uprobe")};
+  KernelFeatures features{
+      .release = system.release, .version = system.version, .uprobes = HasPerfSource("uprobe")};
   const Owned<btf, btf__free> types(btf__parse_raw("/sys/kernel/btf/vmlinux"));
   features.btf = types != nullptr;
+  const auto has = [&](const char* name, uint32_t kind) {
+    return features.btf && btf__find_by_name_kind(types.get(), name, kind) > 0;
+  };
   // The links are older than this function, but at first they saw only one thread of a process.
-  features.uprobe_sets =
-      features.btf &&
-      btf__find_by_name_kind(types.get(), "uprobe_unregister_sync", BTF_KIND_FUNC) > 0;
-  if (features.btf &&
-      btf__find_by_name_kind(types.get(), "btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) > 0) {
+  features.uprobe_sets = has("uprobe_unregister_sync", BTF_KIND_FUNC);
+  features.hardened_usercopy =
+      has("__check_object_size", BTF_KIND_FUNC) &&
+      ReadFile("/proc/cmdline").value_or("").find("hardened_usercopy=off") == std::string::npos;
+  features.sleepers_stay_queued = features.btf && btf__find_str(types.get(), "sched_delayed") > 0;
+  if (has("btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF)) {
     features.resume_hook = kResumeTracepoint;
   } else if (HasPerfSource("kprobe")) {
     features.resume_hook = FindFinishTaskSwitch();

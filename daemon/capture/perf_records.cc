@@ -6,8 +6,6 @@
 #include <cstring>
 #include <optional>
 
-#include <absl/strings/escaping.h>
-
 namespace perfd {
 namespace {
 
@@ -23,16 +21,8 @@ struct ForkBody {
 struct MapBody {
   uint32_t pid, tid;
   uint64_t address, bytes, file_offset;
-  union {
-    struct {
-      uint32_t major, minor;
-      uint64_t inode, generation;
-    } file;
-    struct {
-      uint8_t size, reserved[3];
-      char bytes[20];
-    } build_id;
-  };
+  uint32_t major, minor;
+  uint64_t inode, generation;
   uint32_t protection, flags;
 };
 
@@ -50,18 +40,12 @@ void CopyWrapped(std::span<const std::byte> ring, uint64_t position, void* to, s
   std::memcpy(static_cast<char*>(to) + first, ring.data(), bytes - first);
 }
 
-MappedRange ParseRange(const perf_event_header& header, std::string_view body) {
+MappedRange ParseRange(std::string_view body) {
   const auto map = Front<MapBody>(body);
   const std::string_view path = body.substr(std::min(sizeof(map), body.size()));
   MappedRange range{map.address, map.address + map.bytes, map.file_offset};
   range.path = path.substr(0, path.find('\0'));
-  if ((header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
-    range.identity.build_id = absl::BytesToHexString(
-        {map.build_id.bytes, std::min<size_t>(map.build_id.size, sizeof(map.build_id.bytes))});
-  } else {
-    range.identity = {"", makedev(map.file.major, map.file.minor), map.file.inode,
-                      map.file.generation};
-  }
+  range.identity = {makedev(map.major, map.minor), map.inode, map.generation};
   return range;
 }
 
@@ -72,7 +56,7 @@ std::optional<ProcessEvent> ParseRecord(const perf_event_header& header, std::st
   ProcessEvent event{Type::kMap, static_cast<int64_t>(id.time_ns), static_cast<int32_t>(id.pid),
                      static_cast<int32_t>(id.tid)};
   if (header.type == PERF_RECORD_MMAP2) {
-    event.range = ParseRange(header, body);
+    event.range = ParseRange(body);
   } else if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
     event.type = Type::kExec;
   } else if (header.type == PERF_RECORD_FORK) {

@@ -12,6 +12,7 @@
 #include "bpf/probes.skel.h"
 #include "daemon/capture/cpu_events.h"
 #include "daemon/capture/kernel_features.h"
+#include "daemon/capture/preconditions.h"
 #include "daemon/capture/system_calls.h"
 #include "daemon/process/cgroup.h"
 
@@ -53,24 +54,11 @@ std::span<const Row> RowsOf(const UniqueMapping& mapping) {
 
 absl::Status LoadError(std::string_view what) {
   const bool denied = errno == EPERM || (errno == EACCES && geteuid() != 0);
-  return WithRemedy(ErrnoError(what), denied
-                                          ? "run with sudo or start perfd.service"
-                                          : "perfd needs Linux 6.1 or later with BPF tracing, and "
-                                            "`perfd --log-level debug` logs the kernel's reasons");
-}
-
-absl::Status CheckKernel(const KernelFeatures& kernel) {
-  if (!kernel.btf) {
-    return absl::FailedPreconditionError(
-        "this kernel has no BTF (/sys/kernel/btf/vmlinux); boot one built with "
-        "CONFIG_DEBUG_INFO_BTF=y, as Debian's are");
-  }
-  if (kernel.resume_hook.empty()) {
-    return absl::FailedPreconditionError(
-        "this kernel has neither the sched_exit_tp tracepoint nor kprobes; boot Linux 6.16 or "
-        "later, or one built with CONFIG_KPROBES=y");
-  }
-  return absl::OkStatus();
+  return WithRemedy(ErrnoError(what),
+                    denied
+                        ? "run with sudo or start perfd.service"
+                        : "`perfd --log-level debug` logs the kernel's reasons. perfd needs Linux "
+                          "6.1 or later, with BPF tracing and without lockdown=confidentiality");
 }
 
 }  // namespace
@@ -83,7 +71,7 @@ Probes::~Probes() = default;
 absl::StatusOr<std::unique_ptr<Probes>> Probes::Load(const CaptureOptions& options) {
   static std::once_flag once;
   std::call_once(once, libbpf_set_print, LogLibbpf);
-  PERFD_TRY(CheckKernel(ProbeKernelFeatures()));
+  PERFD_TRY(CheckPreconditions());
 
   std::unique_ptr<Probes> probes(new Probes);
   probes->skeleton_.reset(probes_bpf__open());
@@ -138,6 +126,7 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   bpf_program__set_autoload(programs.on_finish_task_switch, !tracepoint);
   bpf_program__set_autoload(programs.on_waking, options.wakers);
   bpf_program__set_autoload(programs.on_cgroup_move, config.scope == PERFD_SCOPE_CGROUP);
+  bpf_program__set_autoload(programs.on_migration, ProbeKernelFeatures().sleepers_stay_queued);
   return ConfigureUprobes(options);
 }
 
@@ -179,8 +168,8 @@ absl::Status Probes::Start(const CaptureOptions& options) {
                                      PERFD_CALL_COUNTERS * sizeof(perfd_call_counter), PROT_READ));
   }
   auto& programs = skeleton_->progs;
-  for (bpf_program* program :
-       {programs.on_exit, programs.on_exec, programs.on_new_task, programs.on_cgroup_move}) {
+  for (bpf_program* program : {programs.on_exit, programs.on_exec, programs.on_new_task,
+                               programs.on_cgroup_move, programs.on_migration}) {
     if (!bpf_program__autoload(program)) continue;
     if (!lifecycle_.emplace_back(bpf_program__attach(program))) {
       return LoadError("cannot attach probes");

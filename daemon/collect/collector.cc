@@ -99,7 +99,7 @@ bool Collector::ConsumeStack(const StackRecord& record, Patience patience) {
   const KernelStack& kernel = kernel_.Name(record.kernel, header.type == PERFD_RUNNING);
   if (header.type == PERFD_WAKER) {
     if (record.Has(PERFD_STACK_LOST)) return true;
-    const WakerKind kind = KindOfWaker(kernel.traits, header.serial != 0);
+    const WakerKind kind = KindOfWaker(kernel, header.serial != 0);
     const std::optional<Observed> waker =
         kind == WakerKind::kThread ? Observe(record, kernel, patience) : Observed{};
     if (waker) wakers_[record.head.wakee] = {header.time_ns, kind, *waker};
@@ -216,8 +216,12 @@ void Collector::OnRunning(const StackRecord& record, const Observed& observed) {
   // been here all that while.
   const uint64_t gap_ns = head.wait.start_ns == 0 ? 0 : head.header.time_ns - head.wait.start_ns;
   const bool late = gap_ns > 2 * static_cast<uint64_t>(timer_period_ns_) && gap_ns < kLatestTickNs;
-  AddSample(head.header, observed.thread, raw_.builder.Add(site), head.header.time_ns,
-            late ? gap_ns : timer_period_ns_);
+  const uint64_t weight_ns = late ? gap_ns : timer_period_ns_;
+  AddSample(head.header, observed.thread, raw_.builder.Add(site),
+            late ? head.wait.start_ns : head.header.time_ns, weight_ns);
+  if (code_watcher_ && (observed.kernel_traits & kTrap) != 0) {
+    raw_.trap_ns += static_cast<int64_t>(weight_ns);
+  }
 }
 
 Site Collector::BlockedSite(const StackRecord& record, const Observed& observed) {
@@ -247,10 +251,10 @@ SiteId Collector::AddBlockedSite(const Site& site, const perfd_stack& wait,
   return id;
 }
 
-void Collector::AddWaker(const perfd_stack& wait, Site& site) {
-  const auto found = wakers_.extract(wait.header.serial);
+void Collector::AddWaker(uint64_t serial, const perfd_wait& wait, Site& site) {
+  const auto found = wakers_.extract(serial);
   // One from before this wait began belongs to a wait that was not drawn after all.
-  if (!found || found.mapped().time_ns < wait.wait.start_ns) return;
+  if (!found || found.mapped().time_ns < wait.start_ns) return;
   const Waker& waker = found.mapped();
   site.waker = waker.kind;
   site.waker_thread = waker.observed.thread;
@@ -278,7 +282,7 @@ void Collector::OnWait(const StackRecord& record, const Observed& observed) {
   if (head.blocked_weight_ns != 0) {
     Site site = BlockedSite(record, observed);
     site.exact = record.Has(PERFD_BLOCKED_EXACT);
-    AddWaker(head, site);
+    AddWaker(head.header.serial, head.wait, site);
     BlameGilHolder(head, site);
     AddSample(head.header, observed.thread, AddBlockedSite(site, head, *observed.space),
               head.wait.start_ns, head.blocked_weight_ns);
@@ -298,7 +302,8 @@ void Collector::OnWait(const StackRecord& record, const Observed& observed) {
 void Collector::OnWaiting(const StackRecord& record, const Observed& observed) {
   Site site = BlockedSite(record, observed);
   site.exact = true;
-  open_waits_[record.head.header.serial] = AddBlockedSite(site, record.head, *observed.space);
+  open_waits_[record.head.header.serial] = {AddBlockedSite(site, record.head, *observed.space),
+                                            static_cast<int64_t>(record.head.header.time_ns)};
 }
 
 void Collector::OnLedger(const perfd_ledger& record, const Image& image) {
@@ -306,19 +311,42 @@ void Collector::OnLedger(const perfd_ledger& record, const Image& image) {
   const ThreadId thread = identities_.ThreadOf(header, image);
   NoteMemory(header, thread);
   operations_.Add(record, thread);
-  const auto open_wait = open_waits_.extract(header.serial);
+  const auto found = open_waits_.extract(header.serial);
+  const OpenWait open_wait = found ? found.mapped() : OpenWait{};
+  // This batch has the last of its blocked time, so the waker cannot be left until it resumes.
+  Site woken_by;
+  if (record.open_wait.runnable_ns != 0) AddWaker(header.serial, record.open_wait, woken_by);
   raw_.ledgers.push_back({.serial = ThreadSerial{header.serial},
                           .thread = thread,
                           .time_ns = static_cast<int64_t>(header.time_ns),
                           .totals = record.totals,
                           .counters = record.counters,
                           .open_wait = record.open_wait,
-                          .open_site = open_wait ? open_wait.mapped() : SiteId{},
+                          .open_site = open_wait.site,
+                          .open_site_ns = open_wait.seen_ns,
+                          .woken_by = raw_.builder.Add(woken_by),
                           .open_site_sent = (header.flags & PERFD_STACK_SENT) != 0,
                           .exiting = (header.flags & PERFD_EXITING) != 0,
                           .gone = (header.flags & PERFD_GONE) != 0,
                           .creator_serial = record.creator_serial,
                           .own_tid = static_cast<int32_t>(record.own_tid)});
+}
+
+// Of threads that have been woken and have yet to run. One that a whole batch has not claimed is of
+// a wait that was not drawn after all.
+void Collector::CarryWakers(const RawBatch& taken) {
+  absl::erase_if(wakers_, [&](const auto& item) {
+    return static_cast<int64_t>(item.second.time_ns) < last_sweep_ns_;
+  });
+  TableImporter import(taken.builder.tables(), raw_.builder);
+  for (auto& [serial, waker] : wakers_) {
+    Observed& observed = waker.observed;
+    for (const FrameId frame : taken.builder.tables().FramesOf(observed.built.stack)) {
+      const auto code = taken.code.find(taken.builder.tables()[frame].module);
+      if (code != taken.code.end()) raw_.code[import(code->first)] = code->second;
+    }
+    observed = {import(observed.thread), {import(observed.built.stack), observed.built.cut}};
+  }
 }
 
 RawBatch Collector::Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts) {
@@ -331,7 +359,7 @@ RawBatch Collector::Take(int64_t sweep_ns, const std::vector<CountedCalls>& coun
   identities_.Reset();
   open_waits_.clear();
   rss_pages_.clear();
-  wakers_.clear();  // of threads that were woken and have yet to run
+  CarryWakers(taken);
 
   // Each sweep finds every living process, so one that two sweeps have missed has gone.
   processes_.Forget(std::exchange(last_sweep_ns_, sweep_ns));

@@ -72,6 +72,11 @@ class Collector {
     Observed observed;  // if it is a thread
   };
 
+  struct OpenWait {
+    SiteId site{};
+    int64_t seen_ns = 0;
+  };
+
   Image& ImageOf(const perfd_header& header, Readiness& readiness);
   const UserStack& UserStackOf(const StackRecord& record, const Image& image, Readiness& readiness);
   std::optional<Observed> Observe(const StackRecord& record, const KernelStack& kernel,
@@ -80,7 +85,8 @@ class Collector {
   bool ConsumeStack(const StackRecord& record, Patience patience);
   Site BlockedSite(const StackRecord& record, const Observed& observed);
   SiteId AddBlockedSite(const Site& site, const perfd_stack& wait, const AddressSpace& space);
-  void AddWaker(const perfd_stack& wait, Site& site);
+  void AddWaker(uint64_t serial, const perfd_wait& wait, Site& site);
+  void CarryWakers(const RawBatch& taken);
   void BlameGilHolder(const perfd_stack& wait, Site& site);
   void AddSample(const perfd_header& header, ThreadId thread, SiteId site, uint64_t time_ns,
                  uint64_t weight_ns);
@@ -109,8 +115,8 @@ class Collector {
   int64_t timer_period_ns_ = 0;
   int64_t last_sweep_ns_ = 0;
   int64_t kernel_names_since_ns_ = 0;
-  absl::flat_hash_map<uint64_t, Waker> wakers_;       // by the woken thread's serial
-  absl::flat_hash_map<uint64_t, SiteId> open_waits_;  // by serial, until its ledger
+  absl::flat_hash_map<uint64_t, Waker> wakers_;         // by the woken thread's serial
+  absl::flat_hash_map<uint64_t, OpenWait> open_waits_;  // by serial, until its ledger
   absl::flat_hash_map<ProcessId, uint64_t> rss_pages_;
   // Where each thread of a script was last seen, by pid and perfd_script.thread_state.
   absl::flat_hash_map<std::pair<uint32_t, uint64_t>, Waker> script_threads_;

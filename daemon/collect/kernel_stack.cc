@@ -38,6 +38,8 @@ constexpr TraitPrefixes kTraitPrefixes[] = {
     {kTimedSleep, "do_nanosleep hrtimer_nanosleep"},
     {kPolling, "do_sys_poll do_select ep_poll"},
     {kPipeWait, "fifo_open wait_for_partner pipe_read pipe_write anon_pipe_"},
+    {kTrap, arch::kTrapEntries},
+    {kTrap, "uprobe_ arch_uprobe_"},
 };
 
 KernelFunction ParseSymbol(std::string_view symbol) {

@@ -29,6 +29,7 @@ enum KernelTrait : uint32_t {
   kTimedSleep = 1 << 13,
   kPolling = 1 << 14,
   kPipeWait = 1 << 15,
+  kTrap = 1 << 16,  // of a breakpoint or a single step, as a uprobe has
 };
 
 uint32_t TraitsOf(std::string_view function);

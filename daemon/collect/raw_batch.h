@@ -32,6 +32,8 @@ struct RawLedger {
   perfd_counters counters{};
   perfd_wait open_wait{};
   SiteId open_site{};           // where it is blocked, in the first ledger of that wait
+  int64_t open_site_ns = 0;     // when it was seen there
+  SiteId woken_by{};            // only a waker, if it has been woken and has yet to run
   bool open_site_sent = false;  // in this ledger or an earlier one
   bool exiting = false;
   bool gone = false;  // nothing more will be heard of it
@@ -72,6 +74,7 @@ struct RawBatch {
   std::vector<Calls> calls;
   std::vector<LateName> late_names;
   std::map<std::string, int64_t> losses;
+  int64_t trap_ns = 0;  // of the running samples, in the traps of our uprobes
   std::vector<std::string> notices;
   std::set<std::string> stalled;
 };

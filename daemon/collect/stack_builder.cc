@@ -8,7 +8,8 @@ namespace perfd {
 
 BuiltStack StackBuilder::Build(const StackRecord& record, const UserStack& user,
                                const KernelStack& kernel, const Image& image) {
-  if (record.Has(PERFD_STACK_LOST)) return {.cut = Cut::kLost};
+  // Its thread's account puts the known stack in its place.
+  if (record.Has(PERFD_STACK_LOST) || record.Has(PERFD_STACK_KNOWN)) return {.cut = Cut::kLost};
   if (record.Has(PERFD_OUTSIDE_SPANS)) return {.cut = Cut::kUnsampled};
   BuiltStack built;
   if (record.Has(PERFD_32_BIT)) built.cut = Cut::kUnsupported;
@@ -35,8 +36,10 @@ BuiltStack StackBuilder::BuildUser(const StackRecord& record, const UserStack& u
   }
   const bool scripted = !script.empty();
   if (scripted && whole && record.head.script.cut != 0) built.cut = Cut::kTooDeep;
+  std::optional<size_t> last_host;
   const auto push_script_of = [&](size_t host) {
     for (; !script.empty() && script.back().host == host; script.pop_back()) {
+      last_host = host;
       built.stack = Push(built.stack, script.back().frame);
     }
   };
@@ -46,6 +49,8 @@ BuiltStack StackBuilder::BuildUser(const StackRecord& record, const UserStack& u
   for (size_t i = frames.size(); i-- > 0; push_script_of(i)) {
     const NativeFrame& frame = frames[i];
     if (frame.mapping->code->anonymous) {
+      // What the script's own frame calls is that script, compiled by its interpreter.
+      if (last_host == i + 1 && whole) continue;
       generated = true;
       built.stack =
           Push(built.stack, jit_.FrameAt(record.head.header, frame.address, raw_.builder));
@@ -66,13 +71,15 @@ StackId StackBuilder::Alone(const Mapping& mapping, uint64_t address) {
   return Push({}, FileFrame(frame, FrameRole::kOrdinary));
 }
 
-// Two files may have one path and no build id, so the serial keeps their rows apart.
+// Two files may have one path, so the serial keeps their rows apart.
 ModuleId StackBuilder::ModuleOf(const std::shared_ptr<Code>& code) {
   ModuleId& id = modules_[code];
   if (id != ModuleId{}) return id;
   TableBuilder& builder = raw_.builder;
   return id = builder.Add(
-             Module{builder.Add(code->path), builder.Add(code->build_id), Naming::kNothing,
+             Module{builder.Add(code->path),
+                    {},
+                    Naming::kNothing,
                     builder.Add(fmt::format("code {} has yet to be named", code->serial))});
 }
 

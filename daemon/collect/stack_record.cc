@@ -12,7 +12,7 @@ StackRecord::StackRecord(std::span<const std::byte> bytes)
     return part;
   };
   const auto take_range = [&](const perfd_range& range) {
-    return StackCopy{range.address, take(range.bytes), range.capped != 0};
+    return StackCopy{range.address, take(range.bytes), range.capped != 0, range.fiber != 0};
   };
   take(sizeof(head));
   const std::span<const std::byte> addresses = take(head.kernel_bytes);
@@ -27,8 +27,11 @@ StackRecord::StackRecord(std::span<const std::byte> bytes)
   std::ranges::copy(head.registers, user.registers.begin());
   user.time_ns = static_cast<int64_t>(head.header.time_ns);
   user.stack = take_range(head.stack);
-  user.interrupted_stack = take_range(head.interrupted_stack);
-  user.interrupted_stack.stack_pointer = head.goroutine_sp;
+  user.other_stack = take_range(head.other_stack);
+  user.other_stack.stack_pointer = head.goroutine_sp;
+  user.other_stack.program_counter = head.goroutine_pc;
+  const auto entry = std::ranges::find(script, PERFD_FRAME_ENTRY, &perfd_script_frame::kind);
+  if (entry != script.end()) user.interpreter_local = entry->value;
 }
 
 }  // namespace perfd

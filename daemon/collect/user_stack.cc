@@ -30,9 +30,9 @@ bool UserStackReader::TryToRead(const StackRecord& record, const Image& image) {
   for (size_t i = 0; i < frames.size(); ++i) {
     const Mapping& mapping = *frames[i].mapping;
     Code& code = *mapping.code;
-    if (code.file == nullptr) {
+    if (code.file == nullptr && !code.anonymous) {
       stack_.readiness = processes_.Update(code);
-      if (code.file != nullptr) return false;
+      if (code.file != nullptr || code.anonymous) return false;
     } else if (miss && miss->file == code.file.get() &&
                miss->offset == mapping.OffsetOf(frames[i].address)) {
       stack_.readiness = miss->readiness;

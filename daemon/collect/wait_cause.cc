@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <filesystem>
 
 #include <fmt/core.h>
 
 #include "base/text.h"
 #include "bpf/futex.h"
 #include "daemon/capture/system_calls.h"
-#include "daemon/collect/kernel_stack.h"
 
 namespace perfd {
 namespace {
@@ -33,11 +33,17 @@ std::string SocketName(const perfd_target& target, std::string_view text) {
                      host.data(), six ? "]" : "", target.port);
 }
 
+// So that a file has one name, however the program spelt it.
+std::string WithoutDots(std::string_view path) {
+  return std::filesystem::path(path).lexically_normal();
+}
+
 std::string FileName(const perfd_target& target, std::string_view text) {
   if (target.file_system_magic == PIPEFS_MAGIC) return fmt::format("pipe:[{}]", target.inode);
   if (target.file_system_magic == ANON_INODE_FS_MAGIC) return std::string(UpToNul(text));
   std::string path;
   for (const std::string_view name : Split(text, '\0')) path.insert(0, name).insert(0, "/");
+  path = WithoutDots(path);
   if (target.kind == PERFD_TARGET_DEEP_FILE) return "..." + path;
   return path.empty() ? "/" : path;
 }
@@ -47,7 +53,7 @@ std::string TargetName(const perfd_target& target, std::string_view text) {
     case PERFD_TARGET_NONE:
       return "";
     case PERFD_TARGET_PATH:
-      return std::string(UpToNul(text));
+      return WithoutDots(UpToNul(text));
     case PERFD_TARGET_SOCKET:
       return SocketName(target, text);
     default:
@@ -124,7 +130,13 @@ WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t
   return cause;
 }
 
-WakerKind KindOfWaker(uint32_t traits, bool in_scope) {
+WakerKind KindOfWaker(const KernelStack& stack, bool in_scope) {
+  // One interrupt can come during another, whose work then has nothing to do with the wake-up.
+  uint32_t traits = stack.traits & kInterruptEntry;
+  for (const KernelFunction* function : stack.functions) {
+    traits |= function->traits;
+    if ((function->traits & (kInterruptEntry | kSoftInterrupt)) != 0) break;
+  }
   const auto has = [traits](uint32_t any_of) { return (traits & any_of) != 0; };
   // A packet sent over loopback is delivered before its sender's system call returns.
   const bool interrupt = has(kInterruptEntry) || (has(kSoftInterrupt) && !has(kLoopback));

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "bpf/records.h"
+#include "daemon/collect/kernel_stack.h"
 #include "proto/model.h"
 
 namespace perfd {
@@ -20,6 +21,6 @@ struct WaitCause {
 WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t traits);
 
 // An interrupt runs on the stack of a bystander, which must not be blamed.
-WakerKind KindOfWaker(uint32_t traits, bool in_scope);
+WakerKind KindOfWaker(const KernelStack& stack, bool in_scope);
 
 }  // namespace perfd

@@ -55,12 +55,16 @@ History::Next History::Append(std::string_view bytes, bool starts_segment, int64
   if (starts_segment) Seal();
   if (!starts_segment && !open_fd_) return Next::kNewSegment;
   const absl::Status stored = Store(bytes, begin_ns, end_ns);
-  if (stored.ok()) return SegmentIsFull() ? Next::kNewSegment : Next::kSameSegment;
+  if (stored.ok()) {
+    lost_since_ns_.reset();
+    return SegmentIsFull() ? Next::kNewSegment : Next::kSameSegment;
+  }
 
   Seal();
+  lost_since_ns_ = lost_since_ns_.value_or(begin_ns);
   const bool full = absl::IsResourceExhausted(stored);
   options_.report(full ? "disk-full" : "write-failed",
-                  fmt::format("history from {} to {} is lost: {}", FormatTime(begin_ns),
+                  fmt::format("history from {} to {} is lost: {}", FormatTime(*lost_since_ns_),
                               FormatTime(end_ns), Message(stored)));
   return Next::kNewSegment;
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -84,6 +85,7 @@ class History {
   int64_t opened_ns_ = 0;
   uint64_t next_number_ = 0;
   int64_t kept_when_full_bytes_ = 0;
+  std::optional<int64_t> lost_since_ns_;  // if the latest batch could not be stored
 
   mutable std::mutex mutex_;
   std::deque<Entry> entries_;

@@ -2,63 +2,36 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
+#include <random>
 
 #include "base/units.h"
 #include "object/client/debug_files.h"
-#include "object/client/naming.h"
 
 namespace perfd {
 namespace {
-
-constexpr size_t kMaxGeneralRuleBytes = 1 << 20;  // in one block
 
 uint64_t NewFileKey() {
   static std::atomic<uint64_t> last = 0;
   return ++last;
 }
 
-bool SameTime(const timespec& a, const timespec& b) {
-  return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+uint64_t DigestSeed() {
+  static const uint64_t kSeed = uint64_t{std::random_device()()} << 32 | std::random_device()();
+  return kSeed;
 }
 
-bool IsSound(const UnwindRule& rule, size_t general_rules) {
-  return rule.kind <= UnwindRule::Kind::kLast && rule.cfa_register < kRegisterCount &&
-         (rule.kind != UnwindRule::Kind::kGeneral ||
-          static_cast<uint32_t>(rule.cfa_offset) < general_rules);
+bool Examine(int fd, int flags, struct statx& status) {
+  return statx(fd, "", AT_EMPTY_PATH | flags, STATX_BASIC_STATS, &status) == 0;
 }
 
-// The memory that the block takes, once it is known to be safe to index with.
-absl::StatusOr<int64_t> CheckBlock(const RuleBlock& block) {
-  bool sound = !block.rows.empty() && block.rows[0].begin == 0 &&
-               std::max(block.rows.size(), block.rules.size()) <= RuleBlock::kBytes + 1 &&
-               std::ranges::is_sorted(block.rows, {}, &RuleBlock::Row::begin);
-  for (const RuleBlock::Row& row : block.rows) sound &= row.rule < block.rules.size();
-  for (const UnwindRule& rule : block.rules) sound &= IsSound(rule, block.general.size());
-  size_t general_bytes = 0;
-  const auto check = [&](const ValueRule& value) {
-    sound &= value.target < kRegisterCount && value.source < kRegisterCount;
-    general_bytes += sizeof value + value.expression.size();
+// `cp -p` can put the time of writing back, but not the time of change. Deleting a file moves that
+// too, and leaves its contents.
+bool IsUnchanged(const struct statx& now, const struct statx& before) {
+  const auto same = [](const statx_timestamp& a, const statx_timestamp& b) {
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
   };
-  for (const GeneralRule& general : block.general) {
-    check(general.cfa);
-    std::ranges::for_each(general.registers, check);
-  }
-  if (!sound || general_bytes > kMaxGeneralRuleBytes) {
-    return absl::DataLossError("its unwind tables are malformed");
-  }
-  return sizeof block + std::span(block.rows).size_bytes() + std::span(block.rules).size_bytes() +
-         general_bytes;
-}
-
-FoundRule RuleInBlock(const std::shared_ptr<const RuleBlock>& block, uint64_t offset) {
-  const auto after =
-      std::ranges::upper_bound(block->rows, offset % RuleBlock::kBytes, {}, &RuleBlock::Row::begin);
-  FoundRule found{.rule = block->rules[std::prev(after)->rule]};
-  if (found.rule.kind == UnwindRule::Kind::kGeneral) {
-    found.general = {block, &block->general[found.rule.cfa_offset]};
-  }
-  return found;
+  return now.stx_size == before.stx_size && same(now.stx_mtime, before.stx_mtime) &&
+         (now.stx_nlink == 0 || same(now.stx_ctime, before.stx_ctime));
 }
 
 }  // namespace
@@ -70,15 +43,18 @@ ObjectFile::ObjectFile(UniqueFd fd, std::string path, std::shared_ptr<UniqueFd> 
       root_(std::move(root)),
       used_ns_(MonotonicNs()),
       helper_key_(id_) {
-  fstat(fd_.get(), &opened_);
-  checked_mtime_ = opened_.st_mtim;
+  Examine(fd_.get(), 0, opened_);
+  checked_ = opened_;
 }
 
 bool ObjectFile::Modified() const {
   struct statx now {};
-  return statx(fd(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE | STATX_MTIME, &now) != 0 ||
-         static_cast<off_t>(now.stx_size) != opened_.st_size ||
-         !SameTime({now.stx_mtime.tv_sec, now.stx_mtime.tv_nsec}, opened_.st_mtim);
+  return !Examine(fd(), AT_STATX_DONT_SYNC, now) || !IsUnchanged(now, opened_);
+}
+
+absl::StatusOr<DescribeRequest::Reply> ObjectFile::Describe(HelperProcess& helper,
+                                                            bool whole) const {
+  return helper.Ask({.key = id_, .fd = fd()}, DescribeRequest{DigestSeed(), whole});
 }
 
 absl::StatusOr<HelperFile> ObjectFile::ForHelper(HelperProcess& helper,
@@ -87,92 +63,24 @@ absl::StatusOr<HelperFile> ObjectFile::ForHelper(HelperProcess& helper,
   HelperFile file{.fd = fd(), .find = [this, debug_dirs](const FileQuery& query) {
                     return FindDebugFile(query, path_, root_ ? root_->get() : -1, debug_dirs);
                   }};
-  struct stat now {};
-  if (fstat(fd(), &now) != 0) return ErrnoError("cannot examine it");
+  struct statx now {};
+  if (!Examine(fd(), 0, now)) return ErrnoError("cannot examine it");
   {
     const std::lock_guard lock(mutex_);
     file.key = helper_key_;
-    if (SameTime(now.st_mtim, checked_mtime_) && now.st_size == opened_.st_size) return file;
+    if (IsUnchanged(now, checked_)) return file;
   }
   file.key = NewFileKey();
-  const auto described = helper.Ask(file, DescribeRequest{});
+  const auto described = helper.Ask(file, DescribeRequest{DigestSeed()});
   if (absl::IsDeadlineExceeded(described.status())) return described.status();
-  if (build_id_.empty() || now.st_size != opened_.st_size || !described.ok() ||
-      described->build_id != build_id_) {
+  if (now.stx_size != opened_.stx_size || !described.ok() ||
+      described->digest != described_.digest) {
     return absl::FailedPreconditionError("it was overwritten after it ran");
   }
   const std::lock_guard lock(mutex_);
-  checked_mtime_ = now.st_mtim;
+  checked_ = now;
   helper_key_ = file.key;
   return file;
-}
-
-std::optional<FoundRule> ObjectFile::CachedRule(uint64_t offset) {
-  const std::lock_guard lock(mutex_);
-  if (const auto block = blocks_.find(offset / RuleBlock::kBytes); block != blocks_.end()) {
-    FoundRule found = RuleInBlock(block->second, offset);
-    if (found.rule.kind != UnwindRule::Kind::kNone) return found;
-  }
-  const auto inferred = inferred_.find(offset);
-  if (inferred == inferred_.end()) return std::nullopt;
-  return FoundRule{.rule = inferred->second};
-}
-
-absl::StatusOr<FoundRule> ObjectFile::FetchRule(HelperProcess& helper, const HelperFile& self,
-                                                uint64_t offset, bool in_caller) {
-  const uint64_t number = offset / RuleBlock::kBytes;
-  std::unique_lock lock(mutex_);
-  if (!blocks_.contains(number)) {
-    lock.unlock();
-    PERFD_ASSIGN(RuleBlock fetched, helper.Ask(self, RulesRequest{number}));
-    PERFD_ASSIGN(const int64_t bytes, CheckBlock(fetched));
-    const auto block = std::make_shared<const RuleBlock>(std::move(fetched));
-    lock.lock();
-    if (blocks_.emplace(number, block).second) {
-      cached_.rules += std::ssize(block->rows);
-      cached_.rule_bytes += bytes;
-    }
-  }
-  FoundRule found = RuleInBlock(blocks_[number], offset);
-  if (found.rule.kind != UnwindRule::Kind::kNone) return found;
-
-  lock.unlock();
-  PERFD_ASSIGN(found.rule, helper.Ask(self, InferRuleRequest{offset + in_caller, in_caller}));
-  if (!IsSound(found.rule, 0)) return absl::DataLossError("the helper's answer is malformed");
-  lock.lock();
-  if (inferred_.emplace(offset, found.rule).second) {
-    ++cached_.rules;
-    cached_.rule_bytes += 2 * sizeof(decltype(inferred_)::value_type);
-  }
-  return found;
-}
-
-bool ObjectFile::CachedNames(std::span<const uint64_t> offsets, ObjectNames& names,
-                             std::vector<uint64_t>& missing) {
-  const std::lock_guard lock(mutex_);
-  names.locations.resize(offsets.size());
-  for (size_t i = 0; i < offsets.size(); ++i) {
-    if (const auto known = names_.find(offsets[i]); known != names_.end()) {
-      names.locations[i] = known->second;
-    } else {
-      missing.push_back(offsets[i]);
-    }
-  }
-  return missing.empty() && !names_.empty();
-}
-
-// Only complete names are kept. The others are cheap, and improve once a debug file is installed.
-void ObjectFile::KeepNames(std::span<const uint64_t> offsets, const ObjectNames& names) {
-  if (names.naming != Naming::kLines || !names.advice.empty()) return;
-  const std::lock_guard lock(mutex_);
-  for (size_t i = 0; i < offsets.size(); ++i) {
-    if (!names_.emplace(offsets[i], names.locations[i]).second) continue;
-    ++cached_.names;
-    cached_.name_bytes += 2 * sizeof(decltype(names_)::value_type);
-    for (const SourceFrame& frame : names.locations[i].frames) {
-      cached_.name_bytes += sizeof frame + frame.function.size() + frame.file.size();
-    }
-  }
 }
 
 absl::Status ObjectFile::Fail(absl::Status& remembered, const absl::Status& failure) {
@@ -184,24 +92,6 @@ absl::Status ObjectFile::Fail(absl::Status& remembered, const absl::Status& fail
 absl::Status ObjectFile::Failure(const absl::Status& remembered) {
   const std::lock_guard lock(mutex_);
   return remembered;
-}
-
-ObjectFile::Cached ObjectFile::cached() {
-  const std::lock_guard lock(mutex_);
-  return cached_;
-}
-
-void ObjectFile::DropRules() {
-  const std::lock_guard lock(mutex_);
-  decltype(blocks_)().swap(blocks_);
-  decltype(inferred_)().swap(inferred_);
-  cached_.rules = cached_.rule_bytes = 0;
-}
-
-void ObjectFile::DropNames() {
-  const std::lock_guard lock(mutex_);
-  decltype(names_)().swap(names_);
-  cached_.names = cached_.name_bytes = 0;
 }
 
 }  // namespace perfd

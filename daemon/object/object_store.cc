@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -26,10 +27,7 @@ constexpr int64_t kMaxNameBytes = 3 << 20;
 // keeps a deleted file's space and a mount busy.
 constexpr size_t kMaxUnheldFiles = 128;
 constexpr int64_t kUnheldLifetimeNs = kMinute;
-
-FileIdentity LookupKey(const FileIdentity& identity) {
-  return identity.build_id.empty() ? identity : FileIdentity{.build_id = identity.build_id};
-}
+constexpr uint64_t kLargestTwinBytes = 256 << 20;
 
 // The helper needs a file, and the vDSO is only memory. Its section headers come last.
 UniqueFd CopyOfVdso() {
@@ -88,7 +86,9 @@ struct ObjectStore::Impl {
       }
     }
     std::erase_if(files, [](const Entry& entry) { return entry.file == nullptr; });
-    std::erase_if(roots, [](const auto& entry) { return entry.second.expired(); });
+    const auto expired = [](const auto& entry) { return entry.second.expired(); };
+    std::erase_if(roots, expired);
+    std::erase_if(caches, expired);
   }
 
   struct Entry {
@@ -107,7 +107,10 @@ struct ObjectStore::Impl {
 
   mutable std::mutex mutex;
   std::vector<Entry> files;
-  std::map<FileIdentity, ObjectFile*> index;                               // of `files`
+  std::map<FileIdentity, ObjectFile*> index;  // of `files`
+  // By the file's owner, its size, whether the digest is of all of it, and the digest. With the
+  // owner, one user's file never answers for another's.
+  std::map<std::tuple<uint32_t, uint64_t, bool, uint64_t>, std::weak_ptr<AnswerCache>> caches;
   std::map<std::pair<uint64_t, uint64_t>, std::weak_ptr<UniqueFd>> roots;  // by mount and inode
 };
 
@@ -140,7 +143,7 @@ std::shared_ptr<ObjectFile> ObjectStore::Find(const FileIdentity& identity) {
   std::shared_ptr<ObjectFile> file;
   {
     const std::lock_guard lock(impl_->mutex);
-    const auto known = impl_->index.find(LookupKey(identity));
+    const auto known = impl_->index.find(identity);
     if (known != impl_->index.end()) file = known->second->shared_from_this();
   }
   if (!file || impl_->workers.IsStalled(file->subject().key) || file->Modified()) return nullptr;
@@ -151,28 +154,40 @@ std::shared_ptr<ObjectFile> ObjectStore::Find(const FileIdentity& identity) {
 std::shared_ptr<ObjectFile> ObjectStore::Add(const FileIdentity& identity, UniqueFd fd,
                                              const std::string& path, int root) {
   auto file = std::make_shared<ObjectFile>(std::move(fd), path, impl_->ShareRoot(root));
-  const auto described = impl_->rules.Use([&](HelperProcess& helper) {
-    return helper.Ask({.key = file->id(), .fd = file->fd()}, DescribeRequest{});
-  });
-  if (!described.ok()) {
-    file->names_failure_ = file->Fail(file->rules_failure_, described.status());
-  } else if (IsBuildId(described->build_id)) {
-    file->build_id_ = described->build_id;
-  }
-  if (!identity.build_id.empty() && identity.build_id != file->build_id_) return nullptr;
-
-  // A larger file of the same build is the one that was not stripped.
-  const FileIdentity by_build_id{.build_id = file->build_id_};
-  std::shared_ptr<ObjectFile> twin = file->build_id_.empty() ? nullptr : Find(by_build_id);
-  const std::lock_guard lock(impl_->mutex);
-  if (twin && twin->opened_.st_size >= file->opened_.st_size) {
-    file.swap(twin);  // so that ours is closed after the lock is released
+  auto described =
+      impl_->rules.Use([&](HelperProcess& helper) { return file->Describe(helper, false); });
+  if (described.ok()) {
+    file->described_ = *std::move(described);
+    if (!IsBuildId(file->build_id())) file->described_.build_id.clear();
+    ShareWithTwin(*file);
   } else {
-    impl_->files.push_back({file});
+    file->names_failure_ = file->Fail(file->rules_failure_, described.status());
   }
-  if (!file->build_id_.empty()) impl_->index[by_build_id] = file.get();
-  if (identity.inode != 0) impl_->index[LookupKey(identity)] = file.get();
+  const std::lock_guard lock(impl_->mutex);
+  impl_->files.push_back({file});
+  if (identity.inode != 0) impl_->index[identity] = file.get();
   return file;
+}
+
+// Containers bring many copies of one library. Only a file that looks like an earlier one is read
+// whole, and that earlier one never is, since it may have stalled. So the first copy shares
+// nothing.
+void ObjectStore::ShareWithTwin(ObjectFile& file) {
+  const auto find_or_add = [&](bool whole, uint64_t digest) {
+    const std::lock_guard lock(impl_->mutex);
+    std::weak_ptr<AnswerCache>& known =
+        impl_->caches[{file.opened_.stx_uid, file.opened_.stx_size, whole, digest}];
+    std::shared_ptr<AnswerCache> cache = known.lock();
+    if (!cache) known = cache = file.answers_;
+    return cache;
+  };
+  if (file.opened_.stx_size > kLargestTwinBytes ||
+      find_or_add(false, file.described_.digest) == file.answers_) {
+    return;
+  }
+  const auto whole =
+      impl_->rules.Use([&](HelperProcess& helper) { return file.Describe(helper, true); });
+  if (whole.ok()) file.answers_ = find_or_add(true, whole->digest);
 }
 
 std::shared_ptr<ObjectFile> ObjectStore::Vdso() {
@@ -195,7 +210,7 @@ HelperPool& ObjectStore::helpers(Lane lane) {
 ObjectNames ObjectStore::Name(ObjectFile& file, std::span<const uint64_t> offsets) {
   ObjectNames names{.build_id = file.build_id(), .naming = Naming::kLines};
   std::vector<uint64_t> missing;
-  if (file.CachedNames(offsets, names, missing)) return names;
+  if (file.answers_->FindNames(offsets, names, missing)) return names;
 
   auto found = impl_->names.Use([&](HelperProcess& helper) -> absl::StatusOr<ObjectNames> {
     PERFD_ASSIGN(const HelperFile subject, ForHelper(Lane::kNames, helper, file));
@@ -206,7 +221,7 @@ ObjectNames ObjectStore::Name(ObjectFile& file, std::span<const uint64_t> offset
     names.advice = Message(file.Fail(file.names_failure_, found.status()));
     return names;
   }
-  file.KeepNames(missing, *found);
+  file.answers_->KeepNames(missing, *found);
   for (size_t i = 0, next = 0; next < missing.size(); ++i) {
     if (offsets[i] == missing[next]) names.locations[i] = std::move(found->locations[next++]);
   }
@@ -217,7 +232,7 @@ ObjectNames ObjectStore::Name(ObjectFile& file, std::span<const uint64_t> offset
 
 std::optional<absl::StatusOr<FoundRule>> ObjectStore::KnownRuleAt(ObjectFile& file,
                                                                   uint64_t offset) {
-  if (std::optional<FoundRule> cached = file.CachedRule(offset)) return *std::move(cached);
+  if (std::optional<FoundRule> cached = file.answers_->FindRule(offset)) return *std::move(cached);
   if (absl::Status failure = file.Failure(file.rules_failure_); !failure.ok()) return failure;
   return std::nullopt;
 }
@@ -226,7 +241,7 @@ absl::StatusOr<FoundRule> ObjectStore::RuleAt(ObjectFile& file, uint64_t offset,
   if (auto known = KnownRuleAt(file, offset)) return *std::move(known);
   auto found = impl_->rules.Use([&](HelperProcess& helper) -> absl::StatusOr<FoundRule> {
     PERFD_ASSIGN(const HelperFile subject, ForHelper(Lane::kRules, helper, file));
-    return file.FetchRule(helper, subject, offset, in_caller);
+    return file.answers_->FetchRule(helper, subject, offset, in_caller);
   });
   if (!found.ok()) return file.Fail(file.rules_failure_, found.status());
   return found;
@@ -245,10 +260,12 @@ void ObjectStore::Trim() {
   impl_->ReleaseUnheldFiles();
   int64_t rule_bytes = 0;
   int64_t name_bytes = 0;
+  std::set<const void*> counted;
   for (const Impl::Entry& entry : impl_->files) {  // the most recently used first
-    const ObjectFile::Cached cached = entry.file->cached();
-    if ((rule_bytes += cached.rule_bytes) > kMaxRuleBytes) entry.file->DropRules();
-    if ((name_bytes += cached.name_bytes) > kMaxNameBytes) entry.file->DropNames();
+    if (!counted.insert(entry.file->answers_.get()).second) continue;
+    const AnswerCache::Size cached = entry.file->answers_->size();
+    if ((rule_bytes += cached.rule_bytes) > kMaxRuleBytes) entry.file->answers_->DropRules();
+    if ((name_bytes += cached.name_bytes) > kMaxNameBytes) entry.file->answers_->DropNames();
   }
 }
 
@@ -261,8 +278,10 @@ ObjectStore::Stats ObjectStore::stats() const {
   }
   const std::lock_guard lock(impl_->mutex);
   stats.files = std::ssize(impl_->files);
+  std::set<const void*> counted;
   for (const Impl::Entry& entry : impl_->files) {
-    const ObjectFile::Cached cached = entry.file->cached();
+    if (!counted.insert(entry.file->answers_.get()).second) continue;
+    const AnswerCache::Size cached = entry.file->answers_->size();
     stats.cached_rules += cached.rules;
     stats.cached_names += cached.names;
   }

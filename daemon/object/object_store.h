@@ -17,10 +17,9 @@
 
 namespace perfd {
 
-// Which file a mapping is of, as the kernel reports it: by build id if it could read one, or else
-// by device and inode.
+// Which file a mapping is of, as the kernel reports it. A build id would not do: some build systems
+// give every program the same one, and tools that edit a program keep it.
 struct FileIdentity {
-  std::string build_id;  // lower-case hexadecimal
   uint64_t device = 0;
   uint64_t inode = 0;
   // The inode's, since a deleted file's number is used again; 0 if unknown.
@@ -61,13 +60,11 @@ class ObjectStore {
   std::shared_ptr<ObjectStore> Share() const;
   Workers& workers() const;
 
-  // The file if it is known already and has not stalled, or null.
+  // The file if it is known already, has not changed and has not stalled, or null.
   std::shared_ptr<ObjectFile> Find(const FileIdentity& identity);
 
-  // Adopts a readable regular file. Null if `identity` has a build id and the file has another.
-  // A file with the build id of one known already gives that one. `path` is the file's name to the
-  // process, and `root` that process's root directory (or -1), under which debug files are looked
-  // for as well as under ours.
+  // Adopts a readable regular file. `path` is the file's name to the process, and `root` that
+  // process's root directory (or -1), under which debug files are looked for as well as under ours.
   std::shared_ptr<ObjectFile> Add(const FileIdentity& identity, UniqueFd fd,
                                   const std::string& path, int root);
 
@@ -121,6 +118,7 @@ class ObjectStore {
     });
   }
   HelperPool& helpers(Lane lane);
+  void ShareWithTwin(ObjectFile& file);
   absl::StatusOr<HelperFile> ForHelper(Lane lane, HelperProcess& helper, ObjectFile& file);
 
   std::shared_ptr<Impl> impl_;

@@ -15,9 +15,8 @@ class ObjectFile;
 // What is mapped. Processes that map the same file by the same name share one.
 struct Code {
   std::string path;                  // as the process knows it
-  std::string build_id;              // if the kernel gave it
   std::shared_ptr<ObjectFile> file;  // null if anonymous or not open; once set, it stays
-  bool anonymous = false;            // JIT code
+  bool anonymous = false;            // JIT code, which may be in a file that is no program
   uint64_t serial = 0;               // unlike its address, never used again in this capture
 };
 

@@ -1,90 +1,38 @@
 #include "daemon/process/code_finder.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "daemon/process/rooted.h"
+#include "daemon/object/object_file.h"
 
 namespace perfd {
-namespace {
 
-constexpr std::string_view kDeleted = " (deleted)";
-constexpr std::string_view kVdso = "[vdso]";
-
-bool IsAnonymous(std::string_view path) {
-  return !path.starts_with('/') || path == "//anon" || path == "/dev/zero" ||
-         path == "/anon_hugepage";
-}
-
-// A build id is checked by the store. The device is not compared: overlayfs and btrfs report one
-// for a mapping and another for the file.
-bool MayBeTheFile(const UniqueFd& fd, const FileIdentity& identity) {
-  struct stat status {};
-  return fd && (!identity.build_id.empty() ||
-                (fstat(fd.get(), &status) == 0 && status.st_ino == identity.inode));
-}
-
-std::shared_ptr<ObjectFile> OpenMappedFile(ObjectStore& objects, const CodeFinder::Lead& lead,
-                                           const std::string& path) {
-  if (path == kVdso) return objects.Vdso();
+std::shared_ptr<Code> CodeFinder::Find(FileLead lead) {
   const MappedRange& range = lead.range;
-  if (auto file = objects.Find(range.identity)) return file;
-
-  // The process may have mapped something else there by now, so this is checked like any other.
-  const std::string link =
-      fmt::format("/proc/{}/map_files/{:x}-{:x}", lead.tid, range.start, range.end);
-  UniqueFd mapped = ReopenRegular(UniqueFd(open(link.c_str(), O_PATH | O_CLOEXEC)));
-  for (const int32_t pid : {lead.tid, lead.relative_pid, getpid()}) {
-    const UniqueFd root = OpenRoot(pid);
-    const auto adopt = [&](UniqueFd fd) -> std::shared_ptr<ObjectFile> {
-      if (!MayBeTheFile(fd, range.identity)) return nullptr;
-      return objects.Add(range.identity, std::move(fd), path, root.get());
-    };
-    if (auto file = adopt(std::exchange(mapped, {}))) return file;
-    if (auto file = adopt(OpenRegularUnder(root, path))) return file;
-  }
-  return nullptr;
-}
-
-}  // namespace
-
-std::shared_ptr<Code> CodeFinder::Find(const MappedRange& range, int32_t tid,
-                                       int32_t relative_pid) {
-  std::string path = range.path;
-  if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
-  const bool vdso = path == kVdso;
-  const bool anonymous = !vdso && IsAnonymous(path);
-  if (anonymous) path = "[jit]";
-
-  Entry& entry = known_[{vdso || anonymous ? FileIdentity{} : range.identity, path}];
+  const bool anonymous = range.is_anonymous();
+  std::string path(anonymous ? "[jit]" : range.file_path());
+  Entry& entry = known_[{anonymous ? FileIdentity{} : range.identity, path}];
   entry.used_ns = MonotonicNs();
-  if (entry.code != nullptr) {
-    if (Update(*entry.code).progress != Progress::kDone) {
-      openings_[entry.code->serial].next = {range, tid, relative_pid};
-      return entry.code;
+  if (const std::shared_ptr<Code>& code = entry.code) {
+    if (Update(*code).progress != Progress::kDone) {
+      openings_[code->serial].next = std::move(lead);
+      return code;
     }
-    if (anonymous || entry.code->file != nullptr) return entry.code;
+    if (code->anonymous || (code->file != nullptr && !code->file->Modified())) return code;
   }
   // Code that could not be opened has been named as such, so another try is other code.
-  entry.code = std::make_shared<Code>(
-      Code{std::move(path), range.identity.build_id, nullptr, anonymous, ++last_serial_});
-  if (!anonymous) Open(*entry.code, {range, tid, relative_pid});
+  entry.code = std::make_shared<Code>(Code{std::move(path), nullptr, anonymous, ++last_serial_});
+  if (!anonymous) Open(*entry.code, std::move(lead));
   return entry.code;
 }
 
-void CodeFinder::Open(const Code& code, Lead lead) {
+void CodeFinder::Open(const Code& code, FileLead lead) {
   const FileIdentity& identity = lead.range.identity;
-  Subject subject{fmt::format("mapping {} {} {} {}", identity.build_id, identity.device,
-                              identity.inode, code.path),
+  Subject subject{fmt::format("mapping {} {} {}", identity.device, identity.inode, code.path),
                   code.path};
-  openings_[code.serial] = {
-      background_.Run(std::move(subject), Lane::kOpening,
-                      [lead = std::move(lead), path = code.path](ObjectStore& objects) {
-                        return OpenMappedFile(objects, lead, path);
-                      })};
+  openings_[code.serial] = {background_.Run(
+      std::move(subject), Lane::kOpening,
+      [lead = std::move(lead)](ObjectStore& objects) { return OpenMappedFile(objects, lead); })};
 }
 
 Readiness CodeFinder::Update(Code& code) {
@@ -92,10 +40,11 @@ Readiness CodeFinder::Update(Code& code) {
   for (auto it = openings_.find(code.serial);
        it != openings_.end() && readiness.Check(it->second.file);
        it = openings_.find(code.serial)) {
-    code.file = it->second.file.result();
-    std::optional<Lead> next = std::move(it->second.next);
+    code.file = it->second.file.result().file;
+    code.anonymous = it->second.file.result().generated;
+    std::optional<FileLead> next = std::move(it->second.next);
     openings_.erase(it);
-    if (code.file == nullptr && next) Open(code, *std::move(next));
+    if (code.file == nullptr && !code.anonymous && next) Open(code, *std::move(next));
   }
   return readiness;
 }

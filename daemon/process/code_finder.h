@@ -12,7 +12,7 @@
 
 #include "daemon/object/background.h"
 #include "daemon/process/address_space.h"
-#include "daemon/process/events.h"
+#include "daemon/process/mapped_file.h"
 
 namespace perfd {
 
@@ -21,22 +21,14 @@ class CodeFinder {
   // `background` must outlive this.
   explicit CodeFinder(Background& background) : background_(background) {}
 
-  // Never null, but its file may come later. `tid` mapped the range. `relative_pid` is a process
-  // that probably shares its root directory and may outlive it.
-  std::shared_ptr<Code> Find(const MappedRange& range, int32_t tid, int32_t relative_pid);
+  // Never null, but its file may come later.
+  std::shared_ptr<Code> Find(FileLead lead);
 
-  // Gives the code its file, if that has been opened by now.
+  // Gives the code its file, or finds it anonymous, if the file has been opened by now.
   Readiness Update(Code& code);
 
   // Forgets code that nothing maps and that has not been asked for since `before_ns`.
   void Forget(int64_t before_ns);
-
-  // Where to look for a file.
-  struct Lead {
-    MappedRange range;
-    int32_t tid = 0;
-    int32_t relative_pid = 0;
-  };
 
  private:
   struct Entry {
@@ -44,11 +36,11 @@ class CodeFinder {
     int64_t used_ns = 0;
   };
   struct Opening {
-    Pending<std::shared_ptr<ObjectFile>> file;
-    std::optional<Lead> next;  // from a later process, in case the first has gone
+    Pending<MappedFile> file;
+    std::optional<FileLead> next;  // from a later process, in case the first has gone
   };
 
-  void Open(const Code& code, Lead lead);
+  void Open(const Code& code, FileLead lead);
 
   Background& background_;
   std::map<std::pair<FileIdentity, std::string>, Entry> known_;

@@ -19,20 +19,33 @@ uint64_t TakeNumber(std::string_view& text, int base) {
 
 }  // namespace
 
+std::string_view MappedRange::file_path() const {
+  constexpr std::string_view kDeleted = " (deleted)";
+  return std::string_view(path).substr(
+      0, path.size() - (path.ends_with(kDeleted) ? kDeleted.size() : 0));
+}
+
+bool MappedRange::is_anonymous() const {
+  const std::string_view name = file_path();
+  return !is_vdso() && (!name.starts_with('/') || name == "//anon" || name == "/dev/zero" ||
+                        name == "/anon_hugepage");
+}
+
 std::vector<MappedRange> ParseMaps(std::string_view text) {
   std::vector<MappedRange> ranges;
   for (std::string_view line : Split(text, '\n')) {
     MappedRange range;
     range.start = TakeNumber(line, 16);
     range.end = TakeNumber(line, 16);
-    if (line.size() < 5 || line[2] != 'x') continue;
+    if (line.size() < 5) continue;
+    range.executable = line[2] == 'x';
     line.remove_prefix(5);
     range.file_offset = TakeNumber(line, 16);
     const uint64_t major = TakeNumber(line, 16);
     range.identity.device = makedev(major, TakeNumber(line, 16));
     range.identity.inode = TakeNumber(line, 10);
     range.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
-    ranges.push_back(std::move(range));
+    if (range.executable || !range.is_anonymous()) ranges.push_back(std::move(range));
   }
   return ranges;
 }

@@ -11,11 +11,16 @@
 namespace perfd {
 
 struct MappedRange {
+  bool is_vdso() const { return path == "[vdso]"; }
+  bool is_anonymous() const;
+  std::string_view file_path() const;  // without " (deleted)"
+
   uint64_t start = 0;
   uint64_t end = 0;
   uint64_t file_offset = 0;
   FileIdentity identity;
   std::string path;  // or "[vdso]", "//anon" and the like
+  bool executable = true;
 };
 
 struct ProcessEvent {
@@ -28,7 +33,7 @@ struct ProcessEvent {
   MappedRange range;       // kMap
 };
 
-// The executable ranges in the text of /proc/PID/maps.
+// The ranges of code and of files in the text of /proc/PID/maps.
 std::vector<MappedRange> ParseMaps(std::string_view text);
 
 // The field `startstack` of /proc/PID/stat, or 0.

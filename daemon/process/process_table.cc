@@ -10,6 +10,12 @@ namespace {
 // Code outlives its processes by this much, so that a program run over and over is named once.
 constexpr int64_t kCodeLingerNs = 20 * kSecond;
 
+// A library may have been unloaded to make room for a JIT's code, but the program itself never is.
+bool IsMovedText(const ProcessEvent& event, const Image& image) {
+  const Mapping* old = image.space.Find(event.range.start, event.time_ns);
+  return event.range.is_anonymous() && old != nullptr && old->code->path == image.executable;
+}
+
 }  // namespace
 
 Image& ProcessTable::At(int32_t pid, int64_t time_ns) {
@@ -39,7 +45,7 @@ void ProcessTable::Apply(const ProcessEvent& event) {
     images_[event.pid].push_back(std::move(next));
   } else if (image.known) {
     if (image.executable.empty()) image.executable = event.range.path;  // exec maps it first
-    AddRange(image, event.range, event.tid, event.time_ns);
+    if (!IsMovedText(event, image)) AddRange(image, event.range, event.tid, event.time_ns);
   }
 }
 
@@ -66,7 +72,7 @@ void ProcessTable::Fork(const ProcessEvent& event) {
 
 void ProcessTable::AddRange(Image& image, const MappedRange& range, int32_t tid, int64_t time_ns) {
   image.space.Add({range.start, range.end, range.file_offset,
-                   finder_.Find(range, tid, image.parent_pid), time_ns});
+                   finder_.Find({range, tid, image.parent_pid, time_ns}), time_ns});
 }
 
 Image& ProcessTable::Find(const Seen& seen) {
@@ -95,9 +101,9 @@ void ProcessTable::AskForSnapshot(Image& image, const Seen& seen) {
   const int32_t parent_pid = image.space.empty() ? seen.parent_pid : 0;
   image.snapshot_asked_ns = MonotonicNs();
   const auto read = [tid = seen.tid, parent_pid, start_stack = seen.start_stack,
-                     commands = commands_](ObjectStore&) {
-    std::optional<ProcessSnapshot> own = ReadSnapshot(tid, start_stack, commands);
-    return own || parent_pid == 0 ? own : ReadSnapshot(parent_pid, start_stack, commands);
+                     commands = commands_](ObjectStore& objects) {
+    std::optional<ProcessSnapshot> own = ReadSnapshot(objects, tid, start_stack, commands);
+    return own || parent_pid == 0 ? own : ReadSnapshot(objects, parent_pid, start_stack, commands);
   };
   image.snapshot = background_.Run(ProcessSubject(seen.pid, seen.name), Lane::kOpening, read);
 }

@@ -12,6 +12,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "bpf/records.h"
+#include "daemon/object/object_file.h"
+#include "daemon/process/mapped_file.h"
+#include "daemon/process/moved_text.h"
 
 namespace perfd {
 namespace {
@@ -48,13 +51,19 @@ std::string CommandLineOf(std::string_view arguments) {
   return ShellLine(words) + (cut ? "…" : "");
 }
 
-std::optional<ProcessSnapshot> ReadSnapshot(int32_t tid, uint64_t start_stack, bool with_command) {
+std::optional<ProcessSnapshot> ReadSnapshot(ObjectStore& objects, int32_t tid, uint64_t start_stack,
+                                            bool with_command) {
   if (!StillRuns(tid, start_stack)) return std::nullopt;
   const std::string maps = ReadFile(fmt::format("/proc/{}/maps", tid)).value_or("");
   std::string executable = LinkOf(tid, "exe");
   Arguments command = with_command ? ReadCommand(tid) : Arguments{};
   if (maps.empty() || !StillRuns(tid, start_stack)) return std::nullopt;
-  return ProcessSnapshot{tid, std::move(executable), ParseMaps(maps), std::move(command)};
+  const auto segments_of = [&](const MappedRange& range) {
+    const std::shared_ptr<ObjectFile> file = OpenMappedFile(objects, {range, tid}).file;
+    return file ? file->segments() : std::vector<LoadSegment>();
+  };
+  return ProcessSnapshot{tid, std::move(executable), CodeRanges(ParseMaps(maps), segments_of),
+                         std::move(command)};
 }
 
 // The kernel takes the lock to find that nothing is mapped there.

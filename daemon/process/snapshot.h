@@ -27,7 +27,8 @@ struct ProcessSnapshot {
 };
 
 // Nothing unless the thread still runs the exec whose main stack begins at `start_stack`.
-std::optional<ProcessSnapshot> ReadSnapshot(int32_t tid, uint64_t start_stack, bool with_command);
+std::optional<ProcessSnapshot> ReadSnapshot(ObjectStore& objects, int32_t tid, uint64_t start_stack,
+                                            bool with_command);
 
 // Returns once the process's address space can be locked for reading. It reads nothing.
 void AwaitAddressSpace(int32_t tid);

@@ -85,6 +85,8 @@ void Captures::Describe(pb::DaemonStatus& status) const {
     out.set_threads(stats.threads);
     out.set_stream_bytes(stats.bytes);
     out.set_cost_ns(stats.total_cost_ns);
+    out.set_capacity_ns(stats.total_capacity_ns);
+    out.set_worst_shedding(Index(stats.worst_shedding));
     out.mutable_losses()->insert(health.losses.begin(), health.losses.end());
   }
 }

@@ -65,11 +65,12 @@ absl::Status Publisher::Deliver(ClosedWindow closed, ThreadCost& thread_cost) {
                 .capacity_ns = (closed.end_ns - closed.begin_ns) * OnlineCpus(),
                 .shedding = closed.shedding,
                 .losses = std::move(closed.raw.losses),
-                .wakeups_logged = closed.raw.wakeups.whole};
+                .wakeups_logged = closed.raw.wakeups.whole,
+                .trap_ns = closed.raw.trap_ns};
   Batch batch = batcher_.Prepare(std::move(closed.raw), sampling, closed.last);
   thread_cost.Charge();
   const int64_t cost_ns = closed.probe_cost_ns + cost_.daemon_ns + cost_.helper_ns();
-  health.cost_ns = cost_ns - std::exchange(reported_cost_ns_, cost_ns);
+  health.cost_ns = cost_ns - std::exchange(reported_cost_ns_, cost_ns) + health.trap_ns;
   batch.begin_ns = closed.begin_ns;
   batch.end_ns = closed.end_ns;
   batch.health = std::move(health);
@@ -94,6 +95,8 @@ void Publisher::Count(const Batch& batch) {
   stats_.samples += static_cast<int64_t>(batch.samples.size());
   stats_.threads = static_cast<int64_t>(batch.ledgers.size());
   stats_.total_cost_ns += batch.health.cost_ns;
+  stats_.total_capacity_ns += batch.health.capacity_ns;
+  stats_.worst_shedding = std::max(stats_.worst_shedding, batch.health.shedding);
   const std::map<std::string, int64_t> earlier = std::move(stats_.latest.losses);
   stats_.latest = batch.health;
   for (const auto& [cause, count] : earlier) stats_.latest.losses[cause] += count;

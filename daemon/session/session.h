@@ -36,7 +36,10 @@ class Session {
     int64_t threads = 0;  // in the latest batch
     int64_t bytes = 0;
     Health latest;  // the latest batch's, but with the losses of the whole session
+    // Of the whole session, as a report of it has them.
     int64_t total_cost_ns = 0;
+    int64_t total_capacity_ns = 0;
+    Shedding worst_shedding{};
   };
 
   // Returns once sampling has begun. An error is one line with the cause and the remedy.

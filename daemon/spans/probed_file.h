@@ -1,29 +1,18 @@
-// Opens the very file that a process runs, for uprobes to be put in. Neither function waits for a
-// file that has stalled.
+// The file that a process runs, for uprobes to be put in. A uprobe belongs to an inode.
 #pragma once
 
 #include <memory>
 #include <string>
 
 #include "daemon/object/background.h"
-#include "daemon/process/address_space.h"
 
 namespace perfd {
 
-// A uprobe belongs to an inode, and the store may know the same contents by another.
-struct ProbedFile {
-  std::shared_ptr<ObjectFile> file;
-  UniqueFd inode;
-};
+// A file that the process is about to run. Null if there is none, or it has stalled.
+std::shared_ptr<ObjectFile> OpenExpected(Background& background, int32_t pid,
+                                         const std::string& path);
 
-// A file that the process is about to run. Empty if there is none.
-ProbedFile OpenExpected(Background& background, int32_t pid, const std::string& path);
-
-// The inode behind a mapping whose code has a file. Empty unless it has the same contents: a wrong
-// file would get breakpoints in the middle of its instructions.
-UniqueFd OpenMapped(Background& background, int32_t pid, const Mapping& mapping);
-
-// The same for two files with the same contents.
-std::string ContentsKey(const ObjectFile& file);
+// The same for every opening of one inode.
+std::string InodeKey(const ObjectFile& file);
 
 }  // namespace perfd

@@ -118,15 +118,15 @@ void Tracer::Run() {
 
 void Tracer::Probe(const Request& request, bool late) {
   const Code& code = *request.mapping.code;
-  ProbedFile probed{code.file};
-  if (probed.file == nullptr) probed = OpenExpected(background_, request.pid, code.path);
-  if (probed.file == nullptr) return;
-  const ProbePlan& plan = planner_.PlanFor(*probed.file);
+  const std::shared_ptr<ObjectFile> file =
+      code.file ? code.file : OpenExpected(background_, request.pid, code.path);
+  if (file == nullptr) return;
+  const ProbePlan& plan = planner_.PlanFor(*file);
   if (plan.empty()) return;
 
-  const std::string contents = ContentsKey(*probed.file);
-  if (!late) probed_in_time_.emplace(request.pid, contents);
-  if (Means(plan, PERFD_COUNTS) && !probed_in_time_.contains({request.pid, contents})) {
+  const std::string inode = InodeKey(*file);
+  if (!late) probed_in_time_.emplace(request.pid, inode);
+  if (Means(plan, PERFD_COUNTS) && !probed_in_time_.contains({request.pid, inode})) {
     Notice(fmt::format(
         "calls in {} may be undercounted: a child process or a library that is loaded later gets "
         "its probes some tens of milliseconds after it starts",
@@ -137,17 +137,16 @@ void Tracer::Probe(const Request& request, bool late) {
     std::ranges::move(traced.links, std::back_inserter(retired_));
     traced = {UniqueFd(syscall(SYS_pidfd_open, request.pid, 0))};
   }
-  if (HasExited(traced.pidfd) || !traced.files.insert(contents).second) return;
-  if (!probed.inode) probed.inode = OpenMapped(background_, request.pid, request.mapping);
-  const absl::Status attached = probed.inode ? Attach(request.pid, traced, probed.inode, plan)
-                                             : absl::NotFoundError("the file is gone or stalled");
+  if (HasExited(traced.pidfd) || !traced.files.insert(inode).second) return;
+  // Other contents would get breakpoints in the middle of their instructions.
+  const absl::Status attached = file->Modified() ? absl::AbortedError("the file has just changed")
+                                                 : Attach(request.pid, traced, file->fd(), plan);
   if (!attached.ok() && !HasExited(traced.pidfd)) {
     Notice(fmt::format("cannot probe {}: {}", code.path, Message(attached)));
   }
 }
 
-absl::Status Tracer::Attach(int32_t pid, Traced& traced, const UniqueFd& file,
-                            const ProbePlan& plan) {
+absl::Status Tracer::Attach(int32_t pid, Traced& traced, int file_fd, const ProbePlan& plan) {
   if (links_ + plan.size() > kMostLinks) {
     return absl::ResourceExhaustedError(
         "there are too many uprobes; name fewer functions, or record fewer processes");
@@ -166,7 +165,7 @@ absl::Status Tracer::Attach(int32_t pid, Traced& traced, const UniqueFd& file,
       }
     }
     if (places.offsets.empty()) continue;
-    PERFD_ASSIGN(Uprobes uprobes, probes_.Attach(pid, file.get(), marks, places));
+    PERFD_ASSIGN(Uprobes uprobes, probes_.Attach(pid, file_fd, marks, places));
     links_ += uprobes.links();
     traced.links.push_back(std::move(uprobes));
   }

@@ -48,7 +48,7 @@ class Tracer {
 
   void Run();
   void Probe(const Request& request, bool late);
-  absl::Status Attach(int32_t pid, Traced& traced, const UniqueFd& file, const ProbePlan& plan);
+  absl::Status Attach(int32_t pid, Traced& traced, int file_fd, const ProbePlan& plan);
   void ReleaseExited();
   void Notice(std::string text);
 

@@ -1,5 +1,7 @@
 #include "daemon/unwind/frame_state.h"
 
+#include <unistd.h>
+
 namespace perfd {
 namespace {
 
@@ -17,8 +19,9 @@ std::optional<uint64_t> FrameState::Register(uint64_t number) const {
 
 std::optional<uint64_t> FrameState::Read(uint64_t address) const {
   uint64_t value = 0;
-  if (!Holds(stack_, address, sizeof value)) return std::nullopt;
-  std::memcpy(&value, &stack_.bytes[address - stack_.address], sizeof value);
+  const StackCopy& copy = Holds(stack_, address, sizeof value) ? stack_ : other_;
+  if (!Holds(copy, address, sizeof value)) return std::nullopt;
+  std::memcpy(&value, &copy.bytes[address - copy.address], sizeof value);
   return value;
 }
 
@@ -28,13 +31,27 @@ Cut FrameState::WhyUnreadable(uint64_t address) const {
   return stack_.capped ? Cut::kTooDeep : Cut::kUnreadable;
 }
 
-void FrameState::FollowStackPointer() {
-  if (Holds(other_, registers_[kStackPointer], kWordBytes)) stack_ = std::exchange(other_, {});
+bool FrameState::IsOnOtherStack(uint64_t cfa) const {
+  return Holds(other_, cfa - kWordBytes, kWordBytes) &&
+         !Holds(stack_, cfa - kWordBytes, kWordBytes);
+}
+
+bool FrameState::ReturnsNowhere() const {
+  const uint64_t slot = registers_[kStackPointer] - kWordBytes;
+  if (registers_[kProgramCounter] != 0 || !stack_.fiber || !Holds(stack_, slot, kWordBytes))
+    return false;
+  const uint64_t from = std::max(slot & -static_cast<uint64_t>(getpagesize()), stack_.address);
+  return std::ranges::any_of(stack_.bytes.subspan(from - stack_.address, slot - from),
+                             [](std::byte byte) { return byte != std::byte{}; });
 }
 
 Cut FrameState::StepWithCare(const UnwindRule& rule) {
   const uint64_t cfa = registers_[rule.cfa_register] + rule.cfa_offset;
-  if (!LeavesRoomForCall(cfa)) return Cut::kBadFrame;
+  if (rule.cfa_register != kStackPointer && IsOnOtherStack(cfa)) {
+    std::swap(stack_, other_);
+  } else if (!LeavesRoomForCall(cfa)) {
+    return Cut::kBadFrame;
+  }
   const uint64_t pushed = cfa - kPushedByCallBytes;
   if (!Holds(stack_, pushed, kPushedByCallBytes)) return WhyUnreadable(pushed);
   // A slot below the copy belongs to an epilogue that has restored its register already.
@@ -80,12 +97,13 @@ Cut FrameState::Step(const GeneralRule& rule) {
   const bool advances =
       caller[kStackPointer] > registers_[kStackPointer] ||
       (caller[kStackPointer] == registers_[kStackPointer] && interrupted_ && !rule.signal_frame);
-  if (!advances && !(rule.signal_frame && Holds(other_, caller[kStackPointer], kWordBytes))) {
-    return rule.signal_frame ? Cut::kUnreadable : Cut::kBadFrame;
-  }
+  // A signal stack may lie within the interrupted one.
+  const bool switches = rule.signal_frame ? Holds(other_, caller[kStackPointer], kWordBytes)
+                                          : IsOnOtherStack(caller[kStackPointer]);
+  if (!advances && !switches) return rule.signal_frame ? Cut::kUnreadable : Cut::kBadFrame;
   registers_ = caller;
   interrupted_ = rule.signal_frame;
-  if (rule.signal_frame) FollowStackPointer();
+  if (switches) std::swap(stack_, other_);
   return Cut::kNone;
 }
 
@@ -100,6 +118,22 @@ Cut FrameState::StepByFramePointer() {
   if (!Holds(stack_, record, kFrameRecordRule.cfa_offset))
     return stack_.capped ? Cut::kTooDeep : Cut::kNoUnwindInfo;
   return Step(kFrameRecordRule);
+}
+
+Cut FrameState::StepByScanning(size_t words) {
+  UnwindRule rule = kFrameRecordRule;
+  rule.cfa_register = kStackPointer;
+  rule.cfa_offset = static_cast<int32_t>((words + 1) * kWordBytes);
+  return Step(rule);
+}
+
+bool FrameState::ResumeGoroutine() {
+  if (other_.program_counter == 0) return false;
+  stack_ = std::exchange(other_, {});
+  registers_[kStackPointer] = stack_.stack_pointer;
+  registers_[kProgramCounter] = stack_.program_counter;
+  interrupted_ = false;
+  return true;
 }
 
 Cut FrameState::StepOutOfVfork(uint8_t return_register) {

@@ -16,10 +16,11 @@ namespace perfd {
 class FrameState {
  public:
   explicit FrameState(const UserContext& context)
-      : registers_(context.registers), stack_(context.stack), other_(context.interrupted_stack) {}
+      : registers_(context.registers), stack_(context.stack), other_(context.other_stack) {}
 
   uint64_t operator[](size_t number) const { return registers_[number]; }
   const Registers& registers() const { return registers_; }
+  bool on_fiber() const { return stack_.fiber; }
 
   Cut Step(const UnwindRule& rule) {
     const uint64_t cfa = registers_[rule.cfa_register] + rule.cfa_offset;
@@ -52,7 +53,15 @@ class FrameState {
   Cut StepByFramePointer();
   // From Go's system stack to the goroutine's, whose frame is `rule`.
   Cut StepAcrossStacks(const UnwindRule& rule, bool in_caller);
+  // To where the goroutine saved its place. False if there is none.
+  bool ResumeGoroutine();
+  // To a caller whose return address is this many words up the stack, and its frame pointer below.
+  Cut StepByScanning(size_t words);
   Cut StepOutOfVfork(uint8_t return_register);
+
+  // Whether the last step read the null return address that ends many fibers. A page that could not
+  // be copied reads as zeros too.
+  bool ReturnsNowhere() const;
 
   // A DWARF expression's value. `initial` is on its stack at the start.
   std::optional<uint64_t> Evaluate(std::string_view expression,
@@ -69,8 +78,8 @@ class FrameState {
   std::optional<uint64_t> Read(uint64_t address) const;
   std::optional<uint64_t> Compute(const ValueRule& rule, std::optional<uint64_t> cfa) const;
   Cut WhyUnreadable(uint64_t address) const;
-  // Goes on in the other copy if the stack pointer has moved there. That can happen only once.
-  void FollowStackPointer();
+  // Whether a caller's frame that ends here is in the other copy, and not in this one.
+  bool IsOnOtherStack(uint64_t cfa) const;
 
   // A register that no rule restores keeps its value, even one that a call may destroy. OpenSSL's
   // assembly bases frames on such registers, across calls of its own that leave them alone.

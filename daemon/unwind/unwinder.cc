@@ -48,7 +48,9 @@ class MappingFinder {
 struct Walk {
   FrameState state;
   MappingFinder mappings;
+  uint64_t interpreter_local = 0;
   bool in_caller = false;  // so the program counter is just past a call
+  bool guessed = false;    // some step was by no table
 
   // Takes a step that rests on a guess, if it leads to code.
   template <class Step>
@@ -57,10 +59,20 @@ struct Walk {
     if (const Cut cut = step(next); cut != Cut::kNone) return cut;
     if (mappings.Find(next[kProgramCounter] - 1) == nullptr) return Cut::kNoUnwindInfo;
     state = next;
+    guessed = true;
     return Cut::kNone;
   }
   Cut TryFramePointer() {
     return Try([](FrameState& next) { return next.StepByFramePointer(); });
+  }
+
+  // At a return address that looks planted. V8 also plants them, in the middle of a thread's own
+  // stack, and a wrong guess can find one anywhere.
+  std::optional<Cut> EndAtFiberStart(NativeFrame& frame) {
+    frame.address = state[kProgramCounter];
+    if (state.on_fiber()) return Cut::kNone;
+    if (TryFramePointer() == Cut::kNone) return std::nullopt;
+    return guessed ? Cut::kNoUnwindInfo : Cut::kNone;
   }
 };
 
@@ -82,6 +94,7 @@ struct Unwinder::Impl {
 
   // Every step but by a cached plain rule. Gives the end of the walk, if this is it.
   std::optional<Cut> SlowStep(Walk& walk, NativeFrame& frame);
+  bool StepOutOfInterpretersJit(Walk& walk);
   static std::optional<Cut> Apply(const FoundRule& found, Walk& walk, NativeFrame& frame);
 
   ObjectStore& objects;
@@ -95,11 +108,19 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
   // Nothing called from a trampoline, so the byte before it belongs to something else.
   if (interrupted || rule.kind == RuleKind::kPlantedRoot)
     frame.address = walk.state[kProgramCounter];
+  if (rule.kind == RuleKind::kFiberStart ||
+      (rule.kind == RuleKind::kBeforeEntry && walk.in_caller)) {
+    return walk.EndAtFiberStart(frame);
+  }
   Cut cut = Cut::kNone;
   switch (rule.kind) {
     case RuleKind::kRoot:
     case RuleKind::kPlantedRoot:
+    case RuleKind::kFiberStart:
       return Cut::kNone;
+    case RuleKind::kStackGrowth:
+      if (!walk.state.ResumeGoroutine()) return Cut::kNone;  // it was preempted here, and is gone
+      break;
     case RuleKind::kAfterClone:
       if (SystemCallResult(walk.state.registers()) == 0) return Cut::kNone;
       [[fallthrough]];
@@ -111,6 +132,7 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
       cut = walk.TryFramePointer();
       break;
     case RuleKind::kPlain:
+    case RuleKind::kBeforeEntry:
       cut = walk.state.Step(rule);
       break;
     case RuleKind::kGeneral:
@@ -131,6 +153,33 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
   return std::nullopt;
 }
 
+// CPython's JIT has no tables and no frame pointer, but its frames are small, and its caller is
+// known: the interpreter's frame that holds `interpreter_local`.
+bool Unwinder::Impl::StepOutOfInterpretersJit(Walk& walk) {
+  constexpr size_t kLargestFrameWords = 64;
+  for (size_t words = 0; words < kLargestFrameWords; ++words) {
+    FrameState caller = walk.state;
+    if (caller.StepByScanning(words) != Cut::kNone ||
+        caller[kStackPointer] > walk.interpreter_local)
+      break;
+    const MappingFinder::Found* code = walk.mappings.Find(caller[kProgramCounter] - 1);
+    if (code == nullptr || code->file_id == 0) continue;
+    const auto found = objects.RuleAt(*code->mapping->code->file,
+                                      code->mapping->OffsetOf(caller[kProgramCounter] - 1), true);
+    FrameState outer = caller;
+    // Without the rule, the walk waits at that frame until it has come.
+    if (absl::IsUnavailable(found.status()) ||
+        (found.ok() && found->rule.kind == RuleKind::kPlain &&
+         outer.Step(found->rule) == Cut::kNone && outer[kStackPointer] > walk.interpreter_local &&
+         walk.mappings.Find(outer[kProgramCounter] - 1) != nullptr)) {
+      walk.state = caller;
+      walk.in_caller = walk.guessed = true;
+      return true;
+    }
+  }
+  return false;
+}
+
 std::optional<Cut> Unwinder::Impl::SlowStep(Walk& walk, NativeFrame& frame) {
   const Code& code = *frame.mapping->code;
   if (code.file != nullptr) {
@@ -146,6 +195,7 @@ std::optional<Cut> Unwinder::Impl::SlowStep(Walk& walk, NativeFrame& frame) {
     }
   }
   const std::optional<Cut> end = Apply({}, walk, frame);
+  if (end && code.anonymous && StepOutOfInterpretersJit(walk)) return std::nullopt;
   return end == Cut::kNoUnwindInfo && !code.anonymous ? Cut::kNoFile : end;
 }
 
@@ -155,14 +205,14 @@ Unwinder::~Unwinder() = default;
 Cut Unwinder::Unwind(const UserContext& context, const AddressSpace& space,
                      std::vector<NativeFrame>& frames) {
   frames.clear();
-  Walk walk{FrameState(context), MappingFinder(space, context.time_ns)};
+  Walk walk{FrameState(context), MappingFinder(space, context.time_ns), context.interpreter_local};
   // A real frame takes a word of stack at least, but a hostile rule need not read any.
   const size_t max_frames =
-      (context.stack.bytes.size() + context.interrupted_stack.bytes.size()) / kWordBytes + 2;
+      (context.stack.bytes.size() + context.other_stack.bytes.size()) / kWordBytes + 2;
   while (frames.size() < max_frames) {
     const uint64_t address = walk.state[kProgramCounter] - walk.in_caller;
     const MappingFinder::Found* code = walk.mappings.Find(address);
-    if (code == nullptr) return Cut::kNoMapping;
+    if (code == nullptr) return walk.state.ReturnsNowhere() ? Cut::kNone : Cut::kNoMapping;
     frames.push_back({code->mapping, address, walk.state[kStackPointer]});
 
     const uint64_t offset = address + code->offset_bias;

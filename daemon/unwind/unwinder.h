@@ -18,8 +18,11 @@ namespace perfd {
 struct StackCopy {
   uint64_t address = 0;
   std::span<const std::byte> bytes;
-  bool capped = false;         // the stack goes on past the limit of a copy
-  uint64_t stack_pointer = 0;  // of a goroutine, when it left for the system stack
+  bool capped = false;  // the stack goes on past the limit of a copy
+  bool fiber = false;   // the thread was not started on this stack
+  // Of a goroutine, when it left for the system stack.
+  uint64_t stack_pointer = 0;
+  uint64_t program_counter = 0;
 };
 
 struct UserContext {
@@ -28,9 +31,11 @@ struct UserContext {
   // From the red zone below the stack pointer, where an epilogue's rules still point, to the top of
   // the stack or, where that is not known, to the first unreadable page or a limit.
   StackCopy stack;
-  // On a signal stack: the stack of the interrupted code, likewise. On Go's system stack: the
-  // goroutine's. Otherwise empty.
-  StackCopy interrupted_stack;
+  // Where the callers may go on: from a signal stack, the interrupted code's; from a fiber, the
+  // thread's own; from Go's or OCaml's C code, the goroutine's or fiber's. Otherwise empty.
+  StackCopy other_stack;
+  // An address among the locals of the innermost frame that runs a script, or 0.
+  uint64_t interpreter_local = 0;
 };
 
 struct NativeFrame {

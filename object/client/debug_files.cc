@@ -70,9 +70,12 @@ UniqueFd OpenElf(const std::string& path, int root) {
   }
   absl::StatusOr<UniqueFd> fd =
       Open(fmt::format("/proc/self/fd/{}", place.get()), O_RDONLY | O_NONBLOCK);
+  return fd.ok() && StartsAsElf(fd->get()) ? *std::move(fd) : UniqueFd();
+}
+
+bool StartsAsElf(int fd) {
   char magic[SELFMAG] = {};
-  if (!fd.ok() || pread(fd->get(), magic, SELFMAG, 0) != SELFMAG) return {};
-  return std::string_view(magic, SELFMAG) == ELFMAG ? *std::move(fd) : UniqueFd();
+  return pread(fd, magic, SELFMAG, 0) == SELFMAG && std::string_view(magic, SELFMAG) == ELFMAG;
 }
 
 bool IsBuildId(std::string_view text) {

@@ -12,6 +12,7 @@ namespace perfd {
 // Opens a regular file that starts as ELF does, and nothing else: paths come from untrusted files,
 // and the daemon can read everything. Unless `root` is -1, the path cannot leave that directory.
 UniqueFd OpenElf(const std::string& path, int root = -1);
+bool StartsAsElf(int fd);
 
 // Whether the text is a plausible build id, in lower-case hexadecimal.
 bool IsBuildId(std::string_view text);

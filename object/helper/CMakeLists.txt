@@ -1,4 +1,4 @@
-pkg_check_modules(object_libraries REQUIRED IMPORTED_TARGET libdw libelf libdeflate liblzma libseccomp)
+pkg_check_modules(object_libraries REQUIRED IMPORTED_TARGET libdw libelf libdeflate liblzma libseccomp libxxhash)
 perfd_library(object_helper
   object_protocol absl::flat_hash_map PkgConfig::object_libraries PkgConfig::zstd iberty)
 add_subdirectory(${CMAKE_SYSTEM_PROCESSOR})

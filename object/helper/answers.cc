@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "object/helper/describe.h"
 #include "object/helper/instruction_set.h"
 #include "object/helper/probe_sites.h"
 #include "object/helper/tabulate_rules.h"
@@ -10,8 +11,8 @@
 namespace perfd {
 namespace {
 
-DescribeRequest::Reply Answer(Binary& binary, const DescribeRequest&) {
-  return {binary.elf().build_id(), binary.elf().has_code()};
+DescribeRequest::Reply Answer(Binary& binary, const DescribeRequest& request) {
+  return Describe(binary.elf(), request);
 }
 
 RuleBlock Answer(Binary& binary, const RulesRequest& request) {

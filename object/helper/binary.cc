@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "object/helper/demangle.h"
+#include "object/helper/describe.h"
 
 namespace perfd {
 namespace {
@@ -53,7 +54,7 @@ std::unique_ptr<ElfFile> Binary::FindDebugFile(std::string_view needed_section) 
     if (file.Find(needed_section) == nullptr) continue;
     if (query.build_id.empty()
             ? libdeflate_crc32(0, file.image().data(), file.image().size()) == checksum
-            : file.build_id() == query.build_id) {
+            : file.build_id() == query.build_id && HaveSameLayout(*elf_, file)) {
       problem_.clear();
       return *std::move(opened);
     }

@@ -20,10 +20,9 @@ constexpr size_t kMaxGoInlineDepth = 256;
 
 UnwindRule::Kind KindOfGoFunction(std::string_view name, uint8_t flags) {
   using Kind = UnwindRule::Kind;
-  // The last two abandon their goroutine, and start the system stack afresh.
-  if ((flags & kTopFrame) != 0 || name == "runtime.mcall" || name == "runtime.morestack") {
-    return Kind::kRoot;
-  }
+  // mcall abandons its goroutine, and starts the system stack afresh.
+  if (name == "runtime.morestack") return Kind::kStackGrowth;
+  if ((flags & kTopFrame) != 0 || name == "runtime.mcall") return Kind::kRoot;
   if (name == "runtime.clone") return Kind::kAfterClone;
   return (flags & kWritesStackPointer) != 0 ? Kind::kStackSwitch : Kind::kPlain;
 }

@@ -34,6 +34,9 @@ UnwindRule InferRule(Binary& binary, uint64_t address, bool after_call);
 // Whether a table that says this of the return address has it where an UnwindRule expects it.
 bool IsUsualReturnAddress(ValueRule::How how, int64_t offset);
 
+// False if the bytes before the address are no call, so that nothing returns there by itself.
+bool CallMayEndAt(const ElfFile& file, uint64_t address);
+
 // Whether the function is glibc's __start_context, which makecontext plants as a return address.
 bool IsContextTrampoline(const ElfFile& file, uint64_t address);
 

@@ -36,11 +36,20 @@ class BlockBuilder {
     if (from < to) std::fill_n(&bytes_[position_ + (from - begin_)], to - from, IndexOf(rule));
   }
 
-  void Cover(const FrameEntry& entry) {
+  void Cover(const ElfFile& file, const FrameEntry& entry) {
     RunFrameProgram(entry, end_, [&](uint64_t from, uint64_t to, const FrameRow& row) {
       if (to <= begin_) return;
-      const std::optional<UnwindRule> compact = entry.signal_frame ? std::nullopt : row.Compact();
-      Cover(from, to, compact ? *compact : Refer(row, entry.signal_frame));
+      // OCaml's switches of stack claim to be signal frames, to get past a check of gdb's. A real
+      // one restores the stack pointer.
+      const bool signal_frame =
+          entry.signal_frame && row.registers[kStackPointer].how != ValueRule::How::kUnchanged;
+      std::optional<UnwindRule> compact = signal_frame ? std::nullopt : row.Compact();
+      Cover(from, to, compact ? *compact : Refer(row, signal_frame));
+      if (to == entry.end && compact && compact->kind == UnwindRule::Kind::kPlain &&
+          !CallMayEndAt(file, to)) {
+        compact->kind = UnwindRule::Kind::kBeforeEntry;
+        Cover(to - 1, to, *compact);
+      }
     });
   }
 
@@ -94,10 +103,11 @@ RuleBlock TabulateRules(Binary& binary, uint64_t block) {
   BlockBuilder builder(block);
   for (const Elf64_Phdr& segment : binary.elf().segments()) {
     if (!IsCode(segment) || !builder.Select(segment)) continue;
-    binary.debug_frame().ForEach(builder.begin(), builder.end(),
-                                 [&](const FrameEntry& entry) { builder.Cover(entry); });
+    binary.debug_frame().ForEach(builder.begin(), builder.end(), [&](const FrameEntry& entry) {
+      builder.Cover(binary.elf(), entry);
+    });
     binary.eh_frame().ForEach(builder.begin(), builder.end() + 1, [&](const FrameEntry& entry) {
-      if (!IsPlantedRoot(binary.elf(), entry)) return builder.Cover(entry);
+      if (!IsPlantedRoot(binary.elf(), entry)) return builder.Cover(binary.elf(), entry);
       builder.Cover(entry.begin - 1, entry.end, {.kind = UnwindRule::Kind::kPlantedRoot});
     });
     if (const GoTable* go = binary.go()) {

@@ -48,14 +48,27 @@ struct ObjectNames {
   PERFD_FIELDS(build_id, naming, advice, locations)
 };
 
+// A part of a file that the loader maps.
+struct LoadSegment {
+  uint64_t offset = 0;
+  uint64_t address = 0;  // that it was linked at
+  uint64_t size_bytes = 0;
+  bool executable = false;
+  PERFD_FIELDS(offset, address, size_bytes, executable)
+};
+
 struct DescribeRequest {
   static constexpr RequestKind kKind = RequestKind::kDescribe;
   struct Reply {
     std::string build_id;   // lower-case hexadecimal; may be empty
     bool has_code = false;  // unlike a separate debug file
-    PERFD_FIELDS(build_id, has_code)
+    uint64_t digest = 0;
+    std::vector<LoadSegment> segments;
+    PERFD_FIELDS(build_id, has_code, digest, segments)
   };
-  PERFD_FIELDS()
+  uint64_t seed = 0;   // of the digest, so that nobody can prepare two files with the same
+  bool whole = false;  // or else a large file's digest is of some of its pages
+  PERFD_FIELDS(seed, whole)
 };
 
 // The rules that the file's tables give.

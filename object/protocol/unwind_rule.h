@@ -26,7 +26,10 @@ struct UnwindRule {
     kPlantedRoot,  // a root that is returned to without having called, like makecontext's
     kSignal,       // the kernel's signal frame is at the stack pointer
     kStackSwitch,  // Go's system stack ends here, and the goroutine's own goes on
-    kLast = kStackSwitch,
+    kStackGrowth,  // the same, but its stack is being moved, so it goes on where it saved its place
+    kFiberStart,   // as a caller's place: a return address that a library of fibers planted
+    kBeforeEntry,  // a function's last byte, and no call's: plain, but in a caller kFiberStart
+    kLast = kBeforeEntry,
   };
 
   int32_t cfa_offset = 0;

@@ -39,7 +39,7 @@ struct HostileContext {
     if ((flags & 6) != 0) context.registers[kRsp] = kStackAddress + (flags >> 3) * 8;
     while (in.More()) (other.size() * 4 < stack.size() ? other : stack).push_back(HostileWord(in));
     context.stack = {kStackAddress, std::as_bytes(std::span(stack)), (flags & 1) != 0};
-    context.interrupted_stack = {kOtherStackAddress, std::as_bytes(std::span(other))};
+    context.other_stack = {kOtherStackAddress, std::as_bytes(std::span(other))};
   }
 
   std::vector<uint64_t> stack;

@@ -128,7 +128,7 @@ Snapshot Tracee::Take(size_t limit_bytes) {
 }
 
 void Tracee::AddInterruptedStack(Snapshot& snapshot, uint64_t address) const {
-  snapshot.context.interrupted_stack = Copy(address, 256 << 10, snapshot.interrupted_stack);
+  snapshot.context.other_stack = Copy(address, 256 << 10, snapshot.other_stack);
 }
 
 std::shared_ptr<Code> Tracee::CodeAt(const std::string& path, uint64_t inode) {

@@ -17,7 +17,7 @@ namespace perfd::test {
 struct Snapshot {
   UserContext context;
   std::vector<std::byte> stack;
-  std::vector<std::byte> interrupted_stack;
+  std::vector<std::byte> other_stack;
 };
 
 class Tracee {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <array>
+#include <atomic>
 #include <thread>
 #include <vector>
 
@@ -147,6 +148,58 @@ void Crowd(int64_t ms) {
   for (std::jthread& thread : threads) thread = std::jthread(DeepWaker, Now() + ms * kMs);
 }
 
+DISTINCT void StallWithOthers(pthread_barrier_t* barrier) {
+  std::array<volatile char, 30 << 10> locals{};
+  Print("StallWithOthers", Timed([&] { pthread_barrier_wait(barrier); }) + locals[0]);
+}
+
+// All wake at once, with more stack than the ring holds.
+void Herd(int64_t ms) {
+  constexpr int kThreads = 500;
+  pthread_barrier_t barrier;
+  pthread_barrier_init(&barrier, nullptr, kThreads + 1);
+  std::vector<std::jthread> threads(kThreads);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread(StallWithOthers, &barrier);
+    Sleep(kMs);
+  }
+  Sleep(ms * kMs);
+  pthread_barrier_wait(&barrier);
+}
+
+DISTINCT void NapAfterWork(std::atomic<bool>& asleep) {
+  Spin(8 * kMs, CLOCK_THREAD_CPUTIME_ID);
+  asleep = true;
+  Sleep(500 * kMs);
+  Print("asked", 500 * kMs);
+}
+
+// Each is moved just as it falls asleep, having had more than its share of a busy CPU.
+void MovedNappers(int64_t rounds) {
+  std::array<std::atomic<bool>, 16> asleep{};
+  std::atomic<size_t> awake = asleep.size();
+  const std::jthread hog([&] {
+    while (awake != 0) Spin(kMs);
+  });
+  std::vector<std::jthread> nappers;
+  for (std::atomic<bool>& flag : asleep) {
+    nappers.emplace_back([&] {
+      pthread_setname_np(pthread_self(), "napper");
+      for (int64_t round = 0; round < rounds; ++round) NapAfterWork(flag);
+      --awake;
+    });
+  }
+  for (int turn = 0; awake != 0; ++turn) {
+    Sleep(100 * kUs);
+    for (size_t i = 0; i < asleep.size(); ++i) {
+      cpu_set_t one{};
+      CPU_SET(turn % std::thread::hardware_concurrency(), &one);
+      if (asleep[i].exchange(false))
+        pthread_setaffinity_np(nappers[i].native_handle(), sizeof(one), &one);
+    }
+  }
+}
+
 void IdleThreads(int64_t count) {
   pthread_attr_t small;
   pthread_attr_init(&small);
@@ -175,5 +228,7 @@ int main(int argc, char** argv) {
                   {"periodic", Periodic},
                   {"paths", ManyPaths},
                   {"crowd", Crowd},
+                  {"herd", Herd},
+                  {"moved-nappers", MovedNappers},
                   {"idle", IdleThreads}});
 }

@@ -1,4 +1,4 @@
-// InferRule of object/helper/instruction_set.h.
+// InferRule and CallMayEndAt of object/helper/instruction_set.h.
 #include <algorithm>
 
 #include "object/helper/binary.h"
@@ -140,13 +140,46 @@ bool IsThreadStart(const ElfFile& file, uint64_t address) {
   return at != std::string_view::npos && IsJustAfterClone(file, from + at);
 }
 
+// `call *operand`, which is 0xff with 2 in the middle of the next byte.
+bool IndirectCallEndsAt(const ElfFile& file, uint64_t address) {
+  constexpr size_t kLongestBytes = 7;
+  for (size_t bytes = 2; bytes <= kLongestBytes; ++bytes) {
+    const std::string_view code = BytesBefore(file, address, bytes);
+    const auto operand = ReadAt<uint8_t>(code, 1);
+    if (!code.starts_with('\xff') || (operand >> 3 & 7) != 2) continue;
+    const int mode = operand >> 6;
+    const bool indexed = mode != 3 && (operand & 7) == 4;
+    const bool no_base = mode == 0 && ((indexed ? ReadAt<uint8_t>(code, 2) : operand) & 7) == 5;
+    const size_t displacement_bytes = mode == 1 ? 1 : mode == 2 || no_base ? 4 : 0;
+    if (bytes == 2 + (indexed ? 1 : 0) + displacement_bytes) return true;
+  }
+  return false;
+}
+
+// A fiber's first function never returns. Its library either plants a return address that no call
+// left, or calls it through a pointer and then traps.
+bool IsFiberStart(const ElfFile& file, uint64_t return_address) {
+  const std::string_view next = file.BytesAt(return_address);
+  const bool traps =
+      next.starts_with("\x0f\x0b") || next.starts_with('\xf4') || next.starts_with('\xcc');
+  return !CallMayEndAt(file, return_address) || (traps && IndirectCallEndsAt(file, return_address));
+}
+
 }  // namespace
+
+bool CallMayEndAt(const ElfFile& file, uint64_t address) {
+  const std::string_view direct = BytesBefore(file, address, kInstructionSet.direct_call_bytes);
+  return direct.empty() || IndirectCallEndsAt(file, address) ||
+         (direct.starts_with('\xe8') &&
+          file.SegmentAt(address + ReadAt<int32_t>(direct, 1)) != nullptr);
+}
 
 UnwindRule InferRule(Binary& binary, uint64_t address, bool after_call) {
   const ElfFile& file = binary.elf();
   if (IsInSignalReturn(file, address)) return {.kind = InferredKind::kSignal};
   if (BytesBefore(file, address, kVfork.size()) == kVfork)
     return {.kind = InferredKind::kInVfork, .cfa_register = kRdx};
+  if (after_call && IsFiberStart(file, address)) return {.kind = InferredKind::kFiberStart};
   if (std::optional<UnwindRule> rule = RuleFromReturn(file, address, after_call)) {
     if (!after_call && IsJustAfterClone(file, address)) rule->kind = InferredKind::kAfterClone;
     return *rule;

@@ -148,6 +148,14 @@ TEST_F(Kernel, SamplingResumesOnACpuThatWasOfflineOrCycled) {
       20U);
 }
 
+TEST_F(Kernel, ASleeperThatIsMovedIsStillAsleep) {
+  const Recording recording = RecordContinuously("moved-nappers", 8, {"--max-overhead", "100"});
+  EXPECT_GE(recording.WeightNs([](auto& s) {
+    return s.tables[s.thread.name] == "napper" && s.site.state == State::kBlocked;
+  }),
+            0.97 * recording.Clocks().at("asked"));
+}
+
 TEST_F(Kernel, ThrottlingIsToldFromABusyCpu) {
   Shell(
       "cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir limited;"
@@ -182,6 +190,16 @@ TEST_F(Kernel, ACgroupIsFollowedAsProcessesEnterAndLeave) {
   EXPECT_EQ(tables[working[0].process.cgroup], leaf);
   EXPECT_EQ(tables[working[0].process.container], kContainerId);
   EXPECT_EQ(recording.WeightNs([](auto& s) { return s.tables[s.process.name] == "timing"; }), 0);
+}
+
+// Real lockdown cannot be undone, so only its sign is shown.
+TEST_F(Kernel, LockdownIsNamedAsTheCause) {
+  const Outcome outcome = RunProgram({"unshare", "--mount", "sh", "-ec", R"(
+    mount -t tmpfs none /sys/kernel/security
+    echo 'none integrity [confidentiality]' >/sys/kernel/security/lockdown
+    exec "$0" record --standalone -o "$1" -- true)",
+                                      Program("perfd-ctl"), directory_ / "data"});
+  EXPECT_THAT(outcome.err, testing::HasSubstr("in lockdown"));
 }
 
 }  // namespace

@@ -28,28 +28,6 @@ std::vector<std::string> DefaultBudget() {
   return {"--max-overhead", std::to_string(CaptureOptions().max_overhead_percent)};
 }
 
-// The history of a daemon with the default settings, which watches only the workload's parent.
-Recording RecordContinuously(const std::string& mode, int64_t number) {
-  const TempDir directory;
-  const Subprocess parent(
-      {"sh", "-c", R"(mkfifo start; read _ <start; "$@"; echo ended 1; exec sleep 1000)", "sh",
-       Workload("timing"), mode, std::to_string(number)},
-      directory.path());
-  const Subprocess daemon({Program("perfd"), "--socket", "socket", "--state-dir", "state",
-                           "--continuous", "--scope-pid", std::to_string(parent.pid())},
-                          directory.path());
-  const auto save = [&] {
-    return Ctl({"--socket=socket", "record", "--since", "10m", "-o", "history"}, directory.path());
-  };
-  // It has some history once it is capturing.
-  EXPECT_TRUE(Eventually([&] { return save().status == 0; })) << daemon.Err();
-  EXPECT_TRUE(WriteFile(directory / "start", "\n").ok());
-  EXPECT_TRUE(Eventually([&] { return parent.Out().ends_with("ended 1\n"); }, 300));
-  Outcome outcome = save();
-  outcome.out = parent.Out();
-  return Load(directory / "history", outcome);
-}
-
 // Each function's share of their sum is near what the workload measured: by default, 3 points.
 void ExpectShares(const Recording& recording, const std::vector<std::string>& functions,
                   double tolerance = 0.03) {
@@ -214,6 +192,16 @@ TEST_F(Accuracy, ContinuousCaptureAddsUpAndItsSharesAreTrue) {
               0.03 * (computing_ns + sleeping_ns));
   // At 19 Hz there are about 650 samples, so chance alone gives a share an error of 1.5 points.
   ExpectShares(recording, {"ComputeLong", "ComputeShort", "SleepLong", "SleepShort"}, 4 * 0.015);
+}
+
+void ExpectHerdKeepsItsStacks(const Recording& recording) {
+  const int64_t stalled_ns = recording.Clocks().at("StallWithOthers");
+  EXPECT_GE(recording.WeightNs([](auto& s) { return s.In("StallWithOthers"); }), 0.99 * stalled_ns);
+}
+
+TEST_F(Accuracy, AHerdThatWakesAtOnceKeepsTheStacksOfItsStall) {
+  ExpectHerdKeepsItsStacks(RecordTiming("herd", 2500, DefaultBudget()));
+  ExpectHerdKeepsItsStacks(RecordContinuously("herd", 11'000));
 }
 
 // The crowd's stacks cost far more than the budget, so much of its time has none.

@@ -98,6 +98,25 @@ TEST_F(Processes, ABinaryReplacedOnDiskKeepsItsOwnNames) {
   }
 }
 
+TEST_F(Processes, ProgramsWithOneBuildIdKeepTheirOwnNames) {
+  ASSERT_TRUE(WriteFile(directory_ / "twin.c", R"(
+    #include <unistd.h>
+    __attribute__((noinline)) void NAME(void) { usleep(300000); __asm__ volatile(""); }
+    int main(void) { NAME(); })")
+                  .ok());
+  // They have one size and one time of writing, and the last is written over the first.
+  Shell(
+      "for name in alpha gamma delta; do"
+      "  cc -O2 -Wl,--build-id=0x0123456789abcdef -DNAME=in_$name twin.c -o $name;"
+      "done; touch -r alpha gamma delta");
+  const Recording recording =
+      Record({"--", "env", "-C", directory_.path(), "sh", "-c",
+              "./alpha; ./gamma; sleep 1.2; cp -p delta alpha; ./alpha; sleep 1"});
+  for (const char* name : {"in_alpha", "in_gamma", "in_delta"}) {
+    EXPECT_EQ(PidsIn(recording, name).size(), 1U) << name;
+  }
+}
+
 TEST_F(Processes, LibrariesLoadedLateAtOneAddressAreToldApart) {
   ASSERT_TRUE(WriteFile(directory_ / "plugin.c", R"(
     #include <time.h>

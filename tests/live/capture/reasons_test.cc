@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "tests/live/support/recording.h"
 #include "tests/support/live.h"
@@ -102,6 +103,27 @@ TEST_F(Reasons, NothingIsKeptOfAWakerOutOfScope) {
   EXPECT_EQ(wait.site.waker_stack, StackId{});
   for (const Process& process : recording.profile.tables().processes) {
     EXPECT_NE(process.pid, outsider.pid());
+  }
+}
+
+TEST_F(Reasons, AFileHasOnePathInAChrootHoweverItIsReached) {
+  ASSERT_TRUE(WriteFile(directory_ / "jailed.c", R"(
+    #include <fcntl.h>
+    #include <sys/stat.h>
+    #include <unistd.h>
+    int main(void) {
+      char byte;
+      if (chroot(".") || mkdir("/in", 0700) || chdir("/in") || mkfifo("fifo", 0600)) return 1;
+      const int writes = fork() == 0;
+      if (writes) usleep(100000);
+      const int fd = open("../in/./fifo", writes ? O_WRONLY : O_RDONLY);
+      return writes ? usleep(100000) : read(fd, &byte, 1);
+    })")
+                  .ok());
+  ASSERT_EQ(RunProgram({"cc", "jailed.c", "-o", "jailed"}, directory_.path()).status, 0);
+  const Recording recording = Record({"--", "env", "-C", directory_.path(), "./jailed"});
+  for (const char* call : {"syscall:openat", "syscall:read"}) {
+    EXPECT_EQ(LongestWait(recording, call, "main").detail(), "/in/fifo") << call;
   }
 }
 

@@ -66,6 +66,11 @@ class Jit(CtlCase):
             self.assertGreater(weight(recording.within(caller, f"compiled_{caller}")), 50e6)
             self.assertEqual(recording.within(caller, f"compiled_{other}"), [])
 
+    def test_code_in_a_memfd_is_generated_code(self):
+        command = ["/usr/bin/python3", PROGRAMS / "compiler.py", "memfd"]
+        recording = Recording(self, "jit.data", "--", *command)
+        self.assertGreater(weight(recording.within("even", "compiled_even")), 50e6)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -82,6 +82,14 @@ class Debian(ScriptCase):
     def test_a_script_that_was_already_waiting_has_frames(self):
         self.check_hung("hung")
 
+    def test_a_sub_interpreter_is_under_the_script_that_runs_it(self):
+        script = [self.interpreter(), "-B", PROGRAMS / "sub_interpreter.py"]
+        recording = Recording(self, "sub.data", "--", *script)
+        for host in ("on_main_thread", "on_another_thread"):
+            running = recording.within(host, state="running")
+            self.assertGreater(weight(running), 200e6)
+            self.assert_most(running, lambda it: self.has_calls(it, [host, "<module>", "guest"]), 0.9)
+
 
 class Shared(Debian):
     @classmethod

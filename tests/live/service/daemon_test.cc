@@ -174,6 +174,31 @@ TEST_F(DaemonTest, HistoryReachesThePresentAndSurvivesKill9) {
   ExpectRefusal(Run({"report", "--since", "3h", "--until", "2h"}), 1, "no history at that time");
 }
 
+TEST_F(DaemonTest, AGapInHistoryShowsInEveryQueryOverIt) {
+  StartContinuous();
+  SliceOfHistory();
+  EXPECT_THAT(Run({"report", "--since", "10m"}).out, testing::Not(HasSubstr("missing")));
+  daemon_.reset();
+  sleep(1);
+  StartContinuous();
+  for (const char* command : {"report", "stacks"}) {
+    EXPECT_THAT(Run({command, "--since", "10m"}).err, HasSubstr("history is missing from"));
+  }
+  EXPECT_THAT(Run({"report", "--since", "10m", "--process", "sleep"}).out,
+              HasSubstr("s of history missing"));
+  ASSERT_EQ(Run({"record", "--since", "10m", "-o", "saved"}).status, 0);
+  EXPECT_THAT(Run({"report", "saved"}).out, HasSubstr("s of history missing"));
+}
+
+TEST_F(DaemonTest, StatusAndTheReportAgreeOnTheOverhead) {
+  StartContinuous();
+  const auto report = nlohmann::json::parse(Run({"report", "--since", "10m", "--json"}).out);
+  const auto status = nlohmann::json::parse(Run({"status", "--json"}).out)["captures"][0];
+  EXPECT_EQ(status["cost_ns"], report["quality"]["cost_ns"]);
+  EXPECT_DOUBLE_EQ(status["cost_ns"].get<double>() / status["capacity_ns"].get<double>(),
+                   report["quality"]["overhead_fraction"]);
+}
+
 TEST_F(DaemonTest, ASliceHoldsOnlyItsTimes) {
   StartContinuous();
   sleep(1);

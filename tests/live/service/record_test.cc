@@ -106,6 +106,11 @@ TEST_F(RecordTest, SaysSoWhenTheKernelHasNoBtf) {
       1, "BTF");
 }
 
+TEST_F(RecordTest, SaysSoWhenProcIsAnotherNamespaces) {
+  ExpectRefusal(RunIn(R"(unshare --pid --fork "$@")", {"record", "--", "true"}), 125,
+                "/proc belongs to another PID namespace");
+}
+
 TEST_F(RecordTest, AFullDiskDoesNotHarmTheCommand) {
   const Outcome outcome =
       Run({"record", "-q", "-o", "/dev/full", "--", "sh", "-c", "sleep 1.5; echo done"});

@@ -113,6 +113,7 @@ class Operations(CtlCase):
             {("Leaf()", "Often"): 30000, ("Leaf()", "Seldom"): 5000, ("getppid", "Seldom"): 5000},
         )
         self.assertIn("30,000", self.ctl("report"))
+        self.assertIn("The probes on functions slowed the program", self.ctl("report"))
         self.assertIn("calls=30000 ", self.ctl("export", "--format", "callgrind"))
         self.assertIn("30,000 calls", self.ctl("export", "--format", "dot"))
 

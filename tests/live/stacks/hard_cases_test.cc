@@ -92,6 +92,52 @@ TEST_F(HardCase, UnusualFramesAreCrossed) {
   EXPECT_THAT(stacks, testing::UnorderedElementsAreArray(expected));
 }
 
+TEST_F(HardCase, AFiberIsWholeAtItsStartOrLeadsBackToItsThread) {
+  Sh("gcc -O2 $F/fibers.c -o fibers");
+  const std::pair<std::string, std::string> kinds[] = {
+      {"null", "^body > target"},
+      {"function", "^finished > body > target"},
+      {"planted", "^planting > body > target"},
+      {"trap", "^trapping > body > target"},
+      {"link", "^_start > .*main > linking > body > target"},
+      {"frame", "^_start > .*main > framing > body > target"}};
+  for (const auto& [kind, pattern] : kinds) {
+    SCOPED_TRACE(kind);
+    ExpectWholeSleep(RecordShell("./fibers " + kind), pattern);
+  }
+  const Recording mistaken = RecordShell("./fibers mistaken");
+  ASSERT_EQ(Sleeps(mistaken).size(), 1U);
+  EXPECT_EQ(Name(Sleeps(mistaken)[0].site.cut), "no-mapping");
+}
+
+TEST_F(HardCase, CodeThatWasMovedBeforeTheCaptureKeepsItsNames) {
+  for (const std::string build :
+       {"gcc $F/moved.c", "gcc -no-pie $F/moved.c", "gcc -Wl,-z,noseparate-code $F/moved.c",
+        "clang -fuse-ld=lld $F/moved.c",
+        "gcc -shared -fPIC $F/moved.c -o moved.so; gcc $PWD/moved.so"}) {
+    SCOPED_TRACE(build);
+    Sh(build + " -o moved");
+    const Subprocess moved({directory_ / "moved"});
+    ASSERT_TRUE(Eventually([&] { return !moved.Out().empty(); }));
+    const Recording recording = Record({"--pid", std::to_string(moved.pid()), "-d", "200ms"});
+    ASSERT_FALSE(Sleeps(recording).empty());
+    for (const SampleView& sleep : Sleeps(recording)) {
+      EXPECT_THAT(StackText(sleep), ContainsRegex("^_start > .*main > target > usleep"));
+    }
+  }
+}
+
+TEST_F(HardCase, GoKeepsItsCallersWhileItsStackGrows) {
+  Sh("CGO_ENABLED=0 go build -o growth $F/growth.go");
+  const Recording recording = RecordShell("./growth");
+  const int64_t growing_ns = recording.WeightNs([](auto& s) { return s.In("runtime.copystack"); });
+  EXPECT_GT(growing_ns, 0);
+  EXPECT_GE(recording.WeightNs([](auto& s) {
+    return s.In("runtime.copystack") && s.In("main.descend") && s.In("runtime.goexit");
+  }),
+            0.9 * growing_ns);
+}
+
 TEST_F(HardCase, ATimerInASignalHandlerThePltOrTheVdsoFindsTheCallers) {
   Sh("gcc -O2 -Wl,-z,norelro $F/spin.c -o spin");
   const Recording recording = RecordShell("./spin");

@@ -1,5 +1,7 @@
 #include "tests/live/support/recording.h"
 
+#include <gtest/gtest.h>
+
 #include <sstream>
 #include <stdexcept>
 
@@ -93,6 +95,28 @@ Recording Record(const std::vector<std::string>& arguments) {
                                       "100",    "-o",           path};
   command.insert(command.end(), arguments.begin(), arguments.end());
   return Load(path, Ctl(command));
+}
+
+Recording RecordContinuously(const std::string& mode, int64_t number,
+                             std::vector<std::string> flags) {
+  const TempDir directory;
+  const Subprocess parent(
+      {"sh", "-c", R"(mkfifo start; read _ <start; "$@"; echo ended 1; exec sleep 1000)", "sh",
+       Workload("timing"), mode, std::to_string(number)},
+      directory.path());
+  flags.insert(flags.begin(), {Program("perfd"), "--socket", "socket", "--state-dir", "state",
+                               "--continuous", "--scope-pid", std::to_string(parent.pid())});
+  const Subprocess daemon(flags, directory.path());
+  const auto save = [&] {
+    return Ctl({"--socket=socket", "record", "--since", "10m", "-o", "history"}, directory.path());
+  };
+  // It has some history once it is capturing.
+  EXPECT_TRUE(Eventually([&] { return save().status == 0; })) << daemon.Err();
+  EXPECT_TRUE(WriteFile(directory / "start", "\n").ok());
+  EXPECT_TRUE(Eventually([&] { return parent.Out().ends_with("ended 1\n"); }, 300));
+  Outcome outcome = save();
+  outcome.out = parent.Out();
+  return Load(directory / "history", outcome);
 }
 
 }  // namespace perfd::test

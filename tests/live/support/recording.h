@@ -50,5 +50,8 @@ Recording Load(const std::string& path, Outcome outcome = {});
 // Runs `perfd-ctl record ARGUMENTS...` with a private daemon, at a fixed rate unless the arguments
 // give --max-overhead.
 Recording Record(const std::vector<std::string>& arguments);
+// The history of a daemon that watches only the `timing` workload and its parent.
+Recording RecordContinuously(const std::string& mode, int64_t number,
+                             std::vector<std::string> flags = {});
 
 }  // namespace perfd::test

@@ -24,9 +24,10 @@ RecordedProcess RecordProcess(const std::vector<std::string>& command, ObjectSto
   EXPECT_TRUE(tracee.RunToSystemCall(SYS_getppid));
   const int32_t pid = tracee.thread();
   RecordedProcess process{.pid = pid, .snapshot = tracee.Take()};
-  process.events.push_back({ProcessEvent::Type::kExec, 1, pid, pid});
+  process.events.push_back({ProcessEvent::Type::kExec, 0, pid, pid});
   for (MappedRange& range : ParseMaps(ReadFile(fmt::format("/proc/{}/maps", pid)).value_or(""))) {
-    process.events.push_back({ProcessEvent::Type::kMap, 1, pid, pid, 0, std::move(range)});
+    if (!range.executable) continue;
+    process.events.push_back({ProcessEvent::Type::kMap, 0, pid, pid, 0, std::move(range)});
   }
   return process;
 }

@@ -17,7 +17,7 @@ using RecordBytes = std::vector<std::byte>;
 // A process that was stopped in getppid, and has been killed since.
 struct RecordedProcess {
   int32_t pid = 0;
-  std::vector<ProcessEvent> events;  // its exec and its mappings, at time 1
+  std::vector<ProcessEvent> events;  // its exec and its mappings, at time 0
   Snapshot snapshot;
 };
 RecordedProcess RecordProcess(const std::vector<std::string>& command, ObjectStore& objects);

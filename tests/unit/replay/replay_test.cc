@@ -188,6 +188,31 @@ TEST_F(Replay, AWakerFromBeforeTheWaitIsNotBlamed) {
   EXPECT_EQ(tables()[batch.samples.at(0).site].waker, WakerKind::kUnknown);
 }
 
+TEST_F(Replay, AWakerOutlastsTheBatchThatItCameIn) {
+  Exec();
+  StackParts waker = Stack(PERFD_WAKER, 5, 2);
+  waker.head.wakee = 1;
+  Feed(waker);
+  const std::string first = EndBatch(false);
+  Feed(Wait(1, 9));
+  FeedLedger(0, 9);
+  const Site& site = OnlySite(Read(first + EndBatch()));
+  EXPECT_EQ(tables()[tables()[site.waker_thread].name], "thread-2");
+  EXPECT_THAT(Text(site.waker_stack), ContainsRegex(kChain));
+}
+
+TEST_F(Replay, ALateTickCoversTheGapBeforeIt) {
+  Exec();
+  StackParts late = Stack(PERFD_RUNNING, 21);
+  late.head.wait.start_ns = kMillisecond;
+  Feed(late);
+  FeedLedger(20);
+  const Batch& batch = Read(EndBatch());
+  ASSERT_EQ(batch.samples.size(), 1U);
+  EXPECT_EQ(batch.samples[0].weight_ns, 20 * kMillisecond);
+  EXPECT_EQ(batch.samples[0].time_ns, batch.ledgers.at(0).begin_ns);
+}
+
 TEST_F(Replay, EachKindOfMissingStackKeepsItsWeightAndSaysWhy) {
   Exec();
   StackParts lost = Wait(1, 3);

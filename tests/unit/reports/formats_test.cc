@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <random>
 
+#include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -135,6 +136,18 @@ TEST_F(FormatTest, CallgrindAnnotateReadsCallgrind) {
               ContainsRegex("700,000,000[^\n]*shop.cc:commit"));
 }
 
+TEST_F(FormatTest, RecursionIsCountedOnceInCallgrind) {
+  PERFD_REQUIRE(Has("callgrind_annotate"), "needs valgrind");
+  Write("in", "main;fib;fib;fib 600\nmain;even;odd;even;odd 300\nmain 100\n");
+  Out({"export", "in", "--format", "callgrind", "-o", "out"});
+  EXPECT_THAT(
+      RunProgram({"callgrind_annotate", "--auto=no", "--inclusive=yes", "--threshold=100", "out"},
+                 dir_.path())
+          .out,
+      AllOf(ContainsRegex("1,000,000[^\n]*:main"), ContainsRegex("600,000[^\n]*:fib"),
+            ContainsRegex("300,000[^\n]*:even"), ContainsRegex("300,000[^\n]*:odd")));
+}
+
 TEST_F(FormatTest, GraphVizReadsDot) {
   PERFD_REQUIRE(Has("dot"), "needs graphviz");
   const nlohmann::json graph = nlohmann::json::parse(Read("dot", {"dot", "-Tjson0", "out"}));
@@ -189,15 +202,58 @@ TEST_F(FormatTest, ExportsReadBackWithTheirStatesAndCuts) {
 }
 
 TEST_F(FormatTest, FoldedReadsTheSameHoweverItWasSaved) {
-  const std::string clean = "main;a b 3\nmain;c 2.5\n";
+  const std::string clean = "main;a b 3\nmain;c 25\n";
   for (const std::string& saved : std::vector<std::string>{
-           clean, "\xef\xbb\xbfmain;a b 3\r\nmain;c 2.5\r\n", "main;a b 3\rmain;c 2.5\r",
-           "# by hand 7\n\n main;a b\t1 \nmain;c  25e-1\nmain;never 0\nmain;a b 2",
+           clean, "\xef\xbb\xbfmain;a b 3\r\nmain;c 25\r\n", "main;a b 3\rmain;c 25\r",
+           "# by hand 7\n\n main;a b\t1 \nmain;c  2.5e1\nmain;never 0\nmain;a b 2",
            Gzip(clean).value()}) {
     EXPECT_EQ(Folded(saved), clean);
   }
   EXPECT_EQ(Folded("main;top 7 100"), "main;top_7 100\n");
   EXPECT_THAT(Out({"report", "in", "--count-unit", "10ms"}), HasSubstr("1.00 s in all"));
+}
+
+TEST_F(FormatTest, PerfScriptIsReadWithItsThreadsAndPeriods) {
+  const std::string clean =
+      "my shop 41/43 [001] 12.500000:     250000 cpu-clock:u: \n"
+      "\t1139 parse(char const*)+0x10 (/usr/bin/shop)\n"
+      "\t1200 main+0x2 (/usr/bin/shop)\n\n"
+      "my shop 41/44 [000] 12.500250:     500000 cpu-clock:u: \n"
+      "\t1200 main+0x2 (/usr/bin/shop)\n";
+  for (const std::string& saved :
+       {clean, "\xef\xbb\xbf# header\n" + absl::StrReplaceAll(clean, {{"\n", "\r\n"}})}) {
+    EXPECT_EQ(Folded(saved), "main 500\nmain;parse(char const*) 250\n");
+  }
+  EXPECT_THAT(Out({"report", "in", "--tid", "43"}), HasSubstr("250 µs in all"));
+}
+
+TEST_F(FormatTest, OtherFormatsAreNamedWithTheWayToConvertThem) {
+  using std::operator""s;
+  const std::pair<std::string, std::string> cases[] = {
+      {"main;parse 10 30\nmain;emit 20 5\n", "two counts"},
+      {std::string(8, '\0') + "\3\0\0\0\0\0\0\0"s, "go tool pprof -proto"},
+      {"heap profile: 1: 8 [1: 8] @ heapprofile\n", "legacy format"},
+      {"FLR\0\0\2\0\1"s, "Java Flight Recorder"},
+      {"PERFILE2h\0\0\0"s, "perf script"},
+      {"\xff\xfem\0 \0"s, "iconv"},
+      {R"({"nodes":[{"id":1,"callFrame":{}}]})", ".cpuprofile"},
+      {"{\n  \"shared\": {},\n  \"profiles\": []}", "speedscope"},
+      {"shop 41 1.5: 1 page-faults: \n\t1200 main (/shop)\n", "page-faults"},
+      {SmallPprof("goroutine", "count").SerializeAsString(), "only profiles of time"}};
+  for (const auto& [bytes, words] : cases) {
+    Write("in", bytes);
+    ExpectRefusal({"report", "in"}, 1, words);
+  }
+}
+
+TEST_F(FormatTest, ASmallPprofCannotExpandToMillionsOfFrames) {
+  pprof::Profile profile = SmallPprof("cpu", "seconds");
+  for (int i = 0; i < 4000; ++i) {
+    profile.mutable_location(0)->add_line()->set_function_id(4000);
+    profile.mutable_sample(0)->add_location_id(4);
+  }
+  Write("in", Gzip(profile.SerializeAsString()).value());
+  ExpectRefusal({"report", "in"}, 1, "the limit for a file of its size");
 }
 
 TEST_F(FormatTest, PprofIsReadInItsOwnUnit) {
@@ -259,7 +315,7 @@ TEST_F(FormatTest, DamagedPprofIsRefusedOrHasSoundRows) {
     std::string bytes = whole;
     for (int n = 1 + random() % 3; n > 0; --n) bytes[random() % bytes.size()] = random();
     TableBuilder builder;
-    const absl::StatusOr<Batch> batch = ReadPprof(bytes, 1, builder);
+    const absl::StatusOr<Batch> batch = ReadPprof({bytes, bytes.size(), 1}, builder);
     refused += !batch.ok();
     for (const Total& total : batch.value_or(Batch{}).totals) {
       ASSERT_GT(total.weight_ns, 0);

@@ -39,29 +39,47 @@ class StoreTest : public StackTest {
 
 TEST_F(StoreTest, CopiesOfOneProgramShareTheirTables) {
   Sh("for i in $(seq 200); do cp chain copy$i; done");
-  const std::shared_ptr<ObjectFile> first = Add(directory_ / "chain");
-  for (int i = 1; i <= 200; ++i) ASSERT_EQ(Add(directory_ / fmt::format("copy{}", i)), first);
-  EXPECT_EQ(objects_->Find({.build_id = first->build_id(), .inode = 5}), first);
-  EXPECT_EQ(objects_->stats().files, 1);
+  const auto use = [&](int copy) {
+    ASSERT_TRUE(NamesMain(*Add(directory_ / fmt::format("copy{}", copy))));
+  };
+  for (int copy = 1; copy <= 2; ++copy) use(copy);
+  const int64_t names = objects_->stats().cached_names;
+  for (int copy = 3; copy <= 200; ++copy) use(copy);
+  EXPECT_EQ(objects_->stats().cached_names, names);
 }
 
-TEST_F(StoreTest, RefusesAFileOfAnotherBuild) {
-  EXPECT_EQ(objects_->Add({.build_id = "0123abcd"}, *Open(directory_ / "chain"), "chain", -1),
-            nullptr);
+// The difference lies where only a digest of the whole file finds it.
+TEST_F(StoreTest, AnEditedCopyKeepsItsOwnNames) {
+  Sh("truncate -s 20M chain; cp chain second; sed s/main/mane/g chain >edited");
+  ASSERT_TRUE(NamesMain(*Add(directory_ / "chain")));
+  ASSERT_TRUE(NamesMain(*Add(directory_ / "second")));
+  EXPECT_FALSE(NamesMain(*Add(directory_ / "edited")));
 }
 
-TEST_F(StoreTest, PrefersTheCopyThatWasNotStripped) {
+TEST_F(StoreTest, ADebugFileOfOtherCodeIsRefusedDespiteItsBuildId) {
+  Sh("gcc -O2 -g -Wl,--build-id=0xabcdef01 $F/chain.c -o chain;"
+     "gcc -O0 -g -Wl,--build-id=0xabcdef01 $F/chain.c -o chain.debug; strip chain");
+  Restart({directory_.path()});
+  const ObjectNames names = objects_->Name(*Add(directory_ / "chain"), offsets_);
+  EXPECT_NE(names.naming, Naming::kLines);
+  EXPECT_THAT(names.advice, testing::HasSubstr("of another build"));
+}
+
+TEST_F(StoreTest, AStrippedCopyDoesNotAnswerForTheOriginal) {
   Sh("strip chain -o stripped");
   EXPECT_FALSE(NamesMain(*Add(directory_ / "stripped")));
   EXPECT_TRUE(NamesMain(*Add(directory_ / "chain")));
 }
 
 TEST_F(StoreTest, AFileOverwrittenInPlaceGivesNoNamesRatherThanWrongOnes) {
-  const std::shared_ptr<ObjectFile> file = Add(directory_ / "chain");
+  const FileIdentity identity{.inode = 5};
+  const std::shared_ptr<ObjectFile> file =
+      objects_->Add(identity, *Open(directory_ / "chain"), "chain", -1);
+  EXPECT_EQ(objects_->Find(identity), file);
   Sh("touch -d tomorrow chain");
   EXPECT_EQ(objects_->Name(*file, {}).naming, Naming::kLines);
   Sh("gcc -O1 -g $F/chain.c -o other; cp other chain");
-  EXPECT_EQ(objects_->Find({.build_id = file->build_id()}), nullptr);
+  EXPECT_EQ(objects_->Find(identity), nullptr);
   EXPECT_FALSE(NamesMain(*file));
   EXPECT_THAT(objects_->Name(*file, offsets_).advice, testing::HasSubstr("overwritten"));
 }

@@ -4,12 +4,19 @@ import ctypes
 import mmap
 import os
 import struct
+import sys
 import time
 
 # push %rbp; mov %rsp,%rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret
 COUNT_DOWN = bytes.fromhex("55 4889e5 48ffcf 75fb 5d c3")
 
-memory = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+CODE = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
+if sys.argv[1:] == ["memfd"]:
+    file = os.memfd_create("code")
+    os.ftruncate(file, 4096)
+    memory = mmap.mmap(file, 4096, mmap.MAP_SHARED, CODE)
+else:
+    memory = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, CODE)
 address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
 dump = open(f"jit-{os.getpid()}.dump", "w+b", buffering=0)
 dump.write(struct.pack("6I2Q", 0x4A695444, 1, 40, 62, 0, os.getpid(), time.monotonic_ns(), 0))

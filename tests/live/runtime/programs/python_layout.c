@@ -28,6 +28,10 @@ _Static_assert(PERFD_PY_GIL_HOLDER == AT(struct _gil_runtime_state, last_holder)
 static const struct perfd_python_layout layout = {
     .thread_id = AT(PyThreadState, thread_id),
     .thread_interpreter = AT(PyThreadState, interp),
+    .thread_next = AT(PyThreadState, next),
+    .interpreter_next = AT(PyInterpreterState, next),
+    .interpreter_runtime = AT(PyInterpreterState, runtime),
+    .runtime_interpreters = AT(_PyRuntimeState, interpreters.head),
     .code_file = AT(PyCodeObject, co_filename),
     .code_lines = AT(PyCodeObject, co_linetable),
     .code_first_line = AT(PyCodeObject, co_firstlineno),
@@ -35,6 +39,7 @@ static const struct perfd_python_layout layout = {
     .compact_bytes = sizeof(PyCompactUnicodeObject),
     .gil_bytes = sizeof(struct _gil_runtime_state),
 #if PY_MINOR_VERSION == 10
+    .interpreter_threads = AT(PyInterpreterState, tstate_head),
     .thread_frame = AT(PyThreadState, frame),
     .thread_cframe = AT(PyThreadState, cframe),
     .cframe_previous = AT(CFrame, previous),
@@ -51,6 +56,7 @@ static const struct perfd_python_layout layout = {
     .function_code = AT(PyFunctionObject, func_code),
     .function_name = AT(PyFunctionObject, func_qualname),
 #else
+    .interpreter_threads = AT(PyInterpreterState, threads.head),
     .frame_bytes = THROUGH(_PyInterpreterFrame, owner),
     .frame_previous = AT(_PyInterpreterFrame, previous),
     .code_bytes = AT(PyCodeObject, co_code_adaptive),

@@ -1,0 +1,91 @@
+#include "daemon/capture/preconditions.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include <absl/strings/numbers.h>
+#include <fmt/core.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace perfd {
+namespace {
+
+constexpr char kOverride[] = "PERFD_ALLOW_UNSAFE_KERNEL";
+
+// The number after "6.1." in the text, or 0.
+int PatchLevelIn(std::string_view text, std::string_view series) {
+  const size_t at = text.find(series);
+  if (at == std::string_view::npos) return 0;
+  text.remove_prefix(at + series.size());
+  int level = 0;
+  return absl::SimpleAtoi(std::string(text.substr(0, text.find_first_not_of("0123456789"))), &level)
+             ? level
+             : 0;
+}
+
+absl::Status CheckFeatures(const KernelFeatures& kernel) {
+  if (!kernel.btf) {
+    return absl::FailedPreconditionError(
+        "this kernel has no BTF (/sys/kernel/btf/vmlinux); boot one built with "
+        "CONFIG_DEBUG_INFO_BTF=y, as Debian's are");
+  }
+  if (kernel.resume_hook.empty()) {
+    return absl::FailedPreconditionError(
+        "this kernel has neither the sched_exit_tp tracepoint nor kprobes; boot Linux 6.16 or "
+        "later, or one built with CONFIG_KPROBES=y");
+  }
+  const char* allowed = secure_getenv(kOverride);
+  if (HangsOnReadFromInterrupt(kernel) &&
+      (allowed == nullptr || std::string_view(allowed) != "1")) {
+    return absl::FailedPreconditionError(fmt::format(
+        "sampling can hang this machine: Linux {} has a fault in HARDENED_USERCOPY; boot 6.1.36, "
+        "6.3.10 or later, or with hardened_usercopy=off. If your kernel has commit d319f344561d, "
+        "set {}=1 for perfd",
+        kernel.release, kOverride));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckLockdown() {
+  const std::string modes = ReadFile("/sys/kernel/security/lockdown").value_or("");
+  if (modes.find("[confidentiality]") == std::string::npos) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "the kernel is in lockdown (confidentiality), which forbids probes to read its memory; boot "
+      "with lockdown=integrity");
+}
+
+// Another namespace's has other processes under our pids.
+absl::Status CheckProc() {
+  std::error_code error;
+  if (std::filesystem::read_symlink("/proc/self", error) == std::to_string(getpid())) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      "/proc belongs to another PID namespace than perfd's; mount this one's (mount -t proc proc "
+      "/proc, or unshare --mount-proc)");
+}
+
+}  // namespace
+
+bool HangsOnReadFromInterrupt(const KernelFeatures& kernel) {
+  // Debian calls every 6.1 kernel 6.1.0, and gives the true level in its version.
+  const auto is_before = [&](std::string_view series, int mended_level) {
+    return kernel.release.starts_with(series) &&
+           std::max(PatchLevelIn(kernel.release, series), PatchLevelIn(kernel.version, series)) <
+               mended_level;
+  };
+  return kernel.hardened_usercopy &&
+         (is_before("6.1.", 36) || kernel.release.starts_with("6.2.") || is_before("6.3.", 10));
+}
+
+absl::Status CheckPreconditions() {
+  PERFD_TRY(CheckProc());
+  PERFD_TRY(CheckLockdown());
+  return CheckFeatures(ProbeKernelFeatures());
+}
+
+}  // namespace perfd
