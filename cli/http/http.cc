@@ -28,7 +28,16 @@ absl::Status CheckUrl(std::string_view url) {
   return absl::InvalidArgumentError("a URL must start with http:// or https://");
 }
 
-// "USER:PASSWORD", or empty.
+// Empty if there is none.
+std::string_view FirstFilledLine(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const size_t filled = text.find_first_not_of(" \t\v\f\r\n");
+  if (filled == std::string_view::npos) return {};
+  text.remove_prefix(text.find_last_of("\r\n", filled) + 1);
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
+// "USER:PASSWORD", or empty if no file is given.
 absl::StatusOr<std::string> ReadCredentials(std::string path) {
   if (const char* directory = std::getenv("CREDENTIALS_DIRECTORY"); directory && path.empty()) {
     path = fmt::format("{}/{}", directory, kCredentialName);
@@ -37,11 +46,15 @@ absl::StatusOr<std::string> ReadCredentials(std::string path) {
   if (path.empty()) return "";
   const absl::StatusOr<std::string> text = ReadFile(path, kMaxCredentialsBytes);
   PERFD_TRY(WithRemedy(text.status(), "--credentials takes a file that holds USER:PASSWORD"));
-  std::string_view line = *text;
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  line.remove_prefix(std::min(line.size(), line.find_first_not_of("\r\n")));
-  line = line.substr(0, line.find_first_of("\r\n"));
-  if (line.empty() || line.find(':') != std::string_view::npos) return std::string(line);
+  const std::string_view line = FirstFilledLine(*text);
+  if (line.empty() || line == ":") {
+    return absl::FailedPreconditionError(
+        path + " holds no credentials; write USER:PASSWORD in it, or give no file to send none");
+  }
+  if (line.find('\0') != std::string_view::npos) {
+    return absl::FailedPreconditionError(path + " is not plain text; write USER:PASSWORD in UTF-8");
+  }
+  if (line.find(':') != std::string_view::npos) return std::string(line);
   return absl::FailedPreconditionError(path + " has no colon; write USER:PASSWORD in it");
 }
 

@@ -95,6 +95,24 @@ class Failures(CtlCase):
         self.ctl(*ship)
         self.assert_all_arrived()
 
+    def test_a_file_without_credentials_is_an_error(self):
+        directory = self.work / "credentials"
+        directory.mkdir()
+        path = directory / "perfd-ship"
+        for content in [b"", b"\n", b" \t\r\n\r\n", b"\xef\xbb\xbf", b":\n", "a:b".encode("utf-16")]:
+            with self.subTest(content):
+                path.write_bytes(content)
+                for words in [self.ship(self.url), ["report", "--fleet", self.url]]:
+                    error = self.assert_fails("write USER:PASSWORD", *words, "--credentials", path)
+                    self.assertIn(str(path), error)
+                with mock.patch.dict(os.environ, CREDENTIALS_DIRECTORY=str(directory)):
+                    self.assert_fails("write USER:PASSWORD", *self.ship(self.url))
+        self.assertEqual(self.totals("--fleet", self.url), {})
+
+        path.write_text(f" \n\t\nshipper:{clickhouse.PASSWORD}\n")
+        self.ctl(*self.ship(self.url, "--credentials", path))
+        self.assert_all_arrived()
+
     def test_tls_is_verified(self):
         key, certificate = self.work / "key.pem", self.work / "ca.pem"
         request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -days 1".split()
