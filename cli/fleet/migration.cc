@@ -30,8 +30,8 @@ struct OldTable {
 constexpr OldTable kOldTables[] = {
     {"frames", "frames_v1", kFramesTable,
      "id, day, function, named, file, line, module, build_id, entry, toString(kind), "
-     "toString(role), inlined"},
-    {"stacks", "stacks_v1", kStacksTable, "id, day, leaf, toString(cut), frames"},
+     "toString(role), inlined, toUInt32(0)"},
+    {"stacks", "stacks_v1", kStacksTable, "id, day, leaf, toString(cut), frames, toUInt32(0)"},
     {"samples", "samples_v1", kSamplesTable,
      "service, host, process, cgroup, unit, container, labels, source, time, idle, "
      "toString(state), toString(reason), stack, weight_ns, period_ns, '', "
@@ -139,7 +139,7 @@ class ServerMigration {
     }
   }
 
-  // Both schemas shard alike, so rows stay on their server.
+  // Both schemas shard samples alike, and a stack may be anywhere, so rows stay on their server.
   absl::Status Copy(const OldTable& table, std::string_view condition) {
     return server_.Execute(fmt::format("INSERT INTO {} SELECT {} FROM {} WHERE {}",
                                        server_.Table(LocalName(table.successor, schema_)),

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "cli/fleet/sql.h"
 
 namespace perfd {
@@ -32,16 +33,31 @@ TableDefinition TotalsTable(std::string_view name, std::string columns, std::str
                             std::string_view key) {
   return {.name = name,
           .columns = std::move(columns),
-          .engine = fmt::format("ReplacingMergeTree({}) PARTITION BY toYYYYMMDD(time) "
-                                "ORDER BY (service, time, source, {})",
-                                growing, key),
+          .version = growing,
+          .keys = fmt::format(
+              "PARTITION BY toYYYYMMDD(time) ORDER BY (service, time, source, {})", key),
           .sharding_key = "cityHash64(host)",
           .age = "time",
           .by_day = true};
 }
 
+// All rows of an insert have one `shard_key`, so it makes one part. Sharded by id, it would make one
+// on every shard, and more shards would not share that work. The price is a copy of a common stack
+// on each shard.
 TableDefinition ContentTable(std::string_view name, std::string_view columns) {
-  return {name, std::string(columns), "ReplacingMergeTree(day) ORDER BY id", "id", "day"};
+  return {.name = name,
+          .columns = fmt::format("{}, shard_key UInt32", columns),
+          .version = "day",
+          .keys = "ORDER BY id",
+          .sharding_key = "shard_key",
+          .age = "day"};
+}
+
+// "a, b" of "a String, b String".
+std::string ColumnNames(std::string_view columns) {
+  std::vector<std::string_view> names;
+  for (const std::string_view column : Split(columns, ',')) names.push_back(Split(column, ' ')[0]);
+  return fmt::format("{}", fmt::join(names, ", "));
 }
 
 }  // namespace
@@ -56,7 +72,7 @@ std::vector<TableDefinition> TableDefinitions() {
       ContentTable(kFramesTable, kFrameColumns),
       ContentTable(kStacksTable, kStackColumns),
       {kReportsTable, "service String, host String, time DateTime('UTC'), labels Array(String)",
-       "ReplacingMergeTree(time) ORDER BY (service, host)", "cityHash64(host)", "time"},
+       "time", "ORDER BY (service, host)", "cityHash64(host)", "time"},
       TotalsTable(kSamplesTable, samples, "weight_ns", "idle, state, reason, waits_for, stack"),
       TotalsTable(kTaskSamplesTable, samples + ", created_at UInt64", "weight_ns",
                   "idle, state, reason, waits_for, stack, created_at"),
@@ -75,8 +91,8 @@ std::vector<std::string> CreateTablesSql(const ClickHouse& server, const Schema&
   for (const TableDefinition& table : TableDefinitions()) {
     const std::string local = LocalName(table.name, schema);
     sql.push_back(fmt::format(
-        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {}{}", server.Table(local), table.columns,
-        table.engine, schema.has_ttl && table.by_day ? " SETTINGS ttl_only_drop_parts = 1" : ""));
+        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = ReplacingMergeTree({}) {}{}",
+        server.Table(local), table.columns, table.version, table.keys, schema.has_ttl && table.by_day ? " SETTINGS ttl_only_drop_parts = 1" : ""));
     if (schema.has_ttl) {
       sql.push_back(fmt::format("ALTER TABLE {} MODIFY TTL {} + INTERVAL {} DAY",
                                 server.Table(local), table.age,
@@ -100,13 +116,20 @@ std::vector<std::string> CreateViewsSql(const ClickHouse& server, const Schema& 
                               server.Table(name), columns, SqlText(server.options().database),
                               table));
   };
-  const auto alias = [&](std::string_view name, std::string_view columns, std::string_view table) {
-    add(name, columns, table);
-    if (!schema.cluster.empty()) add(LocalName(name, schema), columns, LocalName(table, schema));
+  // Schema 1 had each id on one shard, and joins may count on that.
+  const auto alias_once = [&](std::string_view name, std::string_view columns,
+                              std::string_view table) {
+    if (schema.cluster.empty()) return add(name, columns, table);
+    add(LocalName(name, schema), columns, LocalName(table, schema));
+    sql.push_back(fmt::format("CREATE VIEW IF NOT EXISTS {} AS SELECT {} FROM {} LIMIT 1 BY id",
+                              server.Table(name), ColumnNames(columns), server.Table(table)));
   };
-  alias("frames", kFrameColumns, kFramesTable);
-  alias("stacks", kStackColumns, kStacksTable);
-  alias("samples", Version1SampleColumns(), kSamplesTable);
+  alias_once("frames", kFrameColumns, kFramesTable);
+  alias_once("stacks", kStackColumns, kStacksTable);
+  add("samples", Version1SampleColumns(), kSamplesTable);
+  if (!schema.cluster.empty()) {
+    add(LocalName("samples", schema), Version1SampleColumns(), LocalName(kSamplesTable, schema));
+  }
   sql.push_back(fmt::format(
       "CREATE MATERIALIZED VIEW IF NOT EXISTS {} TO {} AS SELECT DISTINCT service, host, time, "
       "labels FROM {}",

@@ -20,8 +20,9 @@ inline constexpr std::string_view kReportsTable = "reports";
 struct TableDefinition {
   std::string_view name;
   std::string columns;
-  std::string engine;
-  std::string_view sharding_key;  // the same for a row and for any that replaces it
+  std::string_view version;       // of rows with one key, the one with most in this column stays
+  std::string keys;               // the clauses PARTITION BY and ORDER BY
+  std::string_view sharding_key;  // the same for a total and for any that replaces it
   std::string_view age;           // the column that retention goes by
   bool by_day = false;            // whether it is partitioned, and so expires whole days
 };

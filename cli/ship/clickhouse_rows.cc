@@ -52,6 +52,12 @@ std::string SourceColumns(const Tables& tables, ProcessId id, uint64_t segment_i
   return columns.Add(RowWriter(columns).Add(segment_id).Hash()).bytes();
 }
 
+// By host, so that what a host sends again replaces its earlier copy. A file may hold several
+// hosts, and any of them will do.
+uint32_t ShardKey(const Tables& tables) {
+  return static_cast<uint32_t>(RowWriter().Add(tables[tables.processes.back().host]).Hash());
+}
+
 }  // namespace
 
 bool NewRows::Add(uint64_t id, DayNumber day, const std::function<RowWriter()>& content) {
@@ -61,6 +67,7 @@ bool NewRows::Add(uint64_t id, DayNumber day, const std::function<RowWriter()>& 
   if (added >= day) return false;
   added = day;
   rows.Add(id, day).Append(content().bytes());
+  rows.Add(shard_key_);
   return true;
 }
 
@@ -71,8 +78,8 @@ void NewRows::MarkSent() {
 
 ClickHouseRows::ClickHouseRows(const MinuteTotals& minutes, DaysSent& frames_sent,
                                DaysSent& stacks_sent)
-    : frames(frames_sent),
-      stacks(stacks_sent),
+    : frames(frames_sent, ShardKey(minutes.tables())),
+      stacks(stacks_sent, ShardKey(minutes.tables())),
       tables_(minutes.tables()),
       segment_id_(minutes.segment_id()) {
   for (const MinuteTotal& total : minutes.threads().Unsent()) AddTime(total, samples);

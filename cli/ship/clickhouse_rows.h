@@ -18,7 +18,7 @@ using DaysSent = absl::flat_hash_map<uint64_t, DayNumber>;
 // The stacks, or the frames, that are new to the server.
 class NewRows {
  public:
-  explicit NewRows(DaysSent& sent) : sent_(sent) {}
+  NewRows(DaysSent& sent, uint32_t shard_key) : sent_(sent), shard_key_(shard_key) {}
 
   // A row goes again on each day that it is used, which is what keeps it from expiring. Returns
   // whether it is new.
@@ -29,6 +29,7 @@ class NewRows {
 
  private:
   DaysSent& sent_;
+  uint32_t shard_key_;
   DaysSent added_;
 };
 

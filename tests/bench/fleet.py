@@ -72,7 +72,10 @@ class Fleet:
                 shipper.append(100 * measure(self.ship(relay.url, hour)).cpu_s / 3600)
                 wire_mb.append(24 * relay.sent_bytes / 1e6)
                 server_ms.append(1000 * (cpu_s(self.server) - before_s) / 60)
+        newest = "SELECT max(max_block_number) AS made FROM system.parts WHERE database = 'perfd'"
+        parts = self.number(f"SELECT sum(made) FROM ({newest} AND table != 'schema' GROUP BY table)")
         return [
+            Row("fleet: new parts", [parts / PACED_HOSTS / 60], "a host-minute", at_most=4),
             Row("fleet: shipper", shipper, "% of a core", at_most=0.05),
             Row("fleet: on the wire", wire_mb, "MB a host-day"),
             Row("fleet: server, to take a host's minute", server_ms, "ms of CPU"),

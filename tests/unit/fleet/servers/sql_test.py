@@ -140,9 +140,26 @@ class Questions(CtlCase):
         text = self.ctl("fleet", "outliers", self.url, "--label", "version=41")
         self.assertIn("No host departs", text)
 
-    def test_stacks_and_frames_are_stored_once(self):
+    def test_stacks_and_frames_are_listed_once(self):
         self.assertEqual(self.sql("SELECT count() FROM perfd.stacks FINAL"), "8")
         self.assertEqual(self.sql("SELECT count() FROM perfd.frames FINAL WHERE line = 140"), "1")
+
+    def test_an_insert_makes_one_part_however_many_shards_there_are(self):
+        database = ["--database", "parts"]
+        self.ctl("fleet", "init", *self.urls, *self.init_flags, *database)
+        stacks = "".join(f"shop/1/shop/1 1ms running main;f{n}\n" for n in range(100))
+        files = [self.recording(f"parts{n}", f"host=web{n}\n{stacks}", START) for n in range(12)]
+        for file in files:
+            self.ctl("ship", "--clickhouse", self.url, *database, file)
+        for table in ["stacks_v2", "frames_v2", "samples_v2"]:
+            # A table numbers its new parts from 1, and merged ones keep those numbers.
+            made = "SELECT max(max_block_number) FROM system.parts WHERE database = 'parts' AND "
+            made += f"table LIKE '{table}%'"
+            parts = [int(clickhouse.query(url, made) or 0) for url in self.urls]
+            self.assertEqual(sum(parts), len(files), table)
+            self.assertNotIn(0, parts, table)
+        self.assertEqual(self.totals(*self.fleet, *database), self.totals(*files))
+        self.assertEqual(self.sql("SELECT count() FROM parts.stacks FINAL"), "100")
 
     def test_the_documented_queries_run(self):
         manual = (Path(__file__).parents[4] / "docs/fleet.md").read_text()
