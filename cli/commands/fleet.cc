@@ -2,6 +2,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/fleet/init.h"
+#include "cli/fleet/replication.h"
 #include "cli/fleet/selection.h"
 #include "cli/fleet_views/listings.h"
 
@@ -39,6 +40,10 @@ class FleetCommand : public Command {
       PERFD_ASSIGN(ClickHouse server, ClickHouse::Create(url, options_));
       servers.push_back(std::move(server));
     }
+    if (action_ != "init") {
+      PERFD_ASSIGN(const Schema schema, ReadSchema(servers[0]));
+      for (const std::string& warning : ReplicaWarnings(servers[0], schema)) Warn(warning);
+    }
     PERFD_ASSIGN(const std::string text, action_ == "init"    ? Init(servers)
                                          : action_ == "hosts" ? Hosts(servers[0])
                                                               : Outliers(servers[0]));
@@ -58,10 +63,10 @@ class FleetCommand : public Command {
     };
     const uint32_t retain_days = retain_ns_ == kUnset ? 0 : retain_ns_ / kDay;
     PERFD_ASSIGN(const Schema schema, InitFleet(servers, cluster_, retain_days, print));
-    return fmt::format("database {} · schema version {} · {} server{} · keeps {} day{}\n",
+    return fmt::format("database {} · schema version {} · {} server{}{} · keeps {} day{}\n",
                        options_.database, kSchemaVersion, servers.size(),
-                       servers.size() == 1 ? "" : "s", schema.retain_days,
-                       schema.retain_days == 1 ? "" : "s");
+                       servers.size() == 1 ? "" : "s", schema.replicated ? ", replicated" : "",
+                       schema.retain_days, schema.retain_days == 1 ? "" : "s");
   }
 
   absl::StatusOr<std::string> Hosts(ClickHouse& server) const {

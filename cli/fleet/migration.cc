@@ -1,21 +1,12 @@
 #include "cli/fleet/migration.h"
 
-#include <chrono>
-#include <map>
-#include <thread>
-
 #include <fmt/format.h>
 
-#include "base/units.h"
 #include "cli/fleet/sql.h"
 #include "cli/fleet/table_definitions.h"
 
 namespace perfd {
 namespace {
-
-// Longer than a shipper waits for its insert.
-constexpr int64_t kLongestInsertNs = 3 * kMinute;
-constexpr std::chrono::milliseconds kInsertPollPeriod{200};
 
 struct OldTable {
   std::string_view name;
@@ -54,7 +45,7 @@ class ServerMigration {
            {std::string(table.name), fmt::format("{}_local", table.name)}) {
         const auto found = engines.find(name);
         if (found == engines.end()) continue;
-        PERFD_TRY(found->second == "Distributed" ? Drop(name) : Rename(name, table));
+        PERFD_TRY(found->second == "Distributed" ? DropTable(server_, name) : Rename(name, table));
       }
     }
     return absl::OkStatus();
@@ -66,85 +57,30 @@ class ServerMigration {
   }
 
  private:
-  // Their engines, by name. The read-only tables that take their names have no Enum8.
-  absl::StatusOr<std::map<std::string, std::string>> FindOldTables() {
-    std::map<std::string, std::string> engines;
-    PERFD_TRY(server_.Select(
-        fmt::format("SELECT name, engine FROM system.tables WHERE database = {0} AND name IN "
-                    "(SELECT table FROM system.columns WHERE database = {0} AND "
-                    "name IN ('kind', 'cut', 'reason') AND type LIKE 'Enum8%')",
-                    SqlText(server_.options().database)),
-        [&](RowReader& row) {
-          std::string name;
-          row.Get(name);
-          row.Get(engines[name]);
-        }));
-    return engines;
-  }
-
-  absl::Status Drop(std::string_view name) {
-    return server_.Execute("DROP TABLE IF EXISTS " + server_.Table(name));
+  // The read-only tables that take their names have no Enum8.
+  absl::StatusOr<EnginesByTable> FindOldTables() {
+    return FindTables(server_,
+                      fmt::format("name IN (SELECT table FROM system.columns WHERE database = {} "
+                                  "AND name IN ('kind', 'cut', 'reason') AND type LIKE 'Enum8%')",
+                                  SqlText(server_.options().database)));
   }
 
   absl::Status Rename(std::string_view name, const OldTable& table) {
     // After an interruption, an old release's `fleet init` may have made the table again.
     PERFD_TRY(MoveIfPresent(table));
-    return server_.Execute(
-        fmt::format("RENAME TABLE {} TO {}", server_.Table(name), server_.Table(table.renamed)));
+    return RenameTable(server_, name, table.renamed);
   }
 
+  // Both schemas shard samples alike, and a stack may be anywhere, so rows stay on their shard.
   absl::Status MoveIfPresent(const OldTable& table) {
     PERFD_ASSIGN(const auto engines, FindOldTables());
-    if (!engines.contains(std::string(table.renamed))) return absl::OkStatus();
-    PERFD_TRY(AwaitInserts(table));
-    if (table.by_day) {
-      PERFD_TRY(Drop("reports_feed"));  // it reads this table
-      PERFD_TRY(MoveDays(table));
-    } else {
-      PERFD_TRY(Copy(table, "1"));
-      progress_(fmt::format("{}: migrated the {}", server_.url(), table.name));
-    }
-    return Drop(table.renamed);
-  }
-
-  // On recent servers, a RENAME does not wait for the inserts that have begun.
-  absl::Status AwaitInserts(const OldTable& table) {
-    const std::string pattern = fmt::format(R"(^INSERT INTO `?{}`?\.`?{}(_local)?\b)",
-                                            server_.options().database, table.name);
-    for (const int64_t start_ns = MonotonicNs(); MonotonicNs() - start_ns < kLongestInsertNs;) {
-      PERFD_ASSIGN(const uint64_t running,
-                   server_.SelectNumber(
-                       fmt::format("SELECT toUInt64(count()) FROM system.processes WHERE {}",
-                                   SqlMatch("query", pattern))));
-      if (running == 0) return absl::OkStatus();
-      std::this_thread::sleep_for(kInsertPollPeriod);
-    }
-    return absl::UnavailableError(
-        fmt::format("{} is still inserting into {}; end that query, and repeat `fleet init`",
-                    server_.url(), server_.Table(table.name)));
-  }
-
-  // One at a time, so that the disk needs room for only one more.
-  absl::Status MoveDays(const OldTable& table) {
-    const std::string from = server_.Table(table.renamed);
-    while (true) {
-      uint32_t day = 0;
-      PERFD_TRY(server_.Select(fmt::format("SELECT toYYYYMMDD(time) FROM {} LIMIT 1", from),
-                               [&](RowReader& row) { row.Get(day); }));
-      if (day == 0) return absl::OkStatus();
-      PERFD_TRY(Copy(table, fmt::format("toYYYYMMDD(time) = {}", day)));
-      PERFD_TRY(server_.Execute(fmt::format("ALTER TABLE {} DROP PARTITION {}", from, day)));
-      progress_(fmt::format("{}: migrated the {} of {}-{:02}-{:02}", server_.url(), table.name,
-                            day / 10000, day / 100 % 100, day % 100));
-    }
-  }
-
-  // Both schemas shard samples alike, and a stack may be anywhere, so rows stay on their server.
-  absl::Status Copy(const OldTable& table, std::string_view condition) {
-    return server_.Execute(fmt::format("INSERT INTO {} SELECT {} FROM {} WHERE {}",
-                                       server_.Table(LocalName(table.successor, schema_)),
-                                       table.values, server_.Table(table.renamed), condition),
-                           kNoHttpTimeout);
+    const std::string from(table.renamed);
+    if (!engines.contains(from)) return absl::OkStatus();
+    if (table.by_day) PERFD_TRY(DropTable(server_, kReportsFeed));  // it reads this table
+    return MoveTable(
+        server_,
+        {table.name, from, LocalName(table.successor, schema_), table.values, table.by_day},
+        progress_);
   }
 
   ClickHouse& server_;

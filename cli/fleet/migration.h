@@ -5,17 +5,13 @@
 // that is copied twice, or sent again by a shipper, counts once.
 #pragma once
 
-#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "cli/fleet/schema.h"
+#include "cli/fleet/table_move.h"
 
 namespace perfd {
-
-// Takes a line for people, after each step that may be long.
-using MigrationProgress = std::function<void(std::string_view)>;
 
 // Schema 2's tables must exist. Schema 1's are gone when it succeeds, if there were any.
 absl::Status MigrateFromVersion1(std::vector<ClickHouse>& servers, const Schema& schema,

@@ -60,11 +60,12 @@ absl::Status ExpireOldDays(ClickHouse& server, const Schema& schema) {
   PERFD_ASSIGN(const bool any_expired, AnyDayBefore(server, cutoff_seconds));
   if (!any_expired) return absl::OkStatus();
   if (schema.cluster.empty()) return ExpireOnServer(server, schema, cutoff_seconds);
+  absl::Status first_failure;  // one server that is down must not fill the others' disks
   for (const std::string& url : schema.urls) {
     PERFD_ASSIGN(ClickHouse member, ClickHouse::Create(url, server.options()));
-    PERFD_TRY(ExpireOnServer(member, schema, cutoff_seconds));
+    first_failure.Update(ExpireOnServer(member, schema, cutoff_seconds));
   }
-  return absl::OkStatus();
+  return first_failure;
 }
 
 }  // namespace perfd

@@ -17,11 +17,13 @@ struct Schema {
   std::string cluster;   // empty for one server
   std::vector<std::string> urls;
   int64_t written_ns = 0;
+  bool replicated = false;  // every server's tables are Replicated, and hold all the rows
 };
 
-// A schema that is missing is kNotFound, and one of another version kFailedPrecondition.
+// A schema that is missing is kNotFound, and kFailedPrecondition if it is of another version, or
+// would give partial totals.
 absl::StatusOr<Schema> ReadSchema(ClickHouse& server);
-// The same, but an older version is a result.
+// The same, but what `fleet init` can mend is a result.
 absl::StatusOr<Schema> ReadSchemaToUpgrade(ClickHouse& server);
 
 absl::Status WriteSchema(ClickHouse& server, const Schema& schema);

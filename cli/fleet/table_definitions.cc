@@ -1,5 +1,8 @@
 #include "cli/fleet/table_definitions.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -34,16 +37,16 @@ TableDefinition TotalsTable(std::string_view name, std::string columns, std::str
   return {.name = name,
           .columns = std::move(columns),
           .version = growing,
-          .keys = fmt::format(
-              "PARTITION BY toYYYYMMDD(time) ORDER BY (service, time, source, {})", key),
+          .keys = fmt::format("PARTITION BY toYYYYMMDD(time) ORDER BY (service, time, source, {})",
+                              key),
           .sharding_key = "cityHash64(host)",
           .age = "time",
           .by_day = true};
 }
 
-// All rows of an insert have one `shard_key`, so it makes one part. Sharded by id, it would make one
-// on every shard, and more shards would not share that work. The price is a copy of a common stack
-// on each shard.
+// All rows of an insert have one `shard_key`, so it makes one part. Sharded by id, it would make
+// one on every shard, and more shards would not share that work. The price is a copy of a common
+// stack on each shard.
 TableDefinition ContentTable(std::string_view name, std::string_view columns) {
   return {.name = name,
           .columns = fmt::format("{}, shard_key UInt32", columns),
@@ -58,6 +61,32 @@ std::string ColumnNames(std::string_view columns) {
   std::vector<std::string_view> names;
   for (const std::string_view column : Split(columns, ',')) names.push_back(Split(column, ' ')[0]);
   return fmt::format("{}", fmt::join(names, ", "));
+}
+
+// In a path, '/' would begin another node, and '{' a macro.
+std::string KeeperName(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; }, '_');
+  return text;
+}
+
+std::string TtlClause(const TableDefinition& table, const Schema& schema) {
+  return fmt::format("TTL {} + INTERVAL {} DAY", table.age,
+                     schema.retain_days + (table.by_day ? 0 : kGraceDays));
+}
+
+// A replica needs only a name that the others lack, so its URL serves, and no <macros> are needed.
+std::string EngineClauses(const Member& member, const TableDefinition& table,
+                          const Schema& schema) {
+  std::string sql = schema.replicated
+                        ? fmt::format("ReplicatedReplacingMergeTree({}, {}, {})",
+                                      SqlText(KeeperPath(member, table.name, schema)),
+                                      SqlText(KeeperName(member.server.url())), table.version)
+                        : fmt::format("ReplacingMergeTree({})", table.version);
+  sql += " " + table.keys;
+  if (!schema.has_ttl) return sql;
+  return fmt::format("{} {}{}", sql, TtlClause(table, schema),
+                     table.by_day ? " SETTINGS ttl_only_drop_parts = 1" : "");
 }
 
 }  // namespace
@@ -85,24 +114,36 @@ std::string LocalName(std::string_view table, const Schema& schema) {
   return fmt::format("{}{}", table, schema.cluster.empty() ? "" : "_local");
 }
 
-std::vector<std::string> CreateTablesSql(const ClickHouse& server, const Schema& schema) {
+std::string KeeperPath(const Member& member, std::string_view table, const Schema& schema) {
+  return fmt::format("/clickhouse/perfd/{}/{}/{}/{}", KeeperName(schema.cluster),
+                     member.server.options().database, member.shard, table);
+}
+
+std::string SetRetentionSql(const ClickHouse& server, const TableDefinition& table,
+                            const Schema& schema) {
+  return fmt::format("ALTER TABLE {} MODIFY {}", server.Table(LocalName(table.name, schema)),
+                     TtlClause(table, schema));
+}
+
+std::vector<std::string> CreateTablesSql(const Member& member, const Schema& schema) {
+  const ClickHouse& server = member.server;
   const std::string& database = server.options().database;
   std::vector<std::string> sql = {"CREATE DATABASE IF NOT EXISTS " + database};
   for (const TableDefinition& table : TableDefinitions()) {
     const std::string local = LocalName(table.name, schema);
-    sql.push_back(fmt::format(
-        "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = ReplacingMergeTree({}) {}{}",
-        server.Table(local), table.columns, table.version, table.keys, schema.has_ttl && table.by_day ? " SETTINGS ttl_only_drop_parts = 1" : ""));
-    if (schema.has_ttl) {
-      sql.push_back(fmt::format("ALTER TABLE {} MODIFY TTL {} + INTERVAL {} DAY",
-                                server.Table(local), table.age,
-                                schema.retain_days + (table.by_day ? 0 : kGraceDays)));
-    }
+    sql.push_back(fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = {}", server.Table(local),
+                              table.columns, EngineClauses(member, table, schema)));
     if (schema.cluster.empty()) continue;
     sql.push_back(
         fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = Distributed({}, {}, {}, {})",
                     server.Table(table.name), table.columns, SqlText(schema.cluster),
                     SqlText(database), SqlText(local), table.sharding_key));
+  }
+  if (schema.replicated) {
+    sql.push_back(
+        fmt::format("CREATE TABLE IF NOT EXISTS {} (database String, absolute_delay UInt64) "
+                    "ENGINE = Distributed({}, 'system', 'replicas')",
+                    server.Table(kReplicasTable), SqlText(schema.cluster)));
   }
   return sql;
 }
@@ -133,7 +174,7 @@ std::vector<std::string> CreateViewsSql(const ClickHouse& server, const Schema& 
   sql.push_back(fmt::format(
       "CREATE MATERIALIZED VIEW IF NOT EXISTS {} TO {} AS SELECT DISTINCT service, host, time, "
       "labels FROM {}",
-      server.Table("reports_feed"), server.Table(LocalName(kReportsTable, schema)),
+      server.Table(kReportsFeed), server.Table(LocalName(kReportsTable, schema)),
       server.Table(LocalName(kSamplesTable, schema))));
   return sql;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/fleet/cluster.h"
 #include "cli/fleet/schema.h"
 
 namespace perfd {
@@ -16,6 +17,9 @@ inline constexpr std::string_view kEventsTable = "events_v2";
 inline constexpr std::string_view kStacksTable = "stacks_v2";
 inline constexpr std::string_view kFramesTable = "frames_v2";
 inline constexpr std::string_view kReportsTable = "reports";
+inline constexpr std::string_view kReportsFeed = "reports_feed";  // the view that fills it
+// system.replicas, of one replica of each shard.
+inline constexpr std::string_view kReplicasTable = "replicas";
 
 struct TableDefinition {
   std::string_view name;
@@ -31,10 +35,17 @@ std::vector<TableDefinition> TableDefinitions();
 // The table that holds a server's own rows.
 std::string LocalName(std::string_view table, const Schema& schema);
 
+// Where ZooKeeper keeps what the replicas of the member's shard share.
+std::string KeeperPath(const Member& member, std::string_view table, const Schema& schema);
+
+// For a table that exists, on a server that has TTLs.
+std::string SetRetentionSql(const ClickHouse& server, const TableDefinition& table,
+                            const Schema& schema);
+
 // Both lists can be run any number of times. The first creates the tables that hold rows. The
 // second needs schema 1's tables to be gone: it puts read-only ones under their names, and makes
 // inserts of samples update `reports`.
-std::vector<std::string> CreateTablesSql(const ClickHouse& server, const Schema& schema);
+std::vector<std::string> CreateTablesSql(const Member& member, const Schema& schema);
 std::vector<std::string> CreateViewsSql(const ClickHouse& server, const Schema& schema);
 
 }  // namespace perfd

@@ -9,10 +9,11 @@ import subprocess
 import threading
 import time
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 SERVER = Path("/usr/sbin/clickhouse-server")
+ZOOKEEPER = Path("/usr/share/java/zookeeper.jar")
 CLUSTER = "fleet"
 PASSWORD = "s3cret:pass word"
 
@@ -21,14 +22,25 @@ CONFIG = """<yandex>
   <listen_host>127.0.0.1</listen_host>
   <http_port>{http_port}</http_port>
   <tcp_port>{tcp_port}</tcp_port>
+  <interserver_http_host>127.0.0.1</interserver_http_host>
+  <interserver_http_port>{interserver_port}</interserver_http_port>
   <path>{path}/</path>
   <tmp_path>{path}/tmp/</tmp_path>
   <mark_cache_size>268435456</mark_cache_size>
   <timezone>Asia/Tokyo</timezone>
   <users_config>users.xml</users_config>
   <remote_servers><{cluster}>{shards}</{cluster}></remote_servers>
+  {zookeeper}
 </yandex>"""
-SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
+SHARD = "<shard><internal_replication>true</internal_replication>{}</shard>"
+REPLICA = "<replica><host>127.0.0.1</host><port>{}</port></replica>"
+ZOOKEEPER_NODE = "<zookeeper><node><host>127.0.0.1</host><port>{}</port></node></zookeeper>"
+# Its admin server would listen on every address.
+ZOOKEEPER_CONFIG = """dataDir={path}
+clientPortAddress=127.0.0.1
+clientPort={port}
+admin.enableServer=false
+"""
 USER = """<{0}><password>{1}</password><networks><ip>127.0.0.1</ip></networks>
   <profile>{2}</profile><quota>default</quota></{0}>"""
 USERS = f"""<yandex>
@@ -69,20 +81,56 @@ def query(url: str, sql: str) -> str:
         return str(answer.read().decode().strip())
 
 
+@contextlib.contextmanager
+def zookeeper(path: Path) -> Iterator[int]:
+    """Gives its port."""
+    path.mkdir(parents=True)
+    with reserved_port() as port, (path / "log").open("w") as log:
+        (path / "zoo.cfg").write_text(ZOOKEEPER_CONFIG.format(path=path, port=port))
+        java = ["java", "-Xmx256m", "-Dzookeeper.admin.enableServer=false", "-cp", str(ZOOKEEPER)]
+        main = ["org.apache.zookeeper.server.ZooKeeperServerMain", str(path / "zoo.cfg")]
+        process = subprocess.Popen(java + main, stdout=log, stderr=log)
+
+        def ready() -> bool:
+            if process.poll() is not None:
+                raise RuntimeError((path / "log").read_text())
+            with contextlib.suppress(OSError):
+                with socket.create_connection(("127.0.0.1", port), timeout=5) as connection:
+                    connection.sendall(b"srvr")
+                    return b"Mode: standalone" in connection.makefile("rb").read()
+            return False
+
+        try:
+            eventually(ready)
+            yield port
+        finally:
+            process.kill()
+            process.wait()
+
+
 class Server:
-    def __init__(self, path: Path, http_port: int, tcp_port: int, tcp_ports: list[int]) -> None:
+    def __init__(self, path: Path, ports: Sequence[int], zookeeper_port: int | None) -> None:
         path.mkdir(parents=True)
-        shards = "".join(SHARD.format(port) for port in tcp_ports)
+        (path / "users.xml").write_text(USERS)
         self.config = path / "config.xml"
+        self.port, self.tcp_port, self.interserver_port = ports
+        self.zookeeper_port = zookeeper_port
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def configure(self, shards: Sequence[Sequence["Server"]]) -> None:
+        """For its next start."""
+        replicas = ["".join(REPLICA.format(each.tcp_port) for each in shard) for shard in shards]
         self.config.write_text(
             CONFIG.format(
-                http_port=http_port, tcp_port=tcp_port, path=path, cluster=CLUSTER, shards=shards
+                http_port=self.port,
+                tcp_port=self.tcp_port,
+                interserver_port=self.interserver_port,
+                path=self.config.parent,
+                cluster=CLUSTER,
+                shards="".join(map(SHARD.format, replicas)),
+                zookeeper=ZOOKEEPER_NODE.format(self.zookeeper_port) if self.zookeeper_port else "",
             )
         )
-        (path / "users.xml").write_text(USERS)
-        self.port = http_port
-        self.url = f"http://127.0.0.1:{http_port}"
-        self.start()
 
     def start(self) -> None:
         log_path = self.config.with_name("log")
@@ -109,15 +157,21 @@ class Server:
 
 
 @contextlib.contextmanager
-def cluster(work: Path, shards: int) -> Iterator[list[Server]]:
+def cluster(
+    work: Path, shards: int, replicas: int = 1, has_zookeeper: bool = False
+) -> Iterator[list[Server]]:
+    """The replicas of a shard are next to each other."""
     with contextlib.ExitStack() as stack:
-        ports = [stack.enter_context(reserved_port()) for _ in range(2 * shards)]
+        keeper = stack.enter_context(zookeeper(work / "zookeeper")) if has_zookeeper else None
         servers = []
-        for at in range(shards):
-            servers.append(
-                Server(work / f"shard{at}", ports[at], ports[shards + at], ports[shards:])
-            )
-            stack.callback(servers[-1].kill)
+        for at in range(shards * replicas):
+            ports = [stack.enter_context(reserved_port()) for _ in range(3)]
+            servers.append(Server(work / f"server{at}", ports, keeper))
+        layout = [servers[at * replicas :][:replicas] for at in range(shards)]
+        for server in servers:
+            server.configure(layout)
+            server.start()
+            stack.callback(server.kill)
         yield servers
 
 

@@ -30,6 +30,7 @@ DATABASES = (f"old{number}" for number in itertools.count())
 
 class OneServer(CtlCase):
     shards = 1
+    replicas = 1
     interrupt_every = 1
 
     @classmethod
@@ -37,7 +38,8 @@ class OneServer(CtlCase):
         super().setUpClass()
         cls.urls = [GIVEN_URL]
         if not GIVEN_URL:
-            servers = cls.enterClassContext(clickhouse.cluster(cls.work, cls.shards))
+            cluster = clickhouse.cluster(cls.work, cls.shards, cls.replicas, cls.replicas > 1)
+            servers = cls.enterClassContext(cluster)
             cls.urls = [server.url for server in servers]
         cls.frozen = cls.work / "frozen.data"
         cls.frozen.write_bytes(base64.b64decode(FROZEN.read_bytes()))
@@ -55,11 +57,12 @@ class OneServer(CtlCase):
         for number, (host, day) in enumerate(OTHER_HOSTS.items()):
             rows = SAMPLES.replace("\tvm\t", f"\t{host}\t").replace("2026-12-25", day)
             rows = rows.replace("11459652393680629924", str(number))  # the source
-            schema_1.insert(self.urls[0], self.database, "samples", rows)
+            # A server keeps its own shard's rows, so replicas come to differ.
+            schema_1.insert(self.urls[number % len(self.urls)], self.database, "samples", rows)
         self.fleet = ["--fleet", self.urls[0], "--database", self.database, "--since", "2026-12-01"]
 
     def init(self, urls=None):
-        cluster = ["--cluster", clickhouse.CLUSTER] if self.shards > 1 else []
+        cluster = ["--cluster", clickhouse.CLUSTER] if len(self.urls) > 1 else []
         return ["fleet", "init", *(urls or self.urls), *cluster, "--database", self.database]
 
     def ship(self):
@@ -67,6 +70,9 @@ class OneServer(CtlCase):
 
     def sql(self, text):
         return clickhouse.query(self.urls[0], text.format(self.database))
+
+    def before_migration(self, by_reason):
+        return self.sql(by_reason)
 
     def test_an_older_schema_is_refused_as_older(self):
         for words in [self.ship(), ["report", *self.fleet]]:
@@ -77,7 +83,7 @@ class OneServer(CtlCase):
             "SELECT toString(reason) AS r, sum(weight_ns) FROM {}.samples FINAL "
             "WHERE state = 'blocked' GROUP BY r ORDER BY r"
         )
-        before = self.sql(by_reason)
+        before = self.before_migration(by_reason)
         self.assertIn(f"keeps {schema_1.RETAIN_DAYS} days", self.ctl(*self.init()))
         self.assertEqual(self.totals(*self.fleet), self.expected)
         self.assertEqual(self.sql(by_reason), before)
@@ -91,10 +97,12 @@ class OneServer(CtlCase):
 
     def test_an_old_shipper_is_told_to_upgrade(self):
         self.ctl(*self.init())
-        with self.assertRaises(urllib.error.HTTPError) as refusal:
-            schema_1.insert(self.urls[0], self.database, "samples", SAMPLES)
-        # Release 0.1.0 exits on this code, for a missing table, and retries on most others.
-        self.assertRegex(refusal.exception.read(), rb"^Code: 60\b.*upgrade_perfd_on_this_host")
+        for table in ["frames", "stacks", "samples"]:
+            rows = (schema_1.ROWS / f"{table}.tsv").read_text()
+            with self.assertRaises(urllib.error.HTTPError) as refusal:
+                schema_1.insert(self.urls[0], self.database, table, rows)
+            # Release 0.1.0 exits on this code, for a missing table, and retries on most others.
+            self.assertRegex(refusal.exception.read(), rb"^Code: 60\b.*upgrade_perfd_on_this_host")
         self.assertEqual(self.totals(*self.fleet), self.expected)
 
     def init_until(self, last_change):
@@ -132,6 +140,38 @@ class OneServer(CtlCase):
 class TwoShards(OneServer):
     shards = 2
     interrupt_every = 5
+
+
+@unittest.skipIf(GIVEN_URL, "a given server is alone")
+class TwoReplicas(OneServer):
+    """Schema 1 left each row on one replica only."""
+
+    replicas = 2
+    interrupt_every = 9
+
+    @classmethod
+    def setUpClass(cls):
+        if not clickhouse.ZOOKEEPER.exists() and "CI" not in os.environ:
+            raise unittest.SkipTest("needs the package zookeeper")
+        super().setUpClass()
+
+    def before_migration(self, by_reason):
+        totals = collections.Counter()
+        for url in self.urls:
+            for line in clickhouse.query(url, by_reason.format(self.database)).splitlines():
+                reason, ns = line.split("\t")
+                totals[reason] += int(ns)
+        return "\n".join(f"{reason}\t{ns}" for reason, ns in sorted(totals.items()))
+
+    def test_each_replica_gets_the_rows_of_both(self):
+        hosts = f"SELECT uniqExact(host) FROM {self.database}.samples_local"
+        self.assertEqual([clickhouse.query(url, hosts) for url in self.urls], ["3", "1"])
+        self.ctl(*self.init())
+        for url in self.urls:
+            self.assertEqual(clickhouse.query(url, hosts), "4")
+            self.assertEqual(self.totals("--fleet", url, *self.fleet[2:]), self.expected)
+            listed = self.ctl("fleet", "hosts", url, "--database", self.database, "--json")
+            self.assertEqual(len(json.loads(listed)["hosts"]), 4)
 
 
 if __name__ == "__main__":
