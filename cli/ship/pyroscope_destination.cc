@@ -5,27 +5,22 @@
 #include <map>
 #include <set>
 #include <span>
+#include <tuple>
 
-#include <fmt/core.h>
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <absl/hash/hash.h>
 
 #include "cli/formats/writers.h"
 #include "cli/query/stack_edits.h"
 #include "cli/ship/destination.h"
+#include "cli/ship/pyroscope_pusher.h"
 #include "cli/source/gzip.h"
 
 namespace perfd {
 namespace {
 
 constexpr size_t kMaxPushSamples = 16'000;
-constexpr size_t kMaxPushBytes = 1'500'000;  // unpacked; the burst is 2 MB
-constexpr size_t kMaxSeriesLabels = 20;      // of 30: samples bring two, and the server adds some
+constexpr size_t kMaxSeriesLabels = 20;  // of 30: samples bring two, and the server adds some
 constexpr size_t kMaxLabelBytes = 1024;
-constexpr int64_t kOldestPushNs = 59 * kMinute;
-constexpr int64_t kPushTimeoutNs = kMinute;
-
-using SeriesLabels = std::map<std::string, std::string>;
 
 struct ProfileType {
   const char* name;
@@ -33,28 +28,6 @@ struct ProfileType {
   bool running_only;
 };
 constexpr ProfileType kProfileTypes[] = {{"process_cpu", "cpu", true}, {"wall", "wall", false}};
-
-// A protobuf field that holds bytes or a message.
-std::string LengthDelimited(uint32_t number, const std::string& bytes) {
-  std::string field;
-  {
-    google::protobuf::io::StringOutputStream stream(&field);
-    google::protobuf::io::CodedOutputStream out(&stream);
-    out.WriteTag(number << 3 | 2);
-    out.WriteVarint64(bytes.size());
-    out.WriteString(bytes);
-  }
-  return field;
-}
-
-// push.v1.PushRequest, with one series of one profile.
-std::string PushRequest(const SeriesLabels& labels, const std::string& pprof) {
-  std::string series;
-  for (const auto& [name, value] : labels) {
-    series += LengthDelimited(1, LengthDelimited(1, name) + LengthDelimited(2, value));
-  }
-  return LengthDelimited(1, series + LengthDelimited(2, LengthDelimited(1, pprof)));
-}
 
 std::string SafeLabelName(std::string name) {
   for (char& c : name) {
@@ -68,11 +41,9 @@ std::string SafeLabelName(std::string name) {
 class PyroscopeDestination : public Destination {
  public:
   PyroscopeDestination(HttpClient http, std::string tenant, Warner warn)
-      : http_(std::move(http)), tenant_(std::move(tenant)), warn_(std::move(warn)) {}
+      : pusher_(std::move(http), std::move(tenant)), warn_(std::move(warn)) {}
 
-  std::string Name() const override {
-    return tenant_.empty() ? http_.url() : fmt::format("{} ({})", http_.url(), tenant_);
-  }
+  std::string Name() const override { return pusher_.Name(); }
 
   // The API has no request but the push itself.
   absl::Status Check() override { return absl::OkStatus(); }
@@ -86,7 +57,7 @@ class PyroscopeDestination : public Destination {
       (*sites)[total.key.site] += total.unsent_amount;
       period_ns_ = total.period_ns;
     }
-    too_old_ = false;
+    pusher_.Begin(minutes.unsent_begin_ns());
     for (const auto& [labels, sites] : services) {
       for (const ProfileType& type : kProfileTypes) {
         Series series{minutes, type, labels, sender};
@@ -99,7 +70,8 @@ class PyroscopeDestination : public Destination {
         PERFD_TRY(Push(series, samples));
       }
     }
-    if (too_old_) {
+    PERFD_TRY(pusher_.Flush(sender));
+    if (pusher_.too_old()) {
       sender.expired_ns += minutes.end_ns() - minutes.unsent_begin_ns();
       WarnOnce("Pyroscope takes nothing older than an hour, so older samples are skipped");
     }
@@ -157,58 +129,40 @@ class PyroscopeDestination : public Destination {
                                  .state_labels = !series.type.running_only});
   }
 
+  // The server splits a profile by the labels of its samples.
+  static std::vector<size_t> SeriesHashes(const Series& series, std::span<const Sample> samples) {
+    using Key = std::tuple<size_t, State, Reason>;
+    const size_t labels = absl::Hash<SeriesLabels>()(series.labels);
+    std::set<size_t> hashes;
+    for (const Sample& sample : samples) {
+      const Site& site = series.minutes.tables()[sample.site];
+      hashes.insert(absl::Hash<Key>()(Key(labels, site.state, site.reason)));
+    }
+    return std::vector<size_t>(hashes.begin(), hashes.end());
+  }
+
   // In as many parts as the limits need.
   absl::Status Push(Series& series, std::span<const Sample> samples) {
-    if (samples.empty() || too_old_) return absl::OkStatus();
+    if (samples.empty() || pusher_.too_old()) return absl::OkStatus();
     if (samples.size() <= kMaxPushSamples) {
-      PERFD_ASSIGN(const std::string pprof, Encode(series, samples));
-      const bool fits = Gunzip(pprof, kMaxPushBytes).ok();
-      if (fits || samples.size() == 1)
-        return Deliver(series, PushRequest(series.labels, pprof), fits);
+      PERFD_ASSIGN(std::string pprof, Encode(series, samples));
+      const absl::StatusOr<std::string> unpacked = Gunzip(pprof, kMaxPushBytes);
+      if (unpacked.ok() || samples.size() == 1) {
+        ++series.parts;
+        const size_t unpacked_bytes = unpacked.ok() ? unpacked->size() : SIZE_MAX;
+        return pusher_.Add(
+            {series.labels, std::move(pprof), unpacked_bytes, SeriesHashes(series, samples)},
+            series.sender);
+      }
     }
     PERFD_TRY(Push(series, samples.first(samples.size() / 2)));
     return Push(series, samples.subspan(samples.size() / 2));
   }
 
-  absl::Status Deliver(Series& series, const std::string& body, bool fits) {
-    ++series.parts;
-    HttpRequest request{
-        "/push.v1.PusherService/Push", {"Content-Type: application/proto"}, body, kPushTimeoutNs};
-    if (!tenant_.empty()) request.headers.push_back("X-Scope-OrgID: " + tenant_);
-    const auto send = [&]() -> absl::Status {
-      too_old_ = UnixNs() - series.minutes.unsent_begin_ns() > kOldestPushNs;
-      if (too_old_) return absl::OkStatus();
-      if (!fits) return absl::DataLossError("one stack is larger than Pyroscope takes");
-      PERFD_ASSIGN(const HttpResponse response, http_.Post(request));
-      return CheckAnswer(response);
-    };
-    return series.sender.Send("push.pb", body, send).status();
-  }
-
-  // Another kind of server must not pass for one that takes, or refuses, every batch. A web
-  // interface may answer any path with a page, and Pyroscope words its refusals in JSON.
-  absl::Status CheckAnswer(const HttpResponse& response) {
-    const std::string& text = response.body;
-    const bool foreign = response.ok() ? text.starts_with('<')
-                                       : response.status == 400 && !has_accepted_ &&
-                                             !text.empty() && !text.starts_with('{');
-    if (foreign) {
-      return absl::FailedPreconditionError(fmt::format(
-          "{} does not answer as Pyroscope does ({}); give the URL of its API, often port 4040",
-          http_.url(), FirstLine(text)));
-    }
-    if (!response.ok()) return http_.Failure(response, "Pyroscope");
-    has_accepted_ = true;
-    return absl::OkStatus();
-  }
-
-  HttpClient http_;
-  std::string tenant_;
+  PyroscopePusher pusher_;
   Warner warn_;
   std::set<std::string> warned_;
   int64_t period_ns_ = 0;
-  bool has_accepted_ = false;
-  bool too_old_ = false;  // the totals being sent
 };
 
 }  // namespace
