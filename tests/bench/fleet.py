@@ -73,7 +73,9 @@ class Fleet:
                 wire_mb.append(24 * relay.sent_bytes / 1e6)
                 server_ms.append(1000 * (cpu_s(self.server) - before_s) / 60)
         newest = "SELECT max(max_block_number) AS made FROM system.parts WHERE database = 'perfd'"
-        parts = self.number(f"SELECT sum(made) FROM ({newest} AND table != 'schema' GROUP BY table)")
+        parts = self.number(
+            f"SELECT sum(made) FROM ({newest} AND table != 'schema' GROUP BY table)"
+        )
         return [
             Row("fleet: new parts", [parts / PACED_HOSTS / 60], "a host-minute", at_most=4),
             Row("fleet: shipper", shipper, "% of a core", at_most=0.05),

@@ -99,7 +99,14 @@ class Failures(CtlCase):
         directory = self.work / "credentials"
         directory.mkdir()
         path = directory / "perfd-ship"
-        for content in [b"", b"\n", b" \t\r\n\r\n", b"\xef\xbb\xbf", b":\n", "a:b".encode("utf-16")]:
+        for content in [
+            b"",
+            b"\n",
+            b" \t\r\n\r\n",
+            b"\xef\xbb\xbf",
+            b":\n",
+            "a:b".encode("utf-16"),
+        ]:
             with self.subTest(content):
                 path.write_bytes(content)
                 for words in [self.ship(self.url), ["report", "--fleet", self.url]]:
