@@ -41,8 +41,8 @@ class FleetCommand : public Command {
       servers.push_back(std::move(server));
     }
     if (action_ != "init") {
-      PERFD_ASSIGN(const Schema schema, ReadSchema(servers[0]));
-      for (const std::string& warning : ReplicaWarnings(servers[0], schema)) Warn(warning);
+      PERFD_ASSIGN(const std::vector<std::string> warnings, ReplicaWarnings(servers[0]));
+      for (const std::string& warning : warnings) Warn(warning);
     }
     PERFD_ASSIGN(const std::string text, action_ == "init"    ? Init(servers)
                                          : action_ == "hosts" ? Hosts(servers[0])

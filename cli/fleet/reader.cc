@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "cli/fleet/columns.h"
-#include "cli/fleet/replication.h"
 #include "cli/fleet/selection.h"
 #include "cli/fleet/sql.h"
 #include "cli/fleet/stack_lookup.h"
@@ -60,9 +59,8 @@ std::string SumsSql(const ClickHouse& server, const FleetSelection& selection, b
 // Turns the rows of SumsSql into batches.
 class SumsToBatches {
  public:
-  SumsToBatches(ClickHouse& server, Origin origin, std::vector<std::string> notices,
-                const BatchVisitor& visit)
-      : server_(server), origin_(std::move(origin)), notices_(std::move(notices)), visit_(visit) {
+  SumsToBatches(ClickHouse& server, Origin origin, const BatchVisitor& visit)
+      : server_(server), origin_(std::move(origin)), visit_(visit) {
     StartSegment();
   }
 
@@ -138,7 +136,6 @@ class SumsToBatches {
   absl::Status Emit(bool last) {
     PERFD_TRY(stacks_->Fetch(stack_ids_));
     Batch batch{.health = {.period_ns = std::exchange(period_ns_, 0)}, .last = last};
-    batch.notices = std::exchange(notices_, {});
     for (const PendingTotal& pending : pending_) batch.totals.push_back(Complete(pending));
     if (stacks_->incomplete() && !std::exchange(warned_, true)) {
       batch.notices.emplace_back("the fleet lacks some stacks or frames; see the shippers' logs");
@@ -154,7 +151,6 @@ class SumsToBatches {
 
   ClickHouse& server_;
   Origin origin_;
-  std::vector<std::string> notices_;  // for the first batch
   const BatchVisitor& visit_;
   bool warned_ = false;
   // Of the segment.
@@ -170,11 +166,10 @@ class SumsToBatches {
 }  // namespace
 
 absl::Status ReadFleet(ClickHouse& server, const Filters& filters, const BatchVisitor& visit) {
-  PERFD_ASSIGN(const Schema schema, ReadSchema(server));
+  PERFD_TRY(ReadSchema(server).status());
   PERFD_ASSIGN(const FleetSelection selection, SelectInFleet(server, filters));
   PERFD_ASSIGN(const bool by_host, HasFewHosts(server, selection));
-  SumsToBatches batches(server, FleetOrigin(selection.window), ReplicaWarnings(server, schema),
-                        visit);
+  SumsToBatches batches(server, FleetOrigin(selection.window), visit);
   PERFD_TRY(server.SelectMany(SumsSql(server, selection, by_host),
                               [&](RowReader& row) { return batches.Add(row); }));
   return batches.Finish();

@@ -98,19 +98,22 @@ absl::Status SyncReplicas(ClickHouse& server, const Schema& schema) {
   return absl::OkStatus();
 }
 
-std::vector<std::string> ReplicaWarnings(ClickHouse& server, const Schema& schema) {
-  if (!schema.replicated) return {};
+absl::StatusOr<std::vector<std::string>> ReplicaWarnings(ClickHouse& server) {
+  PERFD_ASSIGN(const Schema schema, ReadSchema(server));
+  std::vector<std::string> warnings;
+  if (!schema.replicated) return warnings;
   const absl::StatusOr<uint64_t> behind = server.SelectNumber(fmt::format(
       "SELECT toUInt64(countIf(absolute_delay > {})) FROM {} WHERE database = {}",
       kLongestUsualDelaySeconds, server.Table(kReplicasTable), SqlText(server.options().database)));
   if (!behind.ok()) {
-    return {
-        fmt::format("cannot tell if the replicas are up to date: {}", Message(behind.status()))};
+    warnings.push_back(
+        fmt::format("cannot tell if the replicas are up to date: {}", Message(behind.status())));
+  } else if (*behind > 0) {
+    warnings.emplace_back(
+        "a replica is behind, so totals may be partial; check that its shard's other servers and "
+        "ZooKeeper are up");
   }
-  if (*behind == 0) return {};
-  return {
-      "a replica is behind, so totals may be partial; check that its shard's other servers and "
-      "ZooKeeper are up"};
+  return warnings;
 }
 
 }  // namespace perfd

@@ -26,6 +26,6 @@ absl::Status MoveUnreplicated(ClickHouse& server, const Schema& schema,
 absl::Status SyncReplicas(ClickHouse& server, const Schema& schema);
 
 // For a reader: a warning if a shard answers from a replica that lacks rows.
-std::vector<std::string> ReplicaWarnings(ClickHouse& server, const Schema& schema);
+absl::StatusOr<std::vector<std::string>> ReplicaWarnings(ClickHouse& server);
 
 }  // namespace perfd
