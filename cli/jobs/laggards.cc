@@ -61,8 +61,9 @@ class LaggardSearch {
     if (group.size() > 1 && AreComparable(parts, sum)) {
       for (const Changes part : parts) all_lag &= Visit(part, length + 1, found);
     }
-    const double due_ns = sum.before_ns - sum.before_ns / growth_;
-    if (!all_lag || ExcessNs(sum) <= std::max(due_ns / 2, least_ns_)) return false;
+    if (!all_lag || !Lags(sum.before_ns, sum.after_ns, growth_) || ExcessNs(sum) <= least_ns_) {
+      return false;
+    }
     // Lag that is scattered among small callers is told as one.
     int64_t found_ns = 0;
     for (const Laggard& part : std::span(found).subspan(known)) found_ns += part.after_ns;
@@ -87,6 +88,10 @@ class LaggardSearch {
 };
 
 }  // namespace
+
+bool Lags(double before_ns, double after_ns, double growth) {
+  return after_ns > (before_ns + before_ns / growth) / 2;
+}
 
 std::vector<Laggard> FindLaggards(const WallShares& before, const WallShares& after,
                                   double growth) {

@@ -16,8 +16,11 @@ struct Laggard {
   int64_t after_ns = 0;
 };
 
-// Those that shrank by less than half of what `growth` times the cores should give, the worst
-// first. A function that shrinks under one caller and not under another is split by caller.
+// Whether it shrank by less than half of what `growth` times the cores should give.
+bool Lags(double before_ns, double after_ns, double growth);
+
+// Those that lag, the worst first.
+// A function that shrinks under one caller and not under another is split by caller.
 std::vector<Laggard> FindLaggards(const WallShares& before, const WallShares& after, double growth);
 
 }  // namespace perfd

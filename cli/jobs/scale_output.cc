@@ -41,12 +41,30 @@ std::string RunsText(const Scaling& scaling, const Terminal& terminal) {
   return table.Render(terminal);
 }
 
+std::string DisturbedVerdict(const Scaling& scaling) {
+  const auto delayed_share = [](const Scaling::Run& run) {
+    return Share(run.delay_ns, run.wall_ns);
+  };
+  const Scaling::Run worst = std::ranges::max(scaling.runs, {}, delayed_share);
+  return fmt::format(
+      "No conclusion: other work on the same CPUs may account for {} of the time on {}, which is "
+      "enough to change the answer. Run it again on idle CPUs.",
+      Percent(delayed_share(worst)), Plural(worst.count, scaling.unit));
+}
+
 std::string ScaleVerdict(const Scaling& scaling) {
+  if (!scaling.conclusive) return DisturbedVerdict(scaling);
   std::string text =
       fmt::format("Use {}: the most that stay{} at least {} efficient.",
                   Plural(scaling.recommended, scaling.unit), scaling.recommended == 1 ? "s" : "",
                   Percent(scaling.least_efficiency));
-  if (scaling.serial_fraction < 0.005) return text + " No serial part shows in these runs.";
+  constexpr double kLeastSerialFraction = 0.005;
+  if (scaling.serial_fraction < kLeastSerialFraction) {
+    return text + " No serial part shows in these runs.";
+  }
+  if (scaling.serial_bounds.least < kLeastSerialFraction) {
+    return text + " No serial part shows that other work on its CPUs could not explain.";
+  }
   return text + fmt::format(
                     " About {} of the work is serial, so no number of {}s is more than "
                     "{:.1f} times as fast as one.",
@@ -107,6 +125,11 @@ std::string ScaleJson(const Scaling& scaling) {
              .Raw("runs", JsonArray(runs, ",\n"))
              .Number("serial_fraction", scaling.serial_fraction)
              .Integer("recommended_cores", scaling.recommended)
+             .Bool("conclusive", scaling.conclusive)
+             .Raw("serial_fraction_bounds", JsonObject()
+                                                .Number("least", scaling.serial_bounds.least)
+                                                .Number("most", scaling.serial_bounds.most)
+                                                .str())
              .Raw("not_shrinking", JsonArray(laggards, ",\n"))
              .str() +
          "\n";

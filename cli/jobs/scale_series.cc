@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "cli/jobs/cpus.h"
+#include "cli/jobs/interference.h"
 #include "cli/jobs/job_summary.h"
 #include "cli/source/files.h"
 
@@ -73,15 +74,35 @@ absl::StatusOr<int> CountInLabel(const Tables& tables, std::string_view key) {
       fmt::format("its label {0}={1} is not a count; record with --label {0}=N", key, text));
 }
 
-// From the first sample to the last, since a recording starts before its command.
-int64_t WallNs(const Profile& profile) {
-  int64_t begin_ns = profile.end_ns;
-  int64_t end_ns = profile.begin_ns;
-  for (const Sample& sample : profile.samples) {
-    begin_ns = std::min(begin_ns, sample.time_ns);
-    end_ns = std::max(end_ns, sample.time_ns + sample.weight_ns);
+int64_t MedianNs(std::vector<int64_t> times_ns) {
+  std::ranges::sort(times_ns);
+  return std::midpoint(times_ns[(times_ns.size() - 1) / 2], times_ns[times_ns.size() / 2]);
+}
+
+void TakeMedians(const std::vector<JobUsage>& runs, int cores, ScalePoint& point) {
+  std::vector<int64_t> walls_ns;
+  std::vector<int64_t> undelayed_ns;
+  for (const JobUsage& run : runs) {
+    walls_ns.push_back(run.wall_ns);
+    undelayed_ns.push_back(run.wall_ns - LongestDelayNs(run, cores));
   }
-  return std::min(end_ns, profile.end_ns) - std::max(begin_ns, profile.begin_ns);
+  point.wall_ns = MedianNs(std::move(walls_ns));
+  point.delay_ns = std::max<int64_t>(point.wall_ns - MedianNs(std::move(undelayed_ns)), 0);
+}
+
+// The CPUs that a recorded run could use. `labelled` is 0 if it does not say.
+int UsableCores(const Profile& profile, int labelled) {
+  int cpus = 0;
+  for (const Origin& origin : profile.origins) cpus = std::max(cpus, origin.cpus);
+  return labelled != 0 ? labelled : std::max(cpus, 1);
+}
+
+// A run lasts as long as its longest part, with other work or without.
+void AddPart(const JobUsage& part, int cores, ScalePoint& point) {
+  const int64_t undelayed_ns =
+      std::max(point.wall_ns - point.delay_ns, part.wall_ns - LongestDelayNs(part, cores));
+  point.wall_ns = std::max(point.wall_ns, part.wall_ns);
+  point.delay_ns = point.wall_ns - undelayed_ns;
 }
 
 }  // namespace
@@ -103,10 +124,8 @@ absl::StatusOr<ScaleSeries> RunSeries(const ScalePlan& plan, JobRunner& runner) 
                    RunOnce(plan, std::span(cpus).first(count), runner, series.points[count]));
     }
   }
-  for (auto& [count, runs] : usages) {
-    std::ranges::sort(runs, {}, &JobUsage::wall_ns);
-    series.points[count].wall_ns =
-        std::midpoint(runs[(runs.size() - 1) / 2].wall_ns, runs[runs.size() / 2].wall_ns);
+  for (const auto& [count, runs] : usages) {
+    TakeMedians(runs, count, series.points[count]);
     for (const std::string& warning : JobSummary(runs, count).Warnings()) {
       plan.warn(fmt::format("on {}, {}", Plural(count, "core"), warning));
     }
@@ -122,8 +141,9 @@ absl::StatusOr<ScaleSeries> LoadSeries(const std::vector<std::string>& paths,
     PERFD_ASSIGN(const Report report, ReportOn(FileSource({path}), code));
     const Profile& profile = report.profile();
     for (const std::string& warning : profile.warnings) warn(warning);
-    const int64_t wall_ns = WallNs(profile);
-    if (!profile.timed || wall_ns <= 0) {
+    const int cores = UsableCores(profile, CountInLabel(profile.tables(), "cores").value_or(0));
+    const JobUsage usage = RecordedUsage(profile, cores);
+    if (!profile.timed || usage.wall_ns <= 0) {
       return absl::FailedPreconditionError(path + " has no timed samples; give recordings");
     }
     std::vector<ScalePoint*> points;
@@ -138,7 +158,7 @@ absl::StatusOr<ScaleSeries> LoadSeries(const std::vector<std::string>& paths,
     }
     const WallShares shares = ShareWallTime(report);
     for (ScalePoint* point : points) {
-      point->wall_ns = std::max(point->wall_ns, wall_ns);
+      AddPart(usage, cores, *point);
       point->Add(shares);
     }
   }

@@ -12,6 +12,7 @@ using nlohmann::json;
 using testing::AllOf;
 using testing::ContainsRegex;
 using testing::HasSubstr;
+using testing::Not;
 
 class ScaleTest : public ShopTest {
  protected:
@@ -70,6 +71,42 @@ TEST_F(ScaleTest, SplitsAHelperByTheCallersUnderWhichItDoesNotShrink) {
   ASSERT_EQ(lagging.size(), 1) << lagging;
   EXPECT_EQ(lagging[0]["stack"], json({"main", "setup", "sum"}));
   EXPECT_NEAR(lagging[0]["after_ns"], 3 * kSecond, 10 * kMillisecond);
+}
+
+TEST_F(ScaleTest, DrawsNoConclusionThatOtherWorkCouldExplain) {
+  Save("one", "label=cores=1\nsim/9/main/9 1ms running main;solve x2000");
+  Save("two", R"(label=cores=2
+    sim/9/main/9 1ms running main;solve x1000
+    sim/9/main/9 1s runnable main;solve exact
+    sim/9/team/10 1s runnable team;solve exact
+    sim/9/team/10 1ms running team;solve x1000)");
+  EXPECT_THAT(Out({"scale", "one", "two"}),
+              AllOf(HasSubstr("No conclusion"), HasSubstr("50%"), Not(HasSubstr("serial")),
+                    Not(HasSubstr("Use ")), Not(HasSubstr("does not shrink"))));
+  const json scale = json::parse(Out({"scale", "--json", "one", "two"}));
+  EXPECT_EQ(scale["conclusive"], false);
+  EXPECT_NEAR(scale["serial_fraction"], 0, 1e-6);
+  EXPECT_NEAR(scale["serial_fraction_bounds"]["most"], 1, 1e-6);
+}
+
+TEST_F(ScaleTest, ADelayedSmallestRunDoesNotMakeASerialJobParallel) {
+  Save("one", R"(label=cores=1
+    sim/9/main/9 1ms running main;solve x1000
+    sim/9/main/9 1s runnable main;solve exact)");
+  Save("two", "label=cores=2\nsim/9/main/9 1ms running main;solve x1000");
+  EXPECT_THAT(Out({"scale", "one", "two"}), HasSubstr("No conclusion"));
+}
+
+TEST_F(ScaleTest, QueueingBehindItsOwnThreadsIsNotOtherWork) {
+  Save("one", R"(label=cores=1
+    sim/9/main/9 1ms running main;solve x1000
+    sim/9/main/9 1s runnable main;solve exact
+    sim/9/team/10 1s runnable team;solve exact
+    sim/9/team/10 1ms running team;solve x1000)");
+  Save("two", R"(label=cores=2
+    sim/9/main/9 1ms running main;solve x1000
+    sim/9/team/10 1ms running team;solve x1000)");
+  EXPECT_THAT(Out({"scale", "one", "two"}), HasSubstr("Use 2 cores"));
 }
 
 TEST_F(ScaleTest, ComparesNodesWithTheSmallestRun) {
