@@ -41,15 +41,22 @@ ProcessTree::ProcessTree(const Profile& profile) : of_row_(profile.tables().proc
     }
     of_row_[row] = node;
   }
+  AddTimes(profile);
+}
+
+void ProcessTree::AddTimes(const Profile& profile) {
+  const auto node_of = [&](const TotalLedger& ledger) -> Node& {
+    return nodes_[NodeOf(profile.tables()[ledger.thread].process)];
+  };
   for (const TotalLedger& ledger : LedgersByThread(profile)) {
-    Node& node = nodes_[NodeOf(tables[ledger.thread].process)];
-    ++node.threads;
-    Accumulate(node.ledger, ledger);
+    Node& node = node_of(ledger);
     node.longest_life_ns = std::max(node.longest_life_ns, ledger.elapsed_ns());
   }
-  profile.ForEachTotal([&](const Total& total) {
-    nodes_[NodeOf(tables[total.thread].process)].selected_ns += total.weight_ns;
-  });
+  for (const TotalLedger& ledger : SelectedLedgers(profile)) {
+    Node& node = node_of(ledger);
+    ++node.threads;
+    Accumulate(node.ledger, ledger);
+  }
 }
 
 }  // namespace perfd

@@ -13,10 +13,9 @@ class ProcessTree {
   struct Node {
     ProcessId process{};  // the program that it ran the longest
     size_t parent = 0;
-    size_t threads = 0;
-    TotalLedger ledger;           // of all its threads
-    TotalNs longest_life_ns = 0;  // of any of them
-    TotalNs selected_ns = 0;
+    size_t threads = 0;            // that have selected time
+    TotalLedger ledger;            // that time
+    TotalNs longest_life_ns = 0;   // of any thread, whatever stacks or states are selected
     std::vector<size_t> children;  // the oldest first
   };
 
@@ -26,6 +25,8 @@ class ProcessTree {
   size_t NodeOf(ProcessId process) const { return of_row_[Index(process)]; }
 
  private:
+  void AddTimes(const Profile& profile);
+
   std::vector<Node> nodes_{1};  // a parent comes before its children
   std::vector<size_t> of_row_;
 };

@@ -1,9 +1,9 @@
 #include "cli/analysis/threads.h"
 
 namespace perfd {
+namespace {
 
-std::vector<TotalLedger> LedgersByThread(const Profile& profile) {
-  ThreadIdentities identities(profile.tables());
+std::vector<TotalLedger> LedgersByIdentity(const Profile& profile, ThreadIdentities& identities) {
   std::vector<TotalLedger> sums(profile.tables().threads.size());
   for (const TotalLedger& ledger : profile.ledgers) {
     TotalLedger& sum = sums[identities(ledger.thread)];
@@ -13,8 +13,35 @@ std::vector<TotalLedger> LedgersByThread(const Profile& profile) {
   for (const Sample& sample : profile.samples) {
     sums[identities(sample.thread)].thread = sample.thread;
   }
-  std::erase_if(sums, [](const TotalLedger& sum) { return sum.elapsed_ns() == 0; });
   return sums;
+}
+
+std::vector<TotalLedger> WithoutEmptyLedgers(std::vector<TotalLedger> ledgers) {
+  std::erase_if(ledgers, [](const TotalLedger& ledger) { return ledger.elapsed_ns() == 0; });
+  return ledgers;
+}
+
+}  // namespace
+
+std::vector<TotalLedger> LedgersByThread(const Profile& profile) {
+  ThreadIdentities identities(profile.tables());
+  return WithoutEmptyLedgers(LedgersByIdentity(profile, identities));
+}
+
+// It counts even with no filter, since `merge` may have applied one to the file.
+std::vector<TotalLedger> SelectedLedgers(const Profile& profile) {
+  const Tables& tables = profile.tables();
+  ThreadIdentities identities(tables);
+  std::vector<TotalLedger> sums = LedgersByIdentity(profile, identities);
+  for (TotalLedger& sum : sums) {
+    for (const State state : kAllStates) TimeIn(sum, state) = 0;
+  }
+  profile.ForEachTotal([&](const Total& total) {
+    TotalLedger& sum = sums[identities(total.thread)];
+    if (sum.thread == ThreadId{}) sum.thread = total.thread;
+    TimeIn(sum, tables[total.site].state) += total.weight_ns;
+  });
+  return WithoutEmptyLedgers(std::move(sums));
 }
 
 }  // namespace perfd

@@ -36,7 +36,7 @@ std::string SubjectText(const Report& report, const std::vector<TotalLedger>& th
 
 std::string HeadingText(const Report& report) {
   const Profile& profile = report.profile();
-  const std::vector<TotalLedger> threads = LedgersByThread(profile);
+  const std::vector<TotalLedger> threads = SelectedLedgers(profile);
   std::vector<std::string> parts{SubjectText(report, threads)};
   if (!profile.timed) {
     parts.push_back(FormatDuration(report.whole().ns + report.folded_ns()) + " in all");

@@ -27,7 +27,7 @@ std::vector<ProcessRow> ProcessRows(const ProcessTree& tree) {
   for (size_t id = nodes.size() - 1; id > 0; --id) {
     ProcessRow& row = by_node[id];
     row.node = id;
-    by_node[nodes[id].parent].total_ns += row.total_ns += nodes[id].selected_ns;
+    by_node[nodes[id].parent].total_ns += row.total_ns += nodes[id].ledger.elapsed_ns();
     by_node[nodes[id].parent].tree_running_ns += row.tree_running_ns += nodes[id].ledger.running_ns;
   }
   std::vector<ProcessRow> rows;
@@ -105,7 +105,7 @@ absl::StatusOr<ViewOutput> ProcessesView(const Report& report) {
   for (const ProcessRow& row : rows) {
     const ProcessTree::Node& node = tree.nodes()[row.node];
     const Process& process = tables[node.process];
-    output.rows.push_back(JsonRow(tables[process.name], row.total_ns, node.selected_ns)
+    output.rows.push_back(JsonRow(tables[process.name], row.total_ns, node.ledger.elapsed_ns())
                               .TextOrNull("command", tables[process.command])
                               .Text("host", tables[process.host])
                               .Integer("pid", process.pid)

@@ -74,7 +74,14 @@ std::string ThreadsText(const Report& report, std::vector<TotalLedger> ledgers) 
   if (shown < ledgers.size()) {
     table.Add({{FormatCount(ledgers.size() - shown) + " more", Ink::kDim}});
   }
-  return table.Render(report.terminal());
+  std::string text = table.Render(report.terminal());
+  if (report.profile().narrowed) {
+    text += report.terminal().Paragraph(
+        "Switches, faults and disk I/O are the whole thread's, whatever stacks or states are "
+        "selected.",
+        Ink::kDim);
+  }
+  return text;
 }
 
 }  // namespace
@@ -88,7 +95,7 @@ std::string ThreadFamily(std::string_view name) {
 std::string ThreadFamiliesText(const Report& report, size_t rows) {
   std::map<std::string, Family> by_name;
   Family idle;
-  for (const TotalLedger& ledger : LedgersByThread(report.profile())) {
+  for (const TotalLedger& ledger : SelectedLedgers(report.profile())) {
     const std::string name = ThreadLabel(report.tables(), ledger.thread);
     const bool folded = report.IsFolded(ledger.thread);
     AddToFamily(folded ? idle : by_name[ThreadFamily(name)], folded ? "idle" : name, ledger);
@@ -161,17 +168,13 @@ JsonObject LedgerJson(const Report& report, const TotalLedger& ledger) {
 }
 
 absl::StatusOr<ViewOutput> ThreadsView(const Report& report) {
-  std::vector<TotalLedger> ledgers = LedgersByThread(report.profile());
+  std::vector<TotalLedger> ledgers = SelectedLedgers(report.profile());
   std::ranges::stable_sort(ledgers, std::greater(), &TotalLedger::running_ns);
   if (!report.options().json) return ViewOutput{ThreadsText(report, std::move(ledgers))};
 
-  ThreadIdentities identities(report.tables());
-  std::vector<TotalNs> selected_ns(report.tables().threads.size());
-  report.profile().ForEachTotal(
-      [&](const Total& total) { selected_ns[identities(total.thread)] += total.weight_ns; });
   ViewOutput output;
   for (const TotalLedger& ledger : ledgers) {
-    const TotalNs ns = selected_ns[identities(ledger.thread)];
+    const TotalNs ns = ledger.elapsed_ns();
     output.rows.push_back(JsonRow(ThreadLabel(report.tables(), ledger.thread), ns, ns)
                               .Merge(LedgerJson(report, ledger))
                               .str());

@@ -34,7 +34,7 @@ std::string LaneText(const Terminal& terminal, const std::vector<StateTimes>& la
 std::string LanesText(const Report& report) {
   const Tables& tables = report.tables();
   const TimeSlices slices(report.profile(), report.terminal().columns - kLaneLabelColumns - 1);
-  std::vector<TotalLedger> threads = LedgersByThread(report.profile());
+  std::vector<TotalLedger> threads = SelectedLedgers(report.profile());
   std::erase_if(threads, [&](const TotalLedger& ledger) { return report.IsFolded(ledger.thread); });
   std::ranges::stable_sort(threads, std::greater(), &TotalLedger::running_ns);
   const size_t left_out =

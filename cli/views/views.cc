@@ -49,7 +49,7 @@ std::string CallsText(const Report& report) {
 
 std::string ReportJson(const Report& report, const View& view, const ViewOutput& output) {
   std::vector<std::string> threads;
-  for (const TotalLedger& ledger : LedgersByThread(report.profile())) {
+  for (const TotalLedger& ledger : SelectedLedgers(report.profile())) {
     threads.push_back(JsonObject()
                           .Text("name", ThreadLabel(report.tables(), ledger.thread))
                           .Merge(LedgerJson(report, ledger))

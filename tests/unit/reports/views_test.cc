@@ -63,6 +63,45 @@ TEST_F(ViewTest, SelfTimesSumToTheSelectedTimeInEveryView) {
   }
 }
 
+TEST_F(ViewTest, LedgersHoldOnlyTheSelectedTime) {
+  struct Case {
+    const char* filter;
+    size_t threads;
+    int64_t running_ms;
+    int64_t runnable_ms;
+    int64_t blocked_ms;
+  };
+  const auto check = [](const json& rows, const Case& wanted) {
+    for (const auto& [key, ms] : {std::pair{"running_ns", wanted.running_ms},
+                                  {"runnable_ns", wanted.runnable_ms},
+                                  {"blocked_ns", wanted.blocked_ms}}) {
+      int64_t sum_ns = 0;
+      for (const json& row : rows) sum_ns += row[key].get<int64_t>();
+      EXPECT_EQ(sum_ns, ms * kMillisecond) << wanted.filter << " " << key;
+    }
+  };
+  for (const Case& wanted :
+       {Case{"--focus=parse", 2, 500, 100, 0}, Case{"--ignore=parse", 3, 180, 0, 2200},
+        Case{"--on-cpu", 2, 680, 0, 0}, Case{"--off-cpu", 3, 0, 100, 2200},
+        Case{"--state=runnable", 1, 0, 100, 0}, Case{"--reason=disk", 1, 0, 0, 600}}) {
+    const json threads = Json({"report", "--view", "threads", wanted.filter});
+    EXPECT_EQ(threads["rows"].size(), wanted.threads) << wanted.filter;
+    check(threads["rows"], wanted);
+    check(threads["threads"], wanted);
+    check(Json({"report", "--view", "processes", wanted.filter})["rows"], wanted);
+    Out({"merge", "perfd.data", wanted.filter, "-o", "cut"});
+    check(Json({"report", "cut"})["threads"], wanted);
+  }
+}
+
+TEST_F(ViewTest, ThreadTablesShowOnlyTheSelectedTime) {
+  for (const char* view : {"summary", "threads"}) {
+    EXPECT_THAT(Out({"report", "--view", view, "--focus", "parse"}),
+                AllOf(ContainsRegex("writer +300 ms +300 ms"),
+                      ContainsRegex("reader +300 ms +200 ms +100 ms"), HasSubstr("2 threads")));
+  }
+}
+
 TEST_F(ViewTest, JsonHasTheLedgerAndTheQuality) {
   const json report = Json({"report"});
   const json& reader = report["threads"][1];
