@@ -46,7 +46,8 @@ class DiffCommand : public Command {
     ProfileSource source = source_;
     source.files = {side};
     const ReportOptions options{.keep_idle = true, .code = code_};
-    PERFD_ASSIGN(Profile profile, source.Load(invocation, ReportNeeds(options, Instants::kNone)));
+    PERFD_ASSIGN(Profile profile,
+                 source.Load(invocation, ReportNeeds(options, Instants::kOfWakers)));
     if (profile.empty()) {
       return absl::FailedPreconditionError(side + " has no selected time to compare");
     }

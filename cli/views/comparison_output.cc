@@ -1,6 +1,7 @@
 #include "cli/views/comparison_output.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include <fmt/core.h>
@@ -17,15 +18,59 @@ std::string Growth(TotalNs before_ns, TotalNs after_ns) {
   return fmt::format("{:+.0f}%", 100 * Share(after_ns - before_ns, before_ns));
 }
 
+std::string BeforeAndAfter(std::string_view what, TotalNs before_ns, TotalNs after_ns) {
+  return fmt::format("{}: {} before, {} after ({})", what, FormatDuration(before_ns),
+                     FormatDuration(after_ns), Growth(before_ns, after_ns));
+}
+
+bool IsNotableFactor(double factor) { return std::abs(factor - 1) > 0.1; }
+
+// What differs between the runs as wholes. Empty if nothing does.
+std::string CommonChangeText(const Comparison& comparison) {
+  if (IsNotableFactor(comparison.length_factor)) {
+    return fmt::format(
+        "Nearly everything took {:.2f} times as long, as in a recording of another length.",
+        comparison.length_factor);
+  }
+  if (IsNotableFactor(comparison.running_factor)) {
+    return fmt::format(
+        "A factor of {:.2f} in nearly all running time is put down to the CPUs' speed. If that was "
+        "steady, use --absolute.",
+        comparison.running_factor);
+  }
+  return {};
+}
+
+std::string ComparisonHeadline(const Comparison& comparison, const Terminal& terminal) {
+  const bool timed = comparison.before_elapsed_ns != 0 && comparison.after_elapsed_ns != 0;
+  std::string text;
+  if (timed) {
+    text = terminal.Paragraph(
+        BeforeAndAfter("Elapsed", comparison.before_elapsed_ns, comparison.after_elapsed_ns),
+        Ink::kBold);
+  }
+  std::string times = BeforeAndAfter("Thread time", comparison.before_ns, comparison.after_ns);
+  const std::string remark = CommonChangeText(comparison);
+  const bool totals_moved =
+      IsNotableFactor(Share(comparison.after_ns, comparison.before_ns)) ||
+      (timed && IsNotableFactor(Share(comparison.after_elapsed_ns, comparison.before_elapsed_ns)));
+  const size_t marked = std::ranges::count_if(comparison.changes, &Change::significant);
+  std::string rest;
+  if (marked > 0) {
+    times += fmt::format(" · {} beyond noise", Plural(marked, "change"));
+  } else if (totals_moved) {
+    rest = terminal.Paragraph("No one row explains the totals: each shows no change beyond noise.");
+  } else {
+    times += " · no change beyond noise";
+  }
+  text += terminal.Paragraph(times, Ink::kBold);
+  if (!remark.empty()) text += terminal.Paragraph(remark);
+  return text + rest;
+}
+
 }  // namespace
 
 std::string ComparisonText(const Comparison& comparison, const Terminal& terminal, size_t rows) {
-  const size_t real = std::ranges::count_if(comparison.changes, &Change::significant);
-  const std::string verdict = fmt::format(
-      "{} before, {} after ({}) · {} beyond noise", FormatDuration(comparison.before_ns),
-      FormatDuration(comparison.after_ns), Growth(comparison.before_ns, comparison.after_ns),
-      real == 0 ? "no change" : Plural(real, "change"));
-
   std::vector<Change> shown = comparison.changes;
   constexpr double kLeastShownShare = 0.001;
   std::erase_if(shown, [&](const Change& change) {
@@ -60,7 +105,7 @@ std::string ComparisonText(const Comparison& comparison, const Terminal& termina
                {Growth(change.before_ns, change.after_ns), ink},
                {change.name, change.significant ? Ink::kBold : Ink::kPlain}});
   }
-  return terminal.Paragraph(verdict, Ink::kBold) + "\n" + table.Render(terminal);
+  return ComparisonHeadline(comparison, terminal) + "\n" + table.Render(terminal);
 }
 
 std::string ComparisonJson(const Comparison& comparison) {
@@ -80,6 +125,11 @@ std::string ComparisonJson(const Comparison& comparison) {
   return JsonObject()
              .Integer("before_ns", comparison.before_ns)
              .Integer("after_ns", comparison.after_ns)
+             .Integer("before_elapsed_ns", comparison.before_elapsed_ns)
+             .Integer("after_elapsed_ns", comparison.after_elapsed_ns)
+             .Bool("same_work", comparison.same_work)
+             .Number("length_factor", comparison.length_factor)
+             .Number("running_factor", comparison.running_factor)
              .Raw("rows", JsonArray(rows, ",\n"))
              .str() +
          "\n";

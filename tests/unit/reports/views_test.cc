@@ -361,6 +361,54 @@ TEST_F(ViewTest, DiffAllowsAWaitToGrowWithTheMachinesLoad) {
   EXPECT_THAT(Out({"diff", "a", "contended"}), ContainsRegex("more[^\n]*wait"));
 }
 
+TEST_F(ViewTest, DiffOfWholeJobsLeadsWithElapsedTimeAndAllowsForTheCpusSpeed) {
+  const auto save_job = [&](const std::string& name, int f_ms, int g_ms) {
+    TextRecording(
+        fmt::format("a/1/a/1 1ms running main;f x{}\na/1/a/1 1ms running main;g x{}", f_ms, g_ms))
+        .AsLoggedJob()
+        .Save(dir_ / name);
+  };
+  save_job("a", 1000, 1000);
+  save_job("slow_cpu", 1500, 1500);
+  save_job("slow_cpu_and_f", 2100, 1500);
+  save_job("tripled", 3000, 3000);
+  EXPECT_THAT(Out({"diff", "a", "slow_cpu", "--fail-above", "0"}),
+              AllOf(testing::StartsWith("Elapsed: 2.00 s before, 3.00 s after (+50%)"),
+                    HasSubstr("factor of 1.50")));
+  const json diff = Json({"diff", "a", "slow_cpu_and_f"});
+  EXPECT_EQ(diff["same_work"], true);
+  EXPECT_EQ(Row(diff, "f")["significant"], true);
+  EXPECT_NEAR(Row(diff, "f")["growth_ns"], 400 * kMillisecond, kMillisecond);
+  EXPECT_EQ(Row(diff, "g")["significant"], false);
+  EXPECT_THAT(Out({"diff", "a", "tripled"}), HasSubstr("2 changes"));
+  EXPECT_THAT(Out({"diff", "a", "tripled", "--on-cpu"}), HasSubstr("2 changes"));
+}
+
+TEST_F(ViewTest, DiffMarksTheWorkThatGrewAndNotTheWaitsForIt) {
+  const auto run = [](int parse_ms) {
+    return fmt::format(R"(
+      a/1/main/1 {0}ms blocked:lock main;join exact
+      a/1/parser/2 1ms running work;parse x{1}
+      a/1/parser/2 600ms blocked:lock=GIL work;parse exact waker=timer
+      a/1/packer/3 1ms running work;pack x600
+      a/1/packer/3 {1}ms blocked:lock=GIL work;pack exact waker=timer)",
+                       parse_ms + 600, parse_ms);
+  };
+  Save("a", run(300));
+  Save("b", run(855));
+  EXPECT_THAT(Out({"diff", "a", "b"}),
+              AllOf(HasSubstr("1 change beyond"), ContainsRegex("more[^\n]*parse")));
+}
+
+TEST_F(ViewTest, DiffAllowsForWhatALongerPeriodWouldMiss) {
+  Save("coarse", "a/1/a/1 12ms running main;work x80");
+  Save("fine", "a/1/a/1 1ms running main;work x960");
+  Save("b", "a/1/a/1 1ms running main;work x960\na/1/a/1 1ms running main;brief x15");
+  EXPECT_EQ(Row(Json({"diff", "coarse", "b"}), "brief")["significant"], false);
+  EXPECT_EQ(Row(Json({"diff", "b", "coarse"}), "brief")["significant"], false);
+  EXPECT_EQ(Row(Json({"diff", "fine", "b"}), "brief")["significant"], true);
+}
+
 TEST(Comparison, SamplesOfOneProgramRarelyRaiseAnAlarm) {
   std::mt19937 random(11);
   const auto run = [&] {

@@ -1,0 +1,26 @@
+// How much longer nearly everything took in one profile than in another.
+#pragma once
+
+#include <vector>
+
+#include "cli/analysis/aggregate.h"
+
+namespace perfd {
+
+struct CommonFactor {
+  double value = 1;
+  // A standard error either side.
+  double low = 1;
+  double high = 1;
+};
+
+struct TimePair {
+  Weight before;
+  Weight after;
+};
+
+// A longer recording or a slower machine stretches nearly every row, and a regression only some. So
+// this is the least change that three quarters of the time shares, and 1 if they share none.
+CommonFactor FindCommonFactor(std::vector<TimePair> rows);
+
+}  // namespace perfd
