@@ -5,6 +5,7 @@
 #include "object/helper/describe.h"
 #include "object/helper/instruction_set.h"
 #include "object/helper/probe_sites.h"
+#include "object/helper/relocations.h"
 #include "object/helper/tabulate_rules.h"
 #include "object/helper/variables.h"
 
@@ -33,9 +34,8 @@ SymbolsRequest::Reply Answer(Binary& binary, const SymbolsRequest& request) {
     if (std::ranges::find(request.names, name) == request.names.end()) return;
     DefinedSymbol& found = reply.symbols.emplace_back(DefinedSymbol{
         std::string(name), elf.OffsetOf(symbol.st_value).value_or(0), symbol.st_size});
-    elf.BytesAt(symbol.st_value)
-        .copy(reinterpret_cast<char*>(&found.first_bytes),
-              std::min(symbol.st_size, sizeof(found.first_bytes)));
+    LoadedBytes(elf, symbol.st_value, std::min(symbol.st_size, sizeof(found.first_bytes)))
+        .copy(reinterpret_cast<char*>(&found.first_bytes), sizeof(found.first_bytes));
   };
   ForEachSymbol(elf, SHT_DYNSYM, keep_if_asked);
   if (reply.symbols.empty()) ForEachSymbol(elf, SHT_SYMTAB, keep_if_asked);

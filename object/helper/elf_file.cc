@@ -124,6 +124,16 @@ const ElfFile::Section* ElfFile::Find(std::string_view name) const {
   return found == sections_.end() ? nullptr : &*found;
 }
 
+// Section numbers count the null section, which `sections_` leaves out.
+const ElfFile::Section* ElfFile::Numbered(uint64_t number) const {
+  return number - 1 < sections_.size() ? &sections_[number - 1] : nullptr;
+}
+
+std::string_view ElfFile::LinkedBytes(const Section* section) const {
+  const Section* linked = section ? Numbered(section->header.sh_link) : nullptr;
+  return linked == nullptr ? "" : Stored(*linked);
+}
+
 std::string_view ElfFile::Stored(const Section& section) const {
   if (section.header.sh_type == SHT_NOBITS) return {};
   return Cursor(image_, section.header.sh_offset).Bytes(section.header.sh_size);

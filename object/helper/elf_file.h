@@ -33,11 +33,16 @@ class ElfFile {
   const std::vector<Elf64_Phdr>& segments() const { return segments_; }
   const std::vector<Section>& sections() const { return sections_; }
   bool truncated() const { return header_.e_shoff != 0 && sections_.empty(); }
+  bool has_fixed_addresses() const { return header_.e_type == ET_EXEC; }
   // False for a separate debug file.
   bool has_code() const { return has_code_; }
 
   // A section with contents, or null. ".debug_x" also finds ".zdebug_x".
   const Section* Find(std::string_view name) const;
+  // By its number in the file, or null.
+  const Section* Numbered(uint64_t number) const;
+  // The contents of the section that this one, which may be null, links to.
+  std::string_view LinkedBytes(const Section* section) const;
   // As stored; empty if it lies outside the file.
   std::string_view Stored(const Section& section) const;
   // Decompresses it, for libdw too, which cannot read zstd.

@@ -29,6 +29,27 @@ uint64_t ReadPointer(Cursor& in, uint8_t encoding, uint64_t base) {
 
 }  // namespace
 
+std::vector<uint64_t> LandingPads(const ElfFile& file, const FrameEntry& entry) {
+  if (entry.exception_table == 0) return {};
+  Cursor in(file.BytesAt(entry.exception_table));
+  const auto origin_encoding = in.Read<uint8_t>();
+  const uint64_t origin = origin_encoding == DW_EH_PE_omit
+                              ? entry.begin
+                              : ReadPointer(in, origin_encoding, entry.exception_table);
+  if (in.Read<uint8_t>() != DW_EH_PE_omit) in.Uleb();  // where the types are
+  const auto encoding = in.Read<uint8_t>();
+  std::vector<uint64_t> pads;
+  for (Cursor calls(in.Bytes(in.Uleb())); calls.More();) {
+    ReadPointer(calls, encoding, 0);  // the start of a range of calls
+    ReadPointer(calls, encoding, 0);  // its length
+    const uint64_t pad = ReadPointer(calls, encoding, 0);
+    calls.Uleb();  // the action
+    if (calls.failed()) return {};
+    if (pad != 0) pads.push_back(origin + pad);
+  }
+  return pads;
+}
+
 FrameTable FrameTable::OfEhFrame(const ElfFile& file) {
   FrameTable table;
   table.is_eh_frame_ = true;
@@ -129,7 +150,7 @@ std::optional<FrameTable::Encodings> FrameTable::ParseCommon(uint64_t offset,
   for (const char letter : augmentation) {
     if (letter == 'R') encodings.pointer = data.Read<uint8_t>();
     if (letter == 'P') ReadPointer(data, data.Read<uint8_t>(), 0);
-    if (letter == 'L') data.Read<uint8_t>();
+    if (letter == 'L') encodings.exception_table = data.Read<uint8_t>();
     if (letter == 'S') entry.signal_frame = true;
   }
   entry.initial_instructions = in.Rest();
@@ -147,7 +168,16 @@ std::optional<FrameEntry> FrameTable::Parse(uint64_t offset) const {
   if (!encodings) return std::nullopt;
   entry.begin = ReadPointer(in, encodings->pointer, address_);
   entry.end = entry.begin + ReadPointer(in, encodings->pointer & 0x0f, 0);
-  if (encodings->has_augmentation_data) in.Bytes(in.Uleb());
+  if (encodings->has_augmentation_data) {
+    Cursor data(in.Bytes(in.Uleb()));
+    const uint64_t data_address = address_ + in.position() - Cursor(data).Rest().size();
+    const uint8_t encoding = encodings->exception_table.value_or(DW_EH_PE_omit);
+    // A stored zero means none, whatever it is relative to.
+    if (Cursor stored = data;
+        encoding != DW_EH_PE_omit && ReadPointer(stored, encoding & 0x0f, 0) != 0) {
+      entry.exception_table = ReadPointer(data, encoding, data_address);
+    }
+  }
   entry.instructions = in.Rest();
   if (in.failed() || entry.end <= entry.begin) return std::nullopt;
   return entry;

@@ -18,9 +18,13 @@ struct FrameEntry {
   uint64_t code_factor = 1;
   int64_t data_factor = 1;
   bool signal_frame = false;
+  uint64_t exception_table = 0;  // the address of its LSDA, if it has one
   std::string_view initial_instructions;
   std::string_view instructions;
 };
+
+// The places where the function goes on when an exception passes through it.
+std::vector<uint64_t> LandingPads(const ElfFile& file, const FrameEntry& entry);
 
 class FrameTable {
  public:
@@ -39,6 +43,7 @@ class FrameTable {
   };
   struct Encodings {
     uint8_t pointer = 0;
+    std::optional<uint8_t> exception_table;
     bool has_augmentation_data = false;
   };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "object/helper/instruction_set.h"
+#include "object/helper/relocations.h"
 #include "object/protocol/cursor.h"
 
 namespace perfd {
@@ -83,7 +84,8 @@ void GoTable::ReadModuleData(const ElfFile& file, uint64_t table_address) {
   const std::string start = wire::Encode(std::array{table_address, names_address});
   for (const char* name : {".noptrdata", ".go.module"}) {
     const ElfFile::Section* section = file.Find(name);
-    const std::string_view bytes = section == nullptr ? "" : file.Stored(*section);
+    if (section == nullptr) continue;
+    const std::string bytes = LoadedBytes(file, section->header.sh_addr, section->header.sh_size);
     const size_t at = bytes.find(start);
     if (at == bytes.npos) continue;
     text_address_ = ReadAt<uint64_t>(bytes, at + 8 * kTextWord);

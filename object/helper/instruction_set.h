@@ -2,6 +2,7 @@
 // after the build's processor, such as x86_64/, defines these. The code in a file is untrusted.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -19,6 +20,8 @@ struct InstructionSet {
   uint16_t elf_machine;
   uint8_t shortest_instruction_bytes;  // the unit of distance in Go's tables
   uint8_t direct_call_bytes;
+  uint32_t relative_relocation;  // a pointer is its addend, moved with the file
+  uint32_t symbol_relocation;    // a pointer is a symbol's address plus the addend
   std::string_view nop;
   std::string_view mark_arguments;  // as the notes of <perfd/span.h> describe them
 };
@@ -50,18 +53,54 @@ std::optional<uint64_t> PltSlot(const ElfFile& file, const Elf64_Shdr& plt, uint
 
 // Placing probes.
 
-// An instruction that does not lead to the next.
-struct Branch {
-  enum class Kind : uint8_t { kReturn, kCall, kJump, kIndirectJump };
-  Kind kind{};
+struct JumpTable {
   uint64_t address = 0;
-  uint64_t target = 0;  // of a direct call or jump
-  bool conditional = false;
+  uint64_t origin = 0;   // what is added to an entry
+  uint64_t entries = 0;  // as the range check before the jump says; 0 without one
+  uint8_t entry_bytes = 0;
 };
 
-// Those in the code, which is at `address`, but for indirect calls and switch statements. Nothing
-// unless all of it is instructions: a breakpoint anywhere else would corrupt the program.
-std::optional<std::vector<Branch>> BranchesIn(std::string_view code, uint64_t address);
+struct KnownValue {
+  enum class Kind : uint8_t {
+    kUnknown,
+    kAddress,  // `number`
+    kIndex,    // less than `number`
+    kEntry,    // read from `table`
+    kTarget,   // that, plus the table's origin
+  };
+  Kind kind = Kind::kUnknown;
+  uint64_t number = 0;
+  JumpTable table;
+};
+
+// What the instructions of one path have shown of the registers.
+struct KnownRegisters {
+  std::array<KnownValue, 16> values;
+  std::optional<size_t> compared;  // the register that the flags are about
+  uint64_t compared_with = 0;
+};
+
+// One instruction of a path. An address that it lacks is 0.
+struct CodeStep {
+  enum class Kind : uint8_t { kPlain, kReturn, kCall, kJump, kIndirectJump, kTrap };
+  Kind kind{};
+  uint64_t address = 0;
+  uint64_t next = 0;
+  uint64_t target = 0;    // of a direct call or jump
+  uint64_t accesses = 0;  // the address that it reads or writes
+  uint64_t mentions = 0;  // the address that it only takes
+  bool conditional = false;
+  bool moves_stack = false;
+  std::optional<JumpTable> table;  // of an indirect jump
+  KnownRegisters after;
+  KnownRegisters after_jump;
+
+  bool FallsThrough() const { return kind == Kind::kPlain || kind == Kind::kCall || conditional; }
+};
+
+// Nothing if the bytes there are no instruction.
+std::optional<CodeStep> DecodeStep(const ElfFile& file, uint64_t address,
+                                   const KnownRegisters& before);
 
 // The addresses in the code whose bytes read as a direct call of `target`. Some may be data, or the
 // middle of another instruction.

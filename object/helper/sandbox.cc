@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/futex.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -81,6 +82,8 @@ absl::Status FilterSystemCalls() {
         scmp_arg_cmp{3, SCMP_CMP_MASKED_EQ, MAP_SHARED, 0});
   allow(SYS_newfstatat, scmp_arg_cmp{3, SCMP_CMP_EQ, AT_EMPTY_PATH});  // glibc's fstat
   allow(SYS_fcntl, scmp_arg_cmp{1, SCMP_CMP_EQ, F_GETFD});  // libelf's check of a descriptor
+  // The first pthread_once wakes its waiters, and glibc aborts if that is refused.
+  allow(SYS_futex, scmp_arg_cmp{1, SCMP_CMP_EQ, FUTEX_WAKE_PRIVATE});
   if (error == 0) error = seccomp_load(filter.get());
   return error == 0 ? absl::OkStatus() : ErrnoError("cannot filter system calls", -error);
 }

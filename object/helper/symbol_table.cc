@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "object/helper/instruction_set.h"
+#include "object/helper/relocations.h"
 #include "object/protocol/cursor.h"
 
 namespace perfd {
@@ -12,36 +13,10 @@ namespace {
 // Symbols can nest, and a function can have many aliases.
 constexpr int kMaxSymbolsBehind = 256;
 
-// Section numbers count the null section, which `sections` leaves out.
-const ElfFile::Section* SectionNumbered(const ElfFile& file, uint64_t number) {
-  return number - 1 < file.sections().size() ? &file.sections()[number - 1] : nullptr;
-}
-
-std::string_view LinkedBytes(const ElfFile& file, const ElfFile::Section* section) {
-  const ElfFile::Section* linked =
-      section ? SectionNumbered(file, section->header.sh_link) : nullptr;
-  return linked == nullptr ? "" : file.Stored(*linked);
-}
-
 // Less is better: `read` rather than `__libc_read`, and `free` rather than the obsolete `cfree`.
 auto AliasRank(const SymbolTable::Symbol& symbol) {
   const std::string_view name = symbol.name.substr(0, symbol.name.find('@'));
   return std::tuple(symbol.local, name.find_first_not_of('_'), name.size(), name);
-}
-
-std::string_view SymbolRelocatedAt(const ElfFile& file, uint64_t slot) {
-  for (const char* name : {".rela.plt", ".rela.dyn"}) {
-    const ElfFile::Section* section = file.Find(name);
-    for (Cursor in(section == nullptr ? "" : file.Stored(*section)); in.More();) {
-      const auto relocation = in.Read<Elf64_Rela>();
-      if (relocation.r_offset != slot) continue;
-      const auto symbol = ReadAt<Elf64_Sym>(LinkedBytes(file, section),
-                                            ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
-      const ElfFile::Section* symbols = SectionNumbered(file, section->header.sh_link);
-      return Cursor(LinkedBytes(file, symbols), symbol.st_name).Text();
-    }
-  }
-  return {};
 }
 
 }  // namespace
@@ -50,7 +25,7 @@ void ForEachSymbol(const ElfFile& file, uint32_t table_type,
                    const std::function<void(std::string_view name, const Elf64_Sym&)>& visit) {
   for (const ElfFile::Section& section : file.sections()) {
     if (section.header.sh_type != table_type) continue;
-    const std::string_view names = LinkedBytes(file, &section);
+    const std::string_view names = file.LinkedBytes(&section);
     for (Cursor in(file.Stored(section)); in.More();) {
       const auto symbol = in.Read<Elf64_Sym>();
       if (symbol.st_shndx == SHN_UNDEF) continue;
@@ -75,7 +50,7 @@ bool SymbolTable::Add(const ElfFile& file, uint32_t table_type) {
   ForEachSymbol(file, table_type, [&](std::string_view name, const Elf64_Sym& symbol) {
     // Hand-written assembly often leaves the type out.
     const int type = ELF64_ST_TYPE(symbol.st_info);
-    const ElfFile::Section* section = SectionNumbered(file, symbol.st_shndx);
+    const ElfFile::Section* section = file.Numbered(symbol.st_shndx);
     const bool in_code = section != nullptr && (section->header.sh_flags & SHF_EXECINSTR) != 0;
     // An indirect function's address is its resolver's, which is not what its name means.
     if (type != STT_FUNC && (type != STT_NOTYPE || !in_code)) return;

@@ -1,25 +1,16 @@
 #include "object/helper/instruction_set.h"
 
-#include <Zydis/Zydis.h>
-
 #include "object/protocol/cursor.h"
 
 namespace perfd {
-namespace {
-
-// A switch jumps through a table of addresses, or adds an entry of its table to the table's place.
-bool IsSwitch(const ZydisDecodedOperand& target, ZydisRegister last_sum) {
-  if (target.type == ZYDIS_OPERAND_TYPE_REGISTER) return target.reg.value == last_sum;
-  return target.mem.base == ZYDIS_REGISTER_NONE && target.mem.index != ZYDIS_REGISTER_NONE;
-}
-
-}  // namespace
 
 const InstructionSet kInstructionSet{.name = "64-bit x86",
                                      .elf_machine = EM_X86_64,
                                      .shortest_instruction_bytes = 1,
                                      .direct_call_bytes = 5,
-                                     .nop = "\x90",
+                                     .relative_relocation = R_X86_64_RELATIVE,
+.symbol_relocation = R_X86_64_64,
+.nop = "\x90",
                                      .mark_arguments = "8@%rdi 8@%rsi"};
 
 bool IsUsualReturnAddress(ValueRule::How how, int64_t offset) {
@@ -51,42 +42,6 @@ std::optional<uint64_t> PltSlot(const ElfFile& file, const Elf64_Shdr& plt, uint
   const size_t jump = code.find("\xff\x25");  // jmp *slot(%rip)
   if (jump == code.npos || jump + 6 > code.size()) return std::nullopt;
   return stub + jump + 6 + ReadAt<int32_t>(code, jump + 2);
-}
-
-std::optional<std::vector<Branch>> BranchesIn(std::string_view code, uint64_t address) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  std::vector<Branch> branches;
-  ZydisRegister last_sum = ZYDIS_REGISTER_NONE;
-  ZydisDecodedInstruction instruction;
-  ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-  for (uint64_t at = address; !code.empty(); at += instruction.length) {
-    if (!ZYAN_SUCCESS(
-            ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction, operands))) {
-      return std::nullopt;
-    }
-    code.remove_prefix(instruction.length);
-    const ZydisInstructionCategory category = instruction.meta.category;
-    const bool jump = category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR;
-    if (category == ZYDIS_CATEGORY_RET) {
-      branches.push_back({Branch::Kind::kReturn, at});
-    } else if (!jump && category != ZYDIS_CATEGORY_CALL) {
-      if (instruction.mnemonic == ZYDIS_MNEMONIC_ADD &&
-          operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-          operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER) {
-        last_sum = operands[0].reg.value;
-      }
-      continue;
-    } else if (instruction.raw.imm[0].is_relative != 0) {
-      branches.push_back({jump ? Branch::Kind::kJump : Branch::Kind::kCall, at,
-                          at + instruction.length + instruction.raw.imm[0].value.s,
-                          category == ZYDIS_CATEGORY_COND_BR});
-    } else if (instruction.mnemonic == ZYDIS_MNEMONIC_JMP && !IsSwitch(operands[0], last_sum)) {
-      branches.push_back({Branch::Kind::kIndirectJump, at});
-    }
-    last_sum = ZYDIS_REGISTER_NONE;
-  }
-  return branches;
 }
 
 std::vector<uint64_t> PossibleCallsOf(uint64_t target, std::string_view code, uint64_t address) {
