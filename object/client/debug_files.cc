@@ -32,6 +32,9 @@ std::vector<std::string> PathsInDebugDir(std::string_view directory, const FileQ
     paths.push_back(fmt::format("{}/{}{}", directory, DirectoryOf(module), name));
     paths.push_back(fmt::format("{}/{}", directory, name));
   }
+  if (query.kind == FileQuery::Kind::kSupplement) {  // its path may be relative to the debug file
+    paths.push_back(fmt::format("{}/.dwz/{}", directory, BaseName(query.name)));
+  }
   // A debug package that was unpacked, not installed.
   if (query.name.starts_with(kSystemDebugDir)) {
     paths.push_back(fmt::format("{}/{}", directory, query.name.substr(kSystemDebugDir.size())));
@@ -83,8 +86,9 @@ bool IsBuildId(std::string_view text) {
          text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-UniqueFd FindDebugFile(const FileQuery& query, const std::string& path, int root,
+UniqueFd FindDebugFile(FileQuery query, const std::string& path, int root,
                        std::span<const std::string> debug_dirs) {
+  if (query.kind == FileQuery::Kind::kPackage) query.name = fmt::format("{}.dwp", BaseName(path));
   uint32_t seen = 0;
   const auto first_of = [&](const std::vector<std::string>& candidates, int under) {
     for (const std::string& candidate : candidates) {

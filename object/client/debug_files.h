@@ -19,7 +19,7 @@ bool IsBuildId(std::string_view text);
 
 // The first candidate for the module at `path` that the helper has not turned down. Looks in
 // `debug_dirs`, then in the usual places under `root` (unless it is -1) and under our own root.
-UniqueFd FindDebugFile(const FileQuery& query, const std::string& path, int root,
+UniqueFd FindDebugFile(FileQuery query, const std::string& path, int root,
                        std::span<const std::string> debug_dirs);
 
 }  // namespace perfd

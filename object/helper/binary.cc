@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "object/helper/demangle.h"
 #include "object/helper/describe.h"
+#include "object/helper/folded_code.h"
 
 namespace perfd {
 namespace {
@@ -73,6 +74,7 @@ ElfFile* Binary::debug_file() {
   if (debug_file_) {
     symbols_.reset();
     debug_info_.reset();
+    folded_names_.clear();
   }
   return debug_file_.get();
 }
@@ -106,6 +108,14 @@ DebugInfo* Binary::debug_info() {
   return info.get();
 }
 
+std::optional<std::string> Binary::FoldedNameOf(const SymbolTable::Symbol& symbol) {
+  const std::span<const SymbolTable::Symbol> all = symbols().At(symbol.address);
+  if (all.size() < 2) return std::nullopt;
+  const auto [name, is_new] = folded_names_.try_emplace(symbol.address);
+  if (is_new) name->second = FoldedName(all, *elf_, debug_info());
+  return name->second;
+}
+
 Location Binary::Locate(uint64_t address) {
   Location location;
   const std::optional<FrameEntry> entry = eh_frame().Find(address);
@@ -120,11 +130,18 @@ Location Binary::Locate(uint64_t address) {
   if (DebugInfo* info = debug_info()) location.frames = info->Frames(address);
   // A signal trampoline's entry begins a byte early, to cover its address less one.
   const uint64_t start = entry ? entry->begin + (entry->signal_frame ? 1 : 0) : 0;
-  // A symbol has C++'s parameters even where DWARF does not, and C's public name.
-  if (const SymbolTable::Symbol* symbol = symbols().Find(address, start)) {
-    if (location.frames.empty()) location.frames.emplace_back();
-    location.frames[0].function = Demangle(symbol->name);
+  const SymbolTable::Symbol* symbol = symbols().Find(address, start);
+  if (symbol == nullptr) return location;
+  if (std::optional<std::string> folded = FoldedNameOf(*symbol)) {
+    // Its lines and inlined calls are those of just one of the functions.
+    location.frames = {SourceFrame{.function = *std::move(folded)}};
+    return location;
   }
+  if (location.frames.empty()) location.frames.emplace_back();
+  std::string& function = location.frames[0].function;
+  // A symbol has C++'s parameters even where DWARF does not, and C's public name. But Fortran's
+  // `solve_` and `MAIN__` are not what the source says.
+  if (function.empty() || !debug_info()->IsFortran(address)) function = Demangle(symbol->name);
   return location;
 }
 

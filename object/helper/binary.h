@@ -27,6 +27,9 @@ class Binary {
   // The separate debug file, or null.
   ElfFile* debug_file();
 
+  // The name of the symbol's code, if that is several functions folded into one.
+  std::optional<std::string> FoldedNameOf(const SymbolTable::Symbol& symbol);
+
   ObjectNames Name(const std::vector<uint64_t>& offsets);
 
   void ReleasePages() const;
@@ -48,6 +51,7 @@ class Binary {
   std::optional<SymbolTable> symbols_;
   Naming symbol_naming_ = Naming::kNothing;
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
+  absl::flat_hash_map<uint64_t, std::optional<std::string>> folded_names_;  // by address
   std::string problem_;  // with a debug file or section
 };
 

@@ -8,19 +8,18 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "object/protocol/cursor.h"
 
 namespace perfd {
 namespace {
 
 constexpr int kMaxScopeDepth = 256;
 constexpr int kMaxOverlappingRanges = 16;
+constexpr size_t kMaxSearchedUnits = 1000;
 
 // Sections that say nothing of names or lines. They are a third of a typical debug file.
 constexpr std::string_view kUnneededSections[] = {"_loc",   "_loclists", "_macro",    "_macinfo",
                                                   "_frame", "_pubnames", "_pubtypes", "_aranges"};
-
-// Set only while libdw is loading a split unit.
-const std::function<UniqueFd(const char*)>* split_unit_opener = nullptr;
 
 absl::StatusOr<Owned<Dwarf, dwarf_end>> BeginDwarf(ElfFile& file) {
   for (const ElfFile::Section& section : file.sections()) {
@@ -65,17 +64,40 @@ void SetLine(Dwarf_Die& unit, uint64_t address, SourceFrame& frame) {
   frame.line = line;
 }
 
-}  // namespace
+// DWARF 5's .debug_sup, by which a file and its supplement state the same checksum.
+struct SupplementNote {
+  bool is_supplement = false;
+  std::string_view path;
+  std::string checksum;
+};
 
-int OpenForLibdw(const char* path) {
-  errno = EACCES;
-  return split_unit_opener == nullptr ? -1 : (*split_unit_opener)(path).release();
+std::optional<SupplementNote> SupplementNoteOf(ElfFile& file) {
+  const ElfFile::Section* section = file.Find(".debug_sup");
+  Cursor in(section == nullptr ? "" : file.Unpack(*section).value_or(""));
+  in.Read<uint16_t>();  // the version
+  SupplementNote note{in.Read<uint8_t>() != 0, in.Text(), Hexadecimal(in.Bytes(in.Uleb()))};
+  if (in.failed()) return std::nullopt;
+  return note;
 }
+
+std::optional<FileQuery> SupplementQuery(ElfFile& file, Dwarf* dwarf) {
+  if (const auto note = SupplementNoteOf(file); note && !note->is_supplement) {
+    return FileQuery{FileQuery::Kind::kSupplement, note->checksum, std::string(note->path)};
+  }
+  const char* path = nullptr;
+  const void* id = nullptr;
+  const ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &id);
+  if (size <= 0) return std::nullopt;
+  return FileQuery{FileQuery::Kind::kSupplement,
+                   Hexadecimal({static_cast<const char*>(id), static_cast<size_t>(size)}), path};
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<DebugInfo>> DebugInfo::Open(ElfFile& file, const FileSource& files) {
   std::unique_ptr<DebugInfo> info(new DebugInfo(files));
   PERFD_ASSIGN(info->dwarf_, BeginDwarf(file));
-  info->AttachSupplement();
+  info->AttachSupplement(file);
   // Not .debug_aranges, which clang leaves out.
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;
@@ -83,32 +105,29 @@ absl::StatusOr<std::unique_ptr<DebugInfo>> DebugInfo::Open(ElfFile& file, const 
   int end = 0;
   while ((end = dwarf_get_units(info->dwarf_.get(), unit, &unit, nullptr, &type, &die, nullptr)) ==
          0) {
-    if (type == DW_UT_compile || type == DW_UT_skeleton) info->AddRanges(die, info->units_);
+    if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
+    info->AddRanges(die, info->units_);
+    info->unit_dies_.push_back(die);
   }
   if (end < 0) info->problem_ = fmt::format("its DWARF is corrupt ({})", dwarf_errmsg(-1));
   std::ranges::stable_sort(info->units_.inner, {}, &Range::begin);
   return info;
 }
 
-void DebugInfo::AttachSupplement() {
-  const char* path = nullptr;
-  const void* id = nullptr;
-  const ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf_.get(), &path, &id);
-  if (size <= 0) return;
-  FileQuery query{FileQuery::Kind::kSupplement,
-                  Hexadecimal({static_cast<const char*>(id), static_cast<size_t>(size)}), path};
-  for (;; ++query.skip) {
-    UniqueFd fd = files_(query);
-    if (!fd) break;
-    auto file = ElfFile::Open(std::move(fd));
-    if (!file.ok() || (*file)->build_id() != query.build_id) continue;
-    auto dwarf = BeginDwarf(**file);
-    if (!dwarf.ok()) continue;
-    supplement_file_ = *std::move(file);
-    supplement_ = *std::move(dwarf);
-    return dwarf_setalt(dwarf_.get(), supplement_.get());
-  }
-  problem_ = fmt::format("its dwz file {} is missing; give its folder with --debug-dir", path);
+void DebugInfo::AttachSupplement(ElfFile& file) {
+  const std::optional<FileQuery> query = SupplementQuery(file, dwarf_.get());
+  if (!query) return;
+  supplement_file_ = FirstAccepted(files_, *query, [&](ElfFile& candidate) {
+    const std::optional<SupplementNote> note = SupplementNoteOf(candidate);
+    if ((note && note->is_supplement ? note->checksum : candidate.build_id()) != query->build_id)
+      return false;
+    auto dwarf = BeginDwarf(candidate);
+    if (dwarf.ok()) supplement_ = *std::move(dwarf);
+    return dwarf.ok();
+  });
+  if (supplement_file_) return dwarf_setalt(dwarf_.get(), supplement_.get());
+  problem_ =
+      fmt::format("its dwz file {} is missing; give its folder with --debug-dir", query->name);
 }
 
 void DebugInfo::AddRanges(Dwarf_Die die, Scope& outer) {
@@ -148,24 +167,53 @@ void DebugInfo::AddInlinedCalls(Dwarf_Die parent, Scope& function, int depth) {
   });
 }
 
-Dwarf_Die DebugInfo::ContentsOf(Scope& unit) {
+Dwarf_Die DebugInfo::ContentsOf(Dwarf_Die unit) {
   uint8_t type = 0;
-  dwarf_cu_info(unit.die.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
-  if (type != DW_UT_skeleton) return unit.die;
-  const std::function<UniqueFd(const char*)> opener = [&](const char* path) {
-    return files_({.kind = FileQuery::Kind::kSplitUnit, .name = path});
-  };
-  Dwarf_Die split{};
-  split_unit_opener = &opener;
-  dwarf_cu_info(unit.die.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-  split_unit_opener = nullptr;
-  if (split.addr != nullptr) return split;
-  if (problem_.empty()) {
-    const std::string_view name = TextOf(unit.die, DW_AT_dwo_name);
-    problem_ = fmt::format("{} is missing or of another build; give its folder with --debug-dir",
-                           name.empty() ? TextOf(unit.die, DW_AT_GNU_dwo_name) : name);
+  dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
+  if (type != DW_UT_skeleton) return unit;
+  const absl::StatusOr<Dwarf_Die> split = split_units_.Of(unit);
+  if (!split.ok() && problem_.empty()) problem_ = Message(split.status());
+  return split.value_or(unit);
+}
+
+bool DebugInfo::IsFortran(uint64_t address) {
+  Scope* unit = InSorted(units_.inner, address);
+  if (unit == nullptr) return false;
+  Dwarf_Die contents = ContentsOf(unit->die);
+  const int language = dwarf_srclang(&contents);
+  return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+         language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+         language == DW_LANG_Fortran08;
+}
+
+void DebugInfo::AddDefinitions(Dwarf_Die unit, Symbols& symbols) {
+  Dwarf_Die contents = ContentsOf(unit);
+  // The assembler describes each alias as a function.
+  if (dwarf_srclang(&contents) == DW_LANG_Mips_Assembler) return;
+  ForEachChild(contents, [&](Dwarf_Die& die, int tag) {
+    if (tag != DW_TAG_subprogram || dwarf_hasattr(&die, DW_AT_declaration) != 0) return;
+    const std::string_view linkage = TextOf(die, DW_AT_linkage_name);
+    symbols.insert(linkage.empty() ? TextOf(die, DW_AT_name) : linkage);
+  });
+}
+
+bool DebugInfo::UnitDefines(uint64_t address, std::string_view symbol) {
+  const Scope* unit = InSorted(units_.inner, address);
+  if (unit == nullptr) return false;
+  const auto [defined, is_new] = defined_by_unit_.try_emplace(unit);
+  if (is_new) AddDefinitions(unit->die, defined->second);
+  return defined->second.contains(symbol);
+}
+
+std::optional<bool> DebugInfo::AnyUnitDefines(std::string_view symbol) {
+  if (unit_dies_.size() > kMaxSearchedUnits) return std::nullopt;
+  if (!defined_) {
+    defined_.emplace();
+    for (const Dwarf_Die& unit : unit_dies_) AddDefinitions(unit, *defined_);
   }
-  return unit.die;
+  if (defined_->contains(symbol)) return true;
+  if (!problem_.empty()) return std::nullopt;  // it may be in what is missing
+  return false;
 }
 
 DebugInfo::Scope* DebugInfo::InSorted(const std::vector<Range>& ranges, uint64_t address) {
@@ -186,7 +234,7 @@ DebugInfo::Scope* DebugInfo::FunctionAt(Scope& unit, uint64_t address) {
   while (function == nullptr && unit.read != Scope::Read::kAll) {
     unit.read = unit.read == Scope::Read::kNothing ? Scope::Read::kOutline : Scope::Read::kAll;
     unit.inner.clear();
-    AddFunctions(ContentsOf(unit), unit, 0);
+    AddFunctions(ContentsOf(unit.die), unit, 0);
     std::ranges::stable_sort(unit.inner, {}, &Range::begin);
     function = InSorted(unit.inner, address);
   }
@@ -213,12 +261,7 @@ std::vector<SourceFrame> DebugInfo::Frames(uint64_t address) {
     if (!frames.empty()) SetCallSite(unit->die, scope->die, frames.back());
     frames.push_back({.function = names_.Of(scope->die)});
   }
-  if (frames.empty()) {
-    frames.emplace_back();
-    // Without its .dwo, the line may be that of an inlined function that we cannot name.
-    if (dwarf_hasattr(&unit->die, DW_AT_dwo_name) || dwarf_hasattr(&unit->die, DW_AT_GNU_dwo_name))
-      return frames;
-  }
+  if (frames.empty()) frames.emplace_back();
   if (address >= unit->discarded_end) SetLine(unit->die, address, frames.back());
   return frames;
 }

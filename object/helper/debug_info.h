@@ -9,17 +9,12 @@
 #include <memory>
 #include <vector>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "object/helper/die_names.h"
-#include "object/helper/elf_file.h"
-#include "object/protocol/requests.h"
+#include "object/helper/split_units.h"
 
 namespace perfd {
-
-// Asks the client for a file. An invalid descriptor means that there are no more candidates.
-using FileSource = std::function<UniqueFd(const FileQuery&)>;
-
-// What libdw gets when it opens a path: the .dwo that it was about to load, from the client.
-int OpenForLibdw(const char* path);
 
 class DebugInfo {
  public:
@@ -29,10 +24,18 @@ class DebugInfo {
   // Outermost first; none if no unit covers the address.
   std::vector<SourceFrame> Frames(uint64_t address);
 
+  bool IsFortran(uint64_t address);
+
+  // Whether the source has a function of this symbol's name, with a body: in the unit that holds
+  // the address, or in any. The latter gives nothing if there are too many units to read.
+  bool UnitDefines(uint64_t address, std::string_view symbol);
+  std::optional<bool> AnyUnitDefines(std::string_view symbol);
+
   // The first thing that was found missing, and its remedy.
   const std::string& problem() const { return problem_; }
 
  private:
+  using Symbols = absl::flat_hash_set<std::string_view>;
   struct Scope;
   struct Range {
     uint64_t begin;
@@ -48,22 +51,27 @@ class DebugInfo {
     std::vector<Range> inner;
   };
 
-  explicit DebugInfo(const FileSource& files) : files_(files) {}
-  void AttachSupplement();
+  explicit DebugInfo(const FileSource& files) : files_(files), split_units_(files) {}
+  void AttachSupplement(ElfFile& file);
+  void AddDefinitions(Dwarf_Die unit, Symbols& symbols);
   void AddRanges(Dwarf_Die die, Scope& outer);
   void AddFunctions(Dwarf_Die parent, Scope& unit, int depth);
   void AddInlinedCalls(Dwarf_Die parent, Scope& function, int depth);
-  Dwarf_Die ContentsOf(Scope& unit);
+  Dwarf_Die ContentsOf(Dwarf_Die unit);
   Scope* FunctionAt(Scope& unit, uint64_t address);
   Scope* InlinedCallAt(Scope& function, uint64_t address);
   static Scope* InSorted(const std::vector<Range>& ranges, uint64_t address);
 
   const FileSource& files_;
+  SplitUnits split_units_;
   std::unique_ptr<ElfFile> supplement_file_;
   Owned<Dwarf, dwarf_end> supplement_;
   Owned<Dwarf, dwarf_end> dwarf_;
   Scope units_;
   std::deque<Scope> scopes_;
+  std::vector<Dwarf_Die> unit_dies_;
+  absl::flat_hash_map<const Scope*, Symbols> defined_by_unit_;
+  std::optional<Symbols> defined_;
   DieNames names_;
   std::string problem_;
 };

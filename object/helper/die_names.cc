@@ -13,16 +13,33 @@ namespace {
 
 constexpr int kMaxReferences = 16;  // they can form a loop
 
-Dwarf_Die DeclarationOf(Dwarf_Die die) {
-  for (int count = 0; count < kMaxReferences; ++count) {
-    Dwarf_Attribute reference;
-    Dwarf_Die target;
-    const bool refers = dwarf_attr(&die, DW_AT_abstract_origin, &reference) != nullptr ||
-                        dwarf_attr(&die, DW_AT_specification, &reference) != nullptr;
-    if (!refers || dwarf_formref_die(&reference, &target) == nullptr) break;
-    die = target;
+// Moves to the DIE's abstract origin or declaration, if it has one.
+bool StepToOrigin(Dwarf_Die& die) {
+  Dwarf_Attribute reference;
+  if (dwarf_attr(&die, DW_AT_abstract_origin, &reference) == nullptr &&
+      dwarf_attr(&die, DW_AT_specification, &reference) == nullptr) {
+    return false;
   }
+  // libdw 0.188 looks for the target of DWARF 5's form in the wrong file. GNU's form is the same.
+  if (reference.form == DW_FORM_ref_sup4) reference.form = DW_FORM_GNU_ref_alt;
+  Dwarf_Die target;
+  if (dwarf_formref_die(&reference, &target) == nullptr) return false;
+  die = target;
+  return true;
+}
+
+Dwarf_Die DeclarationOf(Dwarf_Die die) {
+  int count = 0;
+  while (count < kMaxReferences && StepToOrigin(die)) ++count;
   return die;
+}
+
+Dwarf_Attribute* Inherited(Dwarf_Die die, unsigned attribute, Dwarf_Attribute& found) {
+  for (int count = 0; count < kMaxReferences; ++count) {
+    if (dwarf_attr(&die, attribute, &found) != nullptr) return &found;
+    if (!StepToOrigin(die)) break;
+  }
+  return nullptr;
 }
 
 // dwz's partial units do not say, and C's functions have no ancestors to find anyway.
@@ -50,14 +67,14 @@ std::string ScopeName(Dwarf_Die& scope, Dwarf_Die& function) {
 
 std::string_view TextOf(Dwarf_Die& die, unsigned attribute) {
   Dwarf_Attribute found;
-  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, attribute, &found));
+  const char* text = dwarf_formstring(Inherited(die, attribute, found));
   return text == nullptr ? "" : text;
 }
 
 std::optional<uint64_t> NumberOf(Dwarf_Die& die, unsigned attribute) {
   Dwarf_Attribute found;
   Dwarf_Word value = 0;
-  if (dwarf_formudata(dwarf_attr_integrate(&die, attribute, &found), &value) != 0)
+  if (dwarf_formudata(Inherited(die, attribute, found), &value) != 0)
     return std::nullopt;
   return value;
 }

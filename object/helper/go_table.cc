@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "object/helper/demangle.h"
 #include "object/helper/instruction_set.h"
 #include "object/helper/relocations.h"
 #include "object/protocol/cursor.h"
@@ -176,17 +177,17 @@ std::vector<SourceFrame> GoTable::Frames(uint64_t address) const {
     frame.line = std::max(ValueAt(function, function.line_table, address), 0);
     const int64_t inlined = ValueAt(function, function.inline_table, address);
     if (inlined < 0) {
-      frame.function = function.name;
+      frame.function = DemangleGo(function.name);
       std::ranges::reverse(frames);
       return frames;
     }
     Cursor call(function.inline_tree, since_1_20_ ? inlined * 16 + 4 : inlined * 20 + 12);
-    frame.function = NameAt(call.Read<uint32_t>());
+    frame.function = DemangleGo(NameAt(call.Read<uint32_t>()));
     address = function.begin + call.Read<uint32_t>();
     if (call.failed()) break;
   }
   // Without the tree, the line would be that of a function that we cannot name.
-  return {{.function = std::string(function.name)}};
+  return {{.function = DemangleGo(function.name)}};
 }
 
 }  // namespace perfd

@@ -79,8 +79,9 @@ FunctionsRequest::Reply FindFunctions(Binary& binary, const std::vector<std::str
       const std::optional<uint64_t> offset = binary.elf().OffsetOf(address);
       const SymbolTable::Symbol* best = binary.symbols().Find(address, address);
       if (!offset || best == nullptr) continue;
+      const std::string name = binary.FoldedNameOf(*best).value_or(Demangle(best->name));
       ProbedFunction& function = reply.functions.emplace_back(
-          ProbedFunction{.asked = asked, .name = Demangle(best->name), .entry = *offset});
+          ProbedFunction{.asked = asked, .name = name, .entry = *offset});
       if (binary.go() != nullptr && !binary.go()->Frames(address).empty()) {
         function.refusal = "a goroutine's stack moves, so its calls cannot be followed";
       } else {

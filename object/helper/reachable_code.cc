@@ -50,7 +50,10 @@ std::optional<Extent> ExtentAround(Binary& binary, uint64_t address) {
 ReachableCode::ReachableCode(Binary& binary, Callees& callees, const Plan& plan)
     : binary_(binary), callees_(callees), plan_(plan) {
   if (!JumpTo(plan.entry, {}, {})) doubt_ = Doubt{plan.entry, "its end is unknown"};
-  while (!pending_.empty() && !doubt_) {
+  while (!doubt_) {
+    // These go last, since they start with nothing known.
+    if (pending_.empty()) pending_.swap(landing_pads_);
+    if (pending_.empty()) break;
     const Path path = pending_.front();
     pending_.pop_front();
     Visit(path);
@@ -73,7 +76,7 @@ ReachableCode::Part* ReachableCode::PartAround(uint64_t address) {
   Part& part = parts_[extent->begin] = Part{.extent = *extent};
   if (const std::optional<FrameEntry> entry = binary_.eh_frame().Find(address)) {
     for (const uint64_t pad : LandingPads(binary_.elf(), *entry)) {
-      if (extent->Holds(pad)) pending_.push_back({.address = pad, .part = &part});
+      if (extent->Holds(pad)) landing_pads_.push_back({.address = pad, .part = &part});
     }
   }
   return &part;
@@ -146,33 +149,33 @@ bool ReachableCode::FollowTable(const CodeStep& step, const Path& path) {
   const auto [is_switch, is_new] = is_switch_.try_emplace({table.address, table.entries}, false);
   if (!is_new) return is_switch->second;
   const bool checked = table.entries != 0;
-  const bool relative = table.origin != 0;
+  // Without symbols, a case in a cold part looks like another function.
+  const bool anywhere = checked && table.origin != 0;
   for (const uint64_t target : TargetsOf(binary_.elf(), table)) {
     if (target == path.part->extent.end) continue;  // where compilers send an impossible case
-    const bool is_case = (checked && (relative || path.part->extent.Holds(target))) ||
-                         IsPossibleCase(target, *path.part);
-    if (is_case && target != plan_.entry) {
+    if (target != plan_.entry && IsPossibleCase(target, *path.part, anywhere)) {
       is_switch->second |= JumpTo(target, path, step.after);
     } else if (!checked) {
       break;
     }
   }
-  path.part->has_unchecked_table |= is_switch->second && !checked;
   return is_switch->second;
 }
 
-// Without a range check, a table's end is unknown. Reading too far is harmless only in a function
-// that is all instructions, and only while each entry is the start of one.
-bool ReachableCode::IsPossibleCase(uint64_t target, Part& part) {
+// A table may have no range check, or be shorter than that allows. Reading past its end is harmless
+// only in a function that is all instructions, and only while each entry is the start of one.
+bool ReachableCode::IsPossibleCase(uint64_t target, Part& part, bool anywhere) {
   Part* owner = &part;
   if (!part.extent.Holds(target)) {
     const std::optional<Extent> extent = ExtentAround(binary_, target);
     const bool cold = extent && std::ranges::count(plan_.cold_parts, extent->begin) > 0;
-    owner = cold ? PartAround(target) : nullptr;
+    owner = cold || anywhere ? PartAround(target) : nullptr;
   }
   if (owner == nullptr) return false;
   if (!owner->boundaries) owner->boundaries = BoundariesIn(binary_.elf(), owner->extent);
-  return owner->boundaries->contains(target);
+  const bool possible = owner->boundaries->contains(target);
+  owner->has_cases |= possible;
+  return possible;
 }
 
 // Whether the bytes that were not reached would hold a way out, if they were code.
@@ -197,7 +200,7 @@ bool ReachableCode::HidesExit(const Part& part) const {
 void ReachableCode::Check(const Part& part) {
   for (auto at = data_.lower_bound(part.extent.begin); at != data_.end() && part.extent.Holds(*at);
        ++at) {
-    if (part.has_unchecked_table || Overlaps(*at, *at + 1)) {
+    if (part.has_cases || Overlaps(*at, *at + 1)) {
       Distrust(part, "it uses some of its own bytes as data");
     }
   }

@@ -53,7 +53,7 @@ class ReachableCode {
   struct Part {
     Extent extent;
     bool jumps_indirectly = false;
-    bool has_unchecked_table = false;
+    bool has_cases = false;  // of a switch
     std::optional<std::set<uint64_t>> boundaries;
   };
   struct Path {
@@ -70,7 +70,7 @@ class ReachableCode {
   void NoteReferences(const CodeStep& step);
   void VisitCall(const CodeStep& step, Path path);
   bool FollowTable(const CodeStep& step, const Path& path);
-  bool IsPossibleCase(uint64_t target, Part& part);
+  bool IsPossibleCase(uint64_t target, Part& part, bool anywhere);
   bool Overlaps(uint64_t begin, uint64_t end) const;
   bool HidesExit(const Part& part) const;
   void Check(const Part& part);
@@ -80,6 +80,7 @@ class ReachableCode {
   const Plan plan_;
   std::map<uint64_t, Part> parts_;  // by their starts
   std::deque<Path> pending_;
+  std::deque<Path> landing_pads_;
   std::map<uint64_t, uint64_t> reached_;  // the start and end of each instruction
   std::set<uint64_t> data_;               // addresses that those use, other than by jumping
   std::map<std::pair<uint64_t, uint64_t>, bool> is_switch_;  // by a table's address and length

@@ -6,14 +6,16 @@
 namespace perfd {
 namespace {
 
-// Calls visit(section, relocation). The packed kind, RELR, keeps its values in place.
+// Calls visit(section, relocation) while that returns true. The packed kind, RELR, keeps its values
+// in place. The PLT's section comes first, since it is small and often asked about.
 template <class Visit>
 void ForEachRelocationIn(const ElfFile& file, uint64_t address, uint64_t size_bytes, Visit visit) {
-  for (const ElfFile::Section& section : file.sections()) {
-    if (section.header.sh_type != SHT_RELA || (section.header.sh_flags & SHF_ALLOC) == 0) continue;
-    for (Cursor in(file.Stored(section)); in.More();) {
+  for (auto section = file.sections().rbegin(); section != file.sections().rend(); ++section) {
+    const Elf64_Shdr& header = section->header;
+    if (header.sh_type != SHT_RELA || (header.sh_flags & SHF_ALLOC) == 0) continue;
+    for (Cursor in(file.Stored(*section)); in.More();) {
       const auto relocation = in.Read<Elf64_Rela>();
-      if (relocation.r_offset - address < size_bytes) visit(section, relocation);
+      if (relocation.r_offset - address < size_bytes && !visit(*section, relocation)) return;
     }
   }
 }
@@ -33,12 +35,13 @@ std::string LoadedBytes(const ElfFile& file, uint64_t address, uint64_t size_byt
     uint64_t value = relocation.r_addend;
     if (ELF64_R_TYPE(relocation.r_info) == kInstructionSet.symbol_relocation) {
       const Elf64_Sym symbol = SymbolOf(file, section, relocation);
-      if (symbol.st_shndx == SHN_UNDEF) return;
+      if (symbol.st_shndx == SHN_UNDEF) return true;
       value += symbol.st_value;
     } else if (ELF64_R_TYPE(relocation.r_info) != kInstructionSet.relative_relocation) {
-      return;
+      return true;
     }
     if (bytes.size() - into >= sizeof value) std::memcpy(&bytes[into], &value, sizeof value);
+    return true;
   };
   if (bytes.size() >= sizeof(uint64_t)) ForEachRelocationIn(file, address, bytes.size(), apply);
   return bytes;
@@ -49,6 +52,7 @@ std::string_view SymbolRelocatedAt(const ElfFile& file, uint64_t slot) {
   const auto read_name = [&](const ElfFile::Section& section, const Elf64_Rela& relocation) {
     const std::string_view names = file.LinkedBytes(file.Numbered(section.header.sh_link));
     name = Cursor(names, SymbolOf(file, section, relocation).st_name).Text();
+    return false;
   };
   ForEachRelocationIn(file, slot, 1, read_name);
   return name;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,7 @@ class SymbolTable {
     uint64_t address = 0;
     uint32_t size_bytes = 0;
     bool local = false;
+    bool weak = false;
     std::string_view name;  // as stored
   };
 
@@ -35,6 +37,9 @@ class SymbolTable {
   // The function whose extent holds the address, by the best known of its aliases; or null. One
   // without a size counts only if it starts at `entry`, the start of the address's unwind entry.
   const Symbol* Find(uint64_t address, uint64_t entry) const;
+
+  // All that start there.
+  std::span<const Symbol> At(uint64_t address) const;
 
  private:
   std::vector<Symbol> functions_;

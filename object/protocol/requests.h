@@ -131,8 +131,9 @@ struct VariablesRequest {
 struct FileQuery {
   enum class Kind : uint8_t {
     kDebugFile,   // `name` is the debuglink, if any
-    kSupplement,  // dwz's shared file; `name` is its path
+    kSupplement,  // dwz's shared file, or a .debug_sup; `name` is its path
     kSplitUnit,   // `name` is the path of a .dwo
+    kPackage,     // a .dwp, which is named after the file
   };
   Kind kind = Kind::kDebugFile;
   std::string build_id;

@@ -10,7 +10,6 @@ namespace {
 using Holds = KnownValue::Kind;
 
 constexpr uint64_t kMostCheckedCases = 1 << 16;
-constexpr size_t kClobberedByCalls[] = {0, 1, 2, 6, 7, 8, 9, 10, 11};  // as Zydis orders them
 
 std::optional<size_t> GeneralIndex(ZydisRegister name) {
   const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
@@ -160,7 +159,8 @@ class StepDecoder {
       if (flags || index == before_.compared) step.after.compared.reset();
     }
     if (step.kind != CodeStep::Kind::kCall) return;
-    for (const size_t index : kClobberedByCalls) step.after.values[index] = {};
+    // gcc keeps values across a call in any register that it knows the callee to leave alone.
+    step.after.values[*GeneralIndex(ZYDIS_REGISTER_RAX)] = {};
     step.after.compared.reset();
   }
 
