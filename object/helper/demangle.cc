@@ -139,9 +139,8 @@ std::optional<std::string> DemangleHaskell(std::string_view symbol) {
   return *decoded_module + "." + *decoded_name;
 }
 
-// camlStdlib__List__map_123 until OCaml 5.0. Later, a '.' or a '$' comes before the function, and
-// with the latter an escape starts with "$$". The number tells apart functions of one name, which
-// for anonymous ones is all that there is.
+// camlStdlib__List__map_123, or camlStdlib__List.map_123 since OCaml 5.1. The number tells apart
+// functions of one name, and is all that an anonymous one has.
 std::optional<std::string> DemangleOcaml(std::string_view symbol) {
   if (!symbol.starts_with("caml") || symbol.size() < 5 || symbol[4] < 'A' || symbol[4] > 'Z')
     return std::nullopt;
@@ -150,16 +149,12 @@ std::optional<std::string> DemangleOcaml(std::string_view symbol) {
   const bool stamped = stamp != symbol.npos && NumberIn(symbol.substr(stamp + 1), 10);
   if (!stamped && !symbol.ends_with("entry")) return std::nullopt;
   std::string name(stamped ? symbol.substr(0, stamp) : symbol);
-  const size_t dollar = name.find('$');
-  const bool dollar_separates = dollar != name.npos && name.find('.') == name.npos &&
-                                name.find("__") > dollar;
-  for (size_t at = 0; (at = name.find("__", at)) < name.find('$') && at + 2 < name.size(); ++at) {
-    name.replace(at, 2, ".");
+  for (size_t at = 0; (at = name.find("__", at)) < name.find('.', at) && at + 2 < name.size();) {
+    name.replace(at++, 2, ".");
   }
-  if (dollar_separates) name[dollar] = '.';
   if (name.find('.') == name.npos) return std::nullopt;
   if (stamped && name.ends_with(".fun")) name += symbol.substr(stamp);
-  return WithBytesUnescaped(name, dollar_separates ? "$$" : "$");
+  return WithBytesUnescaped(name, "$");
 }
 
 // gfortran's __grid_MOD_solve, and flang's _QMgridPsolve. Both write the names in lower case. One

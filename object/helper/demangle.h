@@ -6,8 +6,8 @@
 namespace perfd {
 
 // The source's name for a symbol of C, C++, Rust, D, Go, Haskell, OCaml or a Fortran module. It has
-// no return type, symbol version or Rust hash, and a compiler's clone (`f.cold`, `f.isra.0`) has its
-// function's name. What cannot be decoded stays as it is.
+// no return type, symbol version or Rust hash, and a compiler's clone (`f.cold`, `f.isra.0`) has
+// its function's name. What cannot be decoded stays as it is.
 std::string Demangle(std::string_view symbol);
 
 // Without its version, and what marks it as a clone.

@@ -74,8 +74,7 @@ std::string_view TextOf(Dwarf_Die& die, unsigned attribute) {
 std::optional<uint64_t> NumberOf(Dwarf_Die& die, unsigned attribute) {
   Dwarf_Attribute found;
   Dwarf_Word value = 0;
-  if (dwarf_formudata(Inherited(die, attribute, found), &value) != 0)
-    return std::nullopt;
+  if (dwarf_formudata(Inherited(die, attribute, found), &value) != 0) return std::nullopt;
   return value;
 }
 

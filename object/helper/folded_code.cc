@@ -67,7 +67,8 @@ std::optional<std::string> FoldedName(std::span<const SymbolTable::Symbol> symbo
   // The variants of a constructor or destructor demangle alike.
   std::set<std::string> names;
   for (const auto& [symbol, name] : candidates) {
-    if (IsMangled(symbol->name) || HasOwnDefinition(*symbol, file, info)) names.insert(name);
+    const bool mangled = IsMangled(symbol->name) && name != WithoutSuffixes(symbol->name);
+    if (mangled || HasOwnDefinition(*symbol, file, info)) names.insert(name);
   }
   if (names.size() < 2) return std::nullopt;
   std::string text;

@@ -77,7 +77,8 @@ void FindExits(Binary& binary, uint64_t address, const std::vector<uint64_t>& co
   }
   function.loops = code->jumps_to_entry();
   for (const ReachableCode::Exit& exit : code->exits()) AddExit(binary, exit, function);
-  if (!function.jumps_away.empty()) function.returned_to = PlacesReturnedTo(binary, callees, address);
+  if (!function.jumps_away.empty())
+    function.returned_to = PlacesReturnedTo(binary, callees, address);
 }
 
 }  // namespace perfd

@@ -164,7 +164,8 @@ std::optional<SplitUnits::Sections> SplitUnits::FindInOwnFile(uint64_t id,
     }
     return false;
   };
-  auto file = FirstAccepted(files_, {.kind = FileQuery::Kind::kSplitUnit, .name = path}, holds_unit);
+  auto file =
+      FirstAccepted(files_, {.kind = FileQuery::Kind::kSplitUnit, .name = path}, holds_unit);
   if (!file) return std::nullopt;
   open_.push_back(std::move(file));
   return sections;

@@ -55,7 +55,8 @@ bool SymbolTable::Add(const ElfFile& file, uint32_t table_type) {
     // An indirect function's address is its resolver's, which is not what its name means.
     if (type != STT_FUNC && (type != STT_NOTYPE || !in_code)) return;
     functions_.push_back({symbol.st_value, static_cast<uint32_t>(symbol.st_size),
-                          ELF64_ST_BIND(symbol.st_info) == STB_LOCAL, ELF64_ST_BIND(symbol.st_info) == STB_WEAK, name});
+                          ELF64_ST_BIND(symbol.st_info) == STB_LOCAL,
+                          ELF64_ST_BIND(symbol.st_info) == STB_WEAK, name});
   });
   std::ranges::sort(functions_, {}, &Symbol::address);
   return functions_.size() > before;

@@ -9,8 +9,8 @@ const InstructionSet kInstructionSet{.name = "64-bit x86",
                                      .shortest_instruction_bytes = 1,
                                      .direct_call_bytes = 5,
                                      .relative_relocation = R_X86_64_RELATIVE,
-.symbol_relocation = R_X86_64_64,
-.nop = "\x90",
+                                     .symbol_relocation = R_X86_64_64,
+                                     .nop = "\x90",
                                      .mark_arguments = "8@%rdi 8@%rsi"};
 
 bool IsUsualReturnAddress(ValueRule::How how, int64_t offset) {

@@ -54,8 +54,21 @@ class BesideLlvm : public RecipeTest {
            theirs == "__GI_" + ours || theirs == "__GI__" + ours;
   }
 
+  bool SharesAnAddress(const std::string& symbol) const {
+    const auto [begin, end] = aliases_.equal_range(Demangle(symbol));
+    return std::any_of(begin, end, [&](const auto& one) {
+      return std::ranges::any_of(aliases_, [&](const auto& other) {
+        return other.second == one.second && other.first != one.first;
+      });
+    });
+  }
+
   std::string Difference(const std::vector<SourceFrame>& ours,
                          const std::vector<PeerFrame>& theirs) const {
+    // LLVM picks one of the names of folded code.
+    if (ours.size() == 1 && ours[0].function.ends_with(" (folded)")) {
+      return SharesAnAddress(theirs.at(0).symbol) ? "" : ours[0].function + ", which is not";
+    }
     if (ours.size() != theirs.size())
       return fmt::format("{} frames, not {}", ours.size(), theirs.size());
     for (size_t i = 0; i < ours.size(); ++i) {

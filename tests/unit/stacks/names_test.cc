@@ -18,6 +18,13 @@ using testing::HasSubstr;
   "gcc -O2 -g $F/chain.c -o chain; cp chain twin; dwz -m common.dwz -M $PWD/common.dwz chain " \
   "twin;"
 
+// Two units, so that ours is not the first in its package.
+#define PERFD_DWP(compiler, packer)                                     \
+  compiler " -O2 -gsplit-dwarf -c $F/neighbours.c $F/chain.c;" compiler \
+           " neighbours.o chain.o -o chain;" packer                     \
+           " neighbours.dwo chain.dwo -o chain.dwp;"                    \
+           "rm *.dwo;"
+
 using FullNames = RecipeTest;
 
 TEST_P(FullNames, HaveLinesAndInlinedFrames) {
@@ -66,6 +73,20 @@ INSTANTIATE_TEST_SUITE_P(
         Recipe{"Dwo", "gcc -O2 -g -gsplit-dwarf $F/chain.c -o chain"},
         Recipe{"DwoDwarf4", "gcc -O2 -gdwarf-4 -gsplit-dwarf $F/chain.c -o chain"},
         Recipe{"DwoClang", "clang -O2 -g -gsplit-dwarf -c $F/chain.c; clang chain.o -o chain"},
+        Recipe{"DebugSup",
+               "gcc -O2 -g $F/chain.c -o chain; cp chain twin; dwz -5 -m common.sup chain twin"},
+        Recipe{"DwoZstd",
+               "gcc -O2 -g -gsplit-dwarf $F/chain.c -o chain;"
+               "objcopy --compress-debug-sections=zstd *.dwo"},
+        Recipe{"DwoInObject",
+               "clang -O2 -g -gsplit-dwarf=single -c $F/chain.c; clang chain.o -o chain"},
+        Recipe{"DwoRelative",
+               "gcc -O2 -g -gsplit-dwarf -fdebug-prefix-map=$PWD=. $F/chain.c -o chain"},
+        Recipe{"DwpGnu", PERFD_DWP("gcc -gdwarf-4", "dwp")},
+        Recipe{"DwpDwarf4", PERFD_DWP("clang -gdwarf-4", "llvm-dwp")},
+        Recipe{"DwpDwarf5", PERFD_DWP("clang -gdwarf-5", "llvm-dwp")},
+        Recipe{"DwpMoved", PERFD_DWP("clang -g", "llvm-dwp") "mkdir debug; mv chain.dwp debug"},
+        Recipe{"DwpAndDebuglink", PERFD_DWP("clang -g", "llvm-dwp") PERFD_LINK_DEBUG_FILE},
         Recipe{"DwoMoved",
                "gcc -O2 -g -gsplit-dwarf $F/chain.c -o chain; mkdir debug; mv *.dwo debug"}),
     testing::PrintToStringParamName());
@@ -107,6 +128,39 @@ TEST_F(StackTest, MissingNamesAreExplained) {
     EXPECT_EQ(stack.program.naming, one.naming);
     EXPECT_THAT(stack.program.advice, HasSubstr(one.advice));
   }
+}
+
+TEST_F(StackTest, LinesNeedNoSplitUnit) {
+  for (const std::string compiler : {"gcc -gdwarf-4", "gcc -g", "clang -gdwarf-4", "clang -g"}) {
+    Sh("rm -f *;" + compiler + " -O2 -gsplit-dwarf -c $F/chain.c; gcc chain.o -o chain; rm *.dwo");
+    Restart();
+    EXPECT_EQ(StackOf({"chain"}).PlaceOf("outer"), Marked("chain.c", "outer")) << compiler;
+  }
+}
+
+TEST_F(StackTest, FoldedCodeHasAllItsNamesAndAnAliasDoesNot) {
+  for (const std::string build :
+       {"clang -g -fuse-ld=lld -Wl,--icf=all", "gcc -g -fno-ipa-icf -fuse-ld=gold -Wl,--icf=all",
+        "gcc -g -fno-ipa-icf -fuse-ld=mold -Wl,--icf=all"}) {
+    Sh("rm -f *;" + build + " -O2 -ffunction-sections $F/folded.c -o folded");
+    Restart();
+    EXPECT_THAT(StackOf({"folded"}).Text(),
+                HasSubstr("main > caller > never_runs or runs (folded) > getppid"))
+        << build;
+  }
+}
+
+TEST_F(StackTest, GoIsNamedWhenItsPointersAreLeftToTheLoader) {
+  Sh("go build -buildmode=pie -ldflags='-s -w -linkmode=external -extldflags=-fuse-ld=lld'"
+     " -o chain $F/chain.go");
+  const NamedStack stack = StackOf({"chain"});
+  EXPECT_EQ(stack.cut, Cut::kNone);
+  EXPECT_THAT(stack.Text(), HasSubstr("runtime.goexit > runtime.main > main.main"));
+}
+
+TEST_F(StackTest, FortranHasTheSourcesNames) {
+  Sh("gfortran -g $F/chain.f90 -o chain");
+  EXPECT_THAT(StackOf({"chain"}).Text(), HasSubstr("main > weather > solve > grid::relax > "));
 }
 
 TEST_F(StackTest, ADebugFileThatArrivesLaterIsUsed) {
@@ -205,6 +259,19 @@ TEST(Demangle, GivesTheSourcesName) {
       {"base_GHCziBase_zpzp_info", "GHC.Base.++"},
       {"Main_zdwloop_info", "Main.$wloop"},
       {"ghczmprim_GHCziTuple_Z3T_con_info", "GHC.Tuple.(,,)"},
+      {"Main_z3bbUz0e9U_info", "Main.λé"},
+      {"ghczmprim_GHCziPrim_Z1H_con_info", "GHC.Prim.(# #)"},
+      {"_ZN4shop23caf$ue9$$LT$$u65e5$$GT$17h0123456789abcdefE", "shop::café<日>"},
+      {"gopkg.in/yaml%2ev2.Unmarshal", "gopkg.in/yaml.v2.Unmarshal"},
+      {"example.org/caf%c3%a9.Pay", "example.org/café.Pay"},
+      {"camlStdlib__List__map_123", "Stdlib.List.map"},
+      {"camlStdlib__List.a__b_123", "Stdlib.List.a__b"},
+      {"camlShop__$3e$3e$3d_7", "Shop.>>="},
+      {"camlShop.fun_271", "Shop.fun_271"},
+      {"caml_alloc_2", "caml_alloc_2"},
+      {"__grid_MOD_relax", "grid::relax"},
+      {"_QMgridFsolvePrelax", "grid::solve::relax"},
+      {"__PYX_MOD_INIT", "__PYX_MOD_INIT"},
       {"Perl_get_info", "Perl_get_info"},
       {"_Znonsense", "_Znonsense"}};
   for (const auto& [symbol, name] : cases) EXPECT_EQ(Demangle(symbol), name);

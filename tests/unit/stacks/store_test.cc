@@ -219,6 +219,17 @@ TEST_F(StoreTest, TheSandboxRefusesFilesSocketsAndProcesses) {
   EXPECT_EQ(status, 0);
 }
 
+TEST_F(StoreTest, TheSandboxAllowsAFirstPthreadOnce) {
+  const pid_t child = fork();
+  if (child == 0) {
+    pthread_once_t once = PTHREAD_ONCE_INIT;
+    syscall(SYS_exit_group, EnterSandbox().ok() && pthread_once(&once, [] {}) == 0 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
 TEST_F(StoreTest, OnlyRegularElfFilesAreHandedToTheHelper) {
   Sh("mkfifo fifo; seq 100 >text");
   EXPECT_TRUE(OpenElf(directory_ / "chain"));
