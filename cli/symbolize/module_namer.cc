@@ -96,13 +96,14 @@ absl::StatusOr<ObjectNames> ModuleNamer::Name(const RecordedModule& module) {
                     module.build_id));
   }
   bool servers_asked = false;  // in this search, and only after the local candidates
-  const HelperFile file{found.key, found.fd.get(), [&](const FileQuery& query) {
-                          if (query.skip == 0) servers_asked = false;
-                          UniqueFd local = FindDebugFile(query, module.path, -1, debug_dirs_);
-                          if (local || !servers_ || std::exchange(servers_asked, true))
-                            return local;
-                          return Downloaded(servers_->DebugFile(query.build_id));
-                        }};
+  const HelperFile file{
+      found.key, found.fd.get(), [&](const FileQuery& query) {
+        if (query.skip == 0) servers_asked = false;
+        UniqueFd local = FindDebugFile(query, module.path, -1, debug_dirs_);
+        if (local || !servers_ || query.build_id.empty() || std::exchange(servers_asked, true))
+          return local;
+        return Downloaded(servers_->DebugFile(query.build_id));
+      }};
   PERFD_TRY(found.has_code ? CheckEntries(file, module) : CheckLayout(file, module));
   PERFD_ASSIGN(ObjectNames names, AskNames(helper_, file, module.offsets));
   if (names.advice.empty()) names.advice = AdviceFor(names.naming, module.path);

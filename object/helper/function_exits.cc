@@ -34,7 +34,8 @@ void AddExit(Binary& binary, const ReachableCode::Exit& exit, ProbedFunction& fu
 }
 
 // The file offsets of the instructions that follow direct calls of the function.
-std::vector<uint64_t> PlacesReturnedTo(Binary& binary, Callees& callees, uint64_t entry) {
+std::vector<uint64_t> PlacesReturnedTo(Binary& binary, Callees& callees, uint64_t entry,
+                                       std::span<const uint64_t> data) {
   const ElfFile& file = binary.elf();
   std::vector<uint64_t> places;
   std::optional<ReachableCode> caller;
@@ -46,7 +47,7 @@ std::vector<uint64_t> PlacesReturnedTo(Binary& binary, Callees& callees, uint64_
       if (!extent || places.size() >= kMostCallSites) continue;
       if (!caller || caller_entry != extent->begin) {
         caller_entry = extent->begin;
-        caller.emplace(binary, callees, ReachableCode::Plan{.entry = caller_entry});
+        caller.emplace(binary, callees, ReachableCode::Plan{.entry = caller_entry, .data = data});
       }
       const uint64_t next = call + kInstructionSet.direct_call_bytes;
       if (!caller->doubt() && caller->Reaches(call) && caller->Reaches(next)) {
@@ -60,9 +61,9 @@ std::vector<uint64_t> PlacesReturnedTo(Binary& binary, Callees& callees, uint64_
 }  // namespace
 
 void FindExits(Binary& binary, uint64_t address, const std::vector<uint64_t>& cold_parts,
-               ProbedFunction& function) {
+               std::span<const uint64_t> data, ProbedFunction& function) {
   Callees callees(binary);
-  ReachableCode::Plan plan{address, cold_parts, kMostFollowedExits};
+  ReachableCode::Plan plan{address, cold_parts, kMostFollowedExits, data};
   const uint64_t own_part = ExtentAround(binary, address).value_or(Extent{address}).begin;
   std::optional<ReachableCode> code(std::in_place, binary, callees, plan);
   // A doubt about a function that this one jumps to only keeps the probes out of that.
@@ -78,7 +79,7 @@ void FindExits(Binary& binary, uint64_t address, const std::vector<uint64_t>& co
   function.loops = code->jumps_to_entry();
   for (const ReachableCode::Exit& exit : code->exits()) AddExit(binary, exit, function);
   if (!function.jumps_away.empty())
-    function.returned_to = PlacesReturnedTo(binary, callees, address);
+    function.returned_to = PlacesReturnedTo(binary, callees, address, data);
 }
 
 }  // namespace perfd

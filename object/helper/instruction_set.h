@@ -102,6 +102,9 @@ struct CodeStep {
 std::optional<CodeStep> DecodeStep(const ElfFile& file, uint64_t address,
                                    const KnownRegisters& before);
 
+// The addresses that the code, which is at `address`, seems to take with a relative instruction.
+std::vector<uint64_t> PossibleMentionsIn(std::string_view code, uint64_t address);
+
 // The addresses in the code whose bytes read as a direct call of `target`. Some may be data, or the
 // middle of another instruction.
 std::vector<uint64_t> PossibleCallsOf(uint64_t target, std::string_view code, uint64_t address);

@@ -6,6 +6,7 @@
 
 #include "object/helper/demangle.h"
 #include "object/helper/instruction_set.h"
+#include "object/helper/reachable_code.h"
 
 namespace perfd {
 namespace {
@@ -73,6 +74,7 @@ NamedCode FindNamed(const SymbolTable& symbols, std::string_view name) {
 FunctionsRequest::Reply FindFunctions(Binary& binary, const std::vector<std::string>& names) {
   binary.debug_file();  // it may hold the symbols
   FunctionsRequest::Reply reply;
+  std::optional<std::vector<uint64_t>> data;
   for (uint32_t asked = 0; asked < names.size(); ++asked) {
     const NamedCode code = FindNamed(binary.symbols(), names[asked]);
     for (const uint64_t address : code.entries) {
@@ -85,7 +87,8 @@ FunctionsRequest::Reply FindFunctions(Binary& binary, const std::vector<std::str
       if (binary.go() != nullptr && !binary.go()->Frames(address).empty()) {
         function.refusal = "a goroutine's stack moves, so its calls cannot be followed";
       } else {
-        FindExits(binary, address, code.cold_parts, function);
+        if (!data) data = DataInCode(binary);
+        FindExits(binary, address, code.cold_parts, *data, function);
       }
     }
   }

@@ -36,6 +36,12 @@ std::set<uint64_t> BoundariesIn(const ElfFile& file, Extent extent) {
   return starts;
 }
 
+// A function's own address is no sign of data.
+bool IsWithinFunction(Binary& binary, uint64_t address) {
+  const std::optional<Extent> extent = ExtentAround(binary, address);
+  return extent && extent->begin != address;
+}
+
 }  // namespace
 
 std::optional<Extent> ExtentAround(Binary& binary, uint64_t address) {
@@ -45,6 +51,26 @@ std::optional<Extent> ExtentAround(Binary& binary, uint64_t address) {
   const std::optional<FrameEntry> entry = binary.eh_frame().Find(address);
   if (!entry || !PltTarget(binary.elf(), address).empty()) return std::nullopt;
   return Extent{entry->begin, entry->end};
+}
+
+std::vector<uint64_t> DataInCode(Binary& binary) {
+  const ElfFile& file = binary.elf();
+  std::set<uint64_t> places;
+  const auto add = [&](uint64_t address) {
+    const Elf64_Phdr* segment = file.SegmentAt(address);
+    if (segment != nullptr && IsCode(*segment)) places.insert(address);
+  };
+  for (const Elf64_Phdr& segment : file.segments()) {
+    const std::string_view code = IsCode(segment) ? file.BytesAt(segment.p_vaddr) : "";
+    std::ranges::for_each(PossibleMentionsIn(code, segment.p_vaddr), add);
+  }
+  for (const uint32_t table : {SHT_SYMTAB, SHT_DYNSYM}) {
+    ForEachSymbol(file, table, [&](std::string_view, const Elf64_Sym& symbol) {
+      if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT) add(symbol.st_value);
+    });
+  }
+  std::erase_if(places, [&](uint64_t address) { return !IsWithinFunction(binary, address); });
+  return {places.begin(), places.end()};
 }
 
 ReachableCode::ReachableCode(Binary& binary, Callees& callees, const Plan& plan)
@@ -123,10 +149,10 @@ void ReachableCode::Visit(Path path) {
 
 void ReachableCode::NoteReferences(const CodeStep& step) {
   if (step.accesses != 0) data_.insert(step.accesses);
-  if (step.mentions == 0 || step.mentions == step.address) return;
-  // A function's address is no sign of data.
-  const std::optional<Extent> extent = ExtentAround(binary_, step.mentions);
-  if (extent && extent->begin != step.mentions) data_.insert(step.mentions);
+  if (step.mentions != 0 && step.mentions != step.address &&
+      IsWithinFunction(binary_, step.mentions)) {
+    data_.insert(step.mentions);
+  }
 }
 
 void ReachableCode::VisitCall(const CodeStep& step, Path path) {
@@ -198,10 +224,12 @@ bool ReachableCode::HidesExit(const Part& part) const {
 }
 
 void ReachableCode::Check(const Part& part) {
+  data_.insert(std::ranges::lower_bound(plan_.data, part.extent.begin),
+               std::ranges::lower_bound(plan_.data, part.extent.end));
   for (auto at = data_.lower_bound(part.extent.begin); at != data_.end() && part.extent.Holds(*at);
        ++at) {
     if (part.has_cases || Overlaps(*at, *at + 1)) {
-      Distrust(part, "it uses some of its own bytes as data");
+      Distrust(part, "some of its bytes are used as data");
     }
   }
   if (!doubt_ && part.jumps_indirectly && HidesExit(part)) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <span>
 
 #include "object/helper/callees.h"
 
@@ -19,6 +20,10 @@ struct Extent {
 // The function, or piece of one, that holds the address.
 std::optional<Extent> ExtentAround(Binary& binary, uint64_t address);
 
+// Sorted: the places inside functions that the file treats as data, by taking their addresses
+// anywhere in its code or by giving them the symbol of a variable.
+std::vector<uint64_t> DataInCode(Binary& binary);
+
 class ReachableCode {
  public:
   struct Plan {
@@ -26,7 +31,8 @@ class ReachableCode {
     std::vector<uint64_t> cold_parts;  // pieces that the compiler moved out of the function
     // Jumps are followed into other functions until there are this many of those, or of returns.
     size_t most_followed = 0;
-    std::set<uint64_t> avoided;  // the starts of functions that are not followed
+    std::span<const uint64_t> data;  // from DataInCode
+    std::set<uint64_t> avoided;      // the starts of functions that are not followed
   };
   // A return, or a jump that was not followed.
   struct Exit {

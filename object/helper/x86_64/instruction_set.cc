@@ -44,6 +44,18 @@ std::optional<uint64_t> PltSlot(const ElfFile& file, const Elf64_Shdr& plt, uint
   return stub + jump + 6 + ReadAt<int32_t>(code, jump + 2);
 }
 
+// lea distance(%rip), register
+std::vector<uint64_t> PossibleMentionsIn(std::string_view code, uint64_t address) {
+  std::vector<uint64_t> mentions;
+  for (size_t at = 0; (at = code.find('\x8d', at + 1)) != code.npos;) {
+    if ((code[at - 1] & 0xfb) != 0x48 || (ReadAt<uint8_t>(code, at + 1) & 0xc7) != 0x05) continue;
+    const auto distance = ReadAt<int32_t>(code, at + 2);
+    // The large code model has a function take the address of this very instruction.
+    if (distance != -7) mentions.push_back(address + at + 6 + distance);
+  }
+  return mentions;
+}
+
 std::vector<uint64_t> PossibleCallsOf(uint64_t target, std::string_view code, uint64_t address) {
   std::vector<uint64_t> calls;
   for (size_t at = code.find('\xe8'); at != code.npos; at = code.find('\xe8', at + 1)) {

@@ -155,7 +155,7 @@ TEST_F(StackTest, GoIsNamedWhenItsPointersAreLeftToTheLoader) {
      " -o chain $F/chain.go");
   const NamedStack stack = StackOf({"chain"});
   EXPECT_EQ(stack.cut, Cut::kNone);
-  EXPECT_THAT(stack.Text(), HasSubstr("runtime.goexit > runtime.main > main.main"));
+  EXPECT_THAT(stack.Text(), HasSubstr("main.worker > main.inlined > main.inner"));
 }
 
 TEST_F(StackTest, FortranHasTheSourcesNames) {

@@ -72,8 +72,8 @@ TEST_F(ProbeSites, DataInAFunctionIsLeftAlone) {
 
 TEST_F(ProbeSites, CodeThatCannotBeToldFromDataIsRefused) {
   Sh("gcc -shared $F/tables.s -o subject");
-  for (const char* name :
-       {"AfterUnknownCall", "AfterSystemCall", "AfterComputedJump", "CalledOver"}) {
+  for (const char* name : {"AfterUnknownCall", "AfterSystemCall", "AfterComputedJump", "CalledOver",
+                           "ReadByAnother"}) {
     const ProbedFunction function = Probed(name);
     EXPECT_THAT(function.refusal, HasSubstr("data")) << name;
     EXPECT_THAT(function.returns, IsEmpty()) << name;
