@@ -44,7 +44,8 @@ static __always_inline __u64 goroutine_top(__u64 g, __u64 sp, struct task_struct
 
 // The top of the stack that the thread was given.
 static __always_inline __u64 own_top(struct scratch* scratch, struct task_struct* task) {
-  return task->pid == task->tgid ? scratch->record.header.start_stack : thread_pointer(task);
+  const struct perfd_header* header = &scratch->record.header;
+  return header->pid == header->tid ? header->start_stack : thread_pointer(task);
 }
 
 static __always_inline void set_range(struct perfd_range* range, __u64 from, __u64 to) {

@@ -149,8 +149,12 @@ std::optional<std::string> DemangleOcaml(std::string_view symbol) {
   const bool stamped = stamp != symbol.npos && NumberIn(symbol.substr(stamp + 1), 10);
   if (!stamped && !symbol.ends_with("entry")) return std::nullopt;
   std::string name(stamped ? symbol.substr(0, stamp) : symbol);
-  for (size_t at = 0; (at = name.find("__", at)) < name.find('.', at) && at + 2 < name.size();) {
-    name.replace(at++, 2, ".");
+  // A dot that the compiler wrote ends the path of modules.
+  for (size_t from = 0;;) {
+    const size_t at = name.find("__", from);
+    if (at >= name.find('.', from) || at + 2 >= name.size()) break;
+    name.replace(at, 2, ".");
+    from = at + 1;
   }
   if (name.find('.') == name.npos) return std::nullopt;
   if (stamped && name.ends_with(".fun")) name += symbol.substr(stamp);

@@ -3,6 +3,8 @@
 
 #include <csignal>
 
+#include <nlohmann/json.hpp>
+
 #include "base/file.h"
 #include "base/units.h"
 #include "base/version.h"

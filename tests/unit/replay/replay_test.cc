@@ -206,11 +206,12 @@ TEST_F(Replay, ALateTickCoversTheGapBeforeIt) {
   StackParts late = Stack(PERFD_RUNNING, 21);
   late.head.wait.start_ns = kMillisecond;
   Feed(late);
-  FeedLedger(20);
+  Feed(Wait(21, 9));
+  FeedLedger(20, 9);
   const Batch& batch = Read(EndBatch());
-  ASSERT_EQ(batch.samples.size(), 1U);
+  ASSERT_EQ(batch.samples.size(), 2U);
   EXPECT_EQ(batch.samples[0].weight_ns, 20 * kMillisecond);
-  EXPECT_EQ(batch.samples[0].time_ns, batch.ledgers.at(0).begin_ns);
+  EXPECT_EQ(batch.samples[1].time_ns - batch.samples[0].time_ns, 20 * kMillisecond);
 }
 
 TEST_F(Replay, EachKindOfMissingStackKeepsItsWeightAndSaysWhy) {
