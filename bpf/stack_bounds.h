@@ -45,7 +45,9 @@ static __always_inline __u64 goroutine_top(__u64 g, __u64 sp, struct task_struct
 // The top of the stack that the thread was given.
 static __always_inline __u64 own_top(struct scratch* scratch, struct task_struct* task) {
   const struct perfd_header* header = &scratch->record.header;
-  return header->pid == header->tid ? header->start_stack : thread_pointer(task);
+  __u64 top = thread_pointer(task);
+  barrier_var(top);  // the verifier refuses one load that serves both kinds of pointer
+  return header->pid == header->tid ? header->start_stack : top;
 }
 
 static __always_inline void set_range(struct perfd_range* range, __u64 from, __u64 to) {

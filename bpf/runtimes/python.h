@@ -23,9 +23,22 @@ struct python_walk {
 
 WALKER_STATE(python)
 
+// How far up this stack the state's innermost CFrame lies, in versions that have those.
+static __always_inline __u64 cframe_height(struct user_walk* walk, __u64 thread) {
+  return read_word(walk, thread + python_layout(walk)->thread_cframe) -
+         walk->scratch->record.stack.address;
+}
+
+static __always_inline bool has_cframe_here(struct user_walk* walk, __u64 thread) {
+  return python_layout(walk)->thread_cframe &&
+         cframe_height(walk, thread) < walk->scratch->record.stack.bytes;
+}
+
+// A sub-interpreter's state can be lent to a thread that did not make it.
 static __always_inline bool is_python_thread(struct user_walk* walk, __u64 thread) {
   const struct script_walk* script = &walk->scratch->script;
-  return read_word(walk, thread + python_layout(walk)->thread_id) == script->thread_pointer;
+  return read_word(walk, thread + python_layout(walk)->thread_id) == script->thread_pointer ||
+         has_cframe_here(walk, thread);
 }
 
 static __always_inline void enter_python_thread(struct user_walk* walk, __u64 thread) {
@@ -36,9 +49,7 @@ static __always_inline void enter_python_thread(struct user_walk* walk, __u64 th
                                                        : python->cframe + layout->cframe_frame);
 }
 
-// Goes through the thread states of every interpreter, for another that runs on this thread. One
-// can be lent to a thread that did not make it, so a CFrame on this stack is better proof than its
-// id.
+// Goes through the thread states of every interpreter, for another that runs on this thread.
 static long search_other_thread(__u32 step, struct user_walk* walk) {
   struct perfd_stack* record = &walk->scratch->record;
   const struct perfd_python_layout* layout = python_layout(walk);
@@ -53,8 +64,7 @@ static long search_other_thread(__u32 step, struct user_walk* walk) {
   python->search_at = read_word(walk, thread + layout->thread_next);
   if (thread == record->script.thread_state) return 0;
   if (layout->thread_cframe) {
-    __u64 cframe = read_word(walk, thread + layout->thread_cframe);
-    if (cframe - record->stack.address >= record->stack.bytes) return 0;
+    if (!has_cframe_here(walk, thread)) return 0;
   } else if (!is_python_thread(walk, thread) || !read_word(walk, thread + layout->thread_frame)) {
     return 0;
   }
@@ -75,12 +85,7 @@ static __always_inline void find_sub_interpreter(struct user_walk* walk) {
   bpf_loop(SEARCHED_THREADS, search_other_thread, walk, 0);
   if (!python->outer_thread || layout->frame_owner) return;
   __u64 first = script->thread_state;
-  __u64 depth =
-      read_word(walk, first + layout->thread_cframe) - walk->scratch->record.stack.address;
-  if (read_word(walk, python->outer_thread + layout->thread_cframe) -
-          walk->scratch->record.stack.address >
-      depth)
-    return;
+  if (cframe_height(walk, python->outer_thread) > cframe_height(walk, first)) return;
   script->thread_state = python->outer_thread;
   python->outer_thread = first;
 }

@@ -40,9 +40,9 @@ std::vector<MappedRange> CodeRanges(std::span<const MappedRange> ranges,
   std::vector<MappedRange> code;
   const MappedRange* above = nullptr;  // the nearest of a file
   for (auto it = ranges.rbegin(); it != ranges.rend(); ++it) {
-    // A file's code is followed by its data, which is not at the file's start.
-    const bool within_file = it->executable && !it->is_vdso() && above != nullptr &&
-                             above->file_offset != 0 && above->identity != it->identity;
+    // A file's code is followed by its data.
+    const bool within_file =
+        it->executable && !it->is_vdso() && above != nullptr && above->identity != it->identity;
     const MappedRange* first = within_file ? first_of_file[above->identity] : nullptr;
     if (const auto offset = first ? OffsetOfCode(*it, *first, segments_of(*first)) : std::nullopt) {
       code.push_back({it->start, it->end, *offset, first->identity, first->path});

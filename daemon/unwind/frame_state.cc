@@ -120,10 +120,11 @@ Cut FrameState::StepByFramePointer() {
   return Step(kFrameRecordRule);
 }
 
-Cut FrameState::StepByScanning(size_t words) {
+Cut FrameState::StepByScanning(uint8_t words, uint8_t saved_at) {
   UnwindRule rule = kFrameRecordRule;
   rule.cfa_register = kStackPointer;
-  rule.cfa_offset = static_cast<int32_t>((words + 1) * kWordBytes);
+  rule.cfa_offset = static_cast<int32_t>(words * kWordBytes);
+  std::ranges::replace_if(rule.saved, std::identity(), saved_at);
   return Step(rule);
 }
 

@@ -55,8 +55,9 @@ class FrameState {
   Cut StepAcrossStacks(const UnwindRule& rule, bool in_caller);
   // To where the goroutine saved its place. False if there is none.
   bool ResumeGoroutine();
-  // To a caller whose return address is this many words up the stack, and its frame pointer below.
-  Cut StepByScanning(size_t words);
+  // Out of a frame of this many words. The caller's frame pointer is `saved_at` words from its top,
+  // or with 0 is still in its register.
+  Cut StepByScanning(uint8_t words, uint8_t saved_at);
   Cut StepOutOfVfork(uint8_t return_register);
 
   // Whether the last step read the null return address that ends many fibers. A page that could not

@@ -57,7 +57,7 @@ struct Walk {
   Cut Try(Step step) {
     FrameState next = state;
     if (const Cut cut = step(next); cut != Cut::kNone) return cut;
-    if (mappings.Find(next[kProgramCounter] - 1) == nullptr) return Cut::kNoUnwindInfo;
+    if (!IsInCode(next)) return Cut::kNoUnwindInfo;
     state = next;
     guessed = true;
     return Cut::kNone;
@@ -73,6 +73,35 @@ struct Walk {
     if (state.on_fiber()) return Cut::kNone;
     if (TryFramePointer() == Cut::kNone) return std::nullopt;
     return guessed ? Cut::kNoUnwindInfo : Cut::kNone;
+  }
+
+  bool IsInCode(const FrameState& frame) {
+    return mappings.Find(frame[kProgramCounter] - 1) != nullptr;
+  }
+
+  bool FramePointerMissesInterpreter() {
+    if (state[kStackPointer] >= interpreter_local) return false;
+    FrameState next = state;
+    return next.StepByFramePointer() != Cut::kNone || !IsInCode(next) ||
+           next[kStackPointer] > interpreter_local;
+  }
+
+  // The caller `words` up the stack, if by `rule` its frame holds `interpreter_local`. Its frame
+  // pointer may have been saved in any of those words; the one that gives the least frame is right.
+  std::optional<FrameState> AsInterpreter(uint8_t words, const UnwindRule& rule) {
+    std::optional<FrameState> best;
+    uint64_t best_end = UINT64_MAX;
+    for (uint8_t saved_at = 0; saved_at <= words; ++saved_at) {
+      FrameState caller = state;
+      caller.StepByScanning(words, saved_at);
+      FrameState outer = caller;
+      if (outer.Step(rule) != Cut::kNone || !IsInCode(outer)) continue;
+      const uint64_t end = outer[kStackPointer];
+      if (end <= interpreter_local || end >= best_end) continue;
+      best = caller;
+      best_end = end;
+    }
+    return best;
   }
 };
 
@@ -156,26 +185,25 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
 // CPython's JIT has no tables and no frame pointer, but its frames are small, and its caller is
 // known: the interpreter's frame that holds `interpreter_local`.
 bool Unwinder::Impl::StepOutOfInterpretersJit(Walk& walk) {
-  constexpr size_t kLargestFrameWords = 64;
-  for (size_t words = 0; words < kLargestFrameWords; ++words) {
+  constexpr uint8_t kLargestFrameWords = 64;
+  for (uint8_t words = 1; words <= kLargestFrameWords; ++words) {
     FrameState caller = walk.state;
-    if (caller.StepByScanning(words) != Cut::kNone ||
-        caller[kStackPointer] > walk.interpreter_local)
-      break;
-    const MappingFinder::Found* code = walk.mappings.Find(caller[kProgramCounter] - 1);
+    if (caller.StepByScanning(words, 0) != Cut::kNone) break;
+    if (caller[kStackPointer] > walk.interpreter_local) break;
+    const uint64_t call = caller[kProgramCounter] - 1;
+    const MappingFinder::Found* code = walk.mappings.Find(call);
     if (code == nullptr || code->file_id == 0) continue;
-    const auto found = objects.RuleAt(*code->mapping->code->file,
-                                      code->mapping->OffsetOf(caller[kProgramCounter] - 1), true);
-    FrameState outer = caller;
+    const auto found = objects.RuleAt(*code->mapping->code->file, call + code->offset_bias, true);
+    std::optional<FrameState> interpreter;
     // Without the rule, the walk waits at that frame until it has come.
-    if (absl::IsUnavailable(found.status()) ||
-        (found.ok() && found->rule.kind == RuleKind::kPlain &&
-         outer.Step(found->rule) == Cut::kNone && outer[kStackPointer] > walk.interpreter_local &&
-         walk.mappings.Find(outer[kProgramCounter] - 1) != nullptr)) {
-      walk.state = caller;
-      walk.in_caller = walk.guessed = true;
-      return true;
+    if (absl::IsUnavailable(found.status())) interpreter = caller;
+    if (found.ok() && found->rule.kind == RuleKind::kPlain) {
+      interpreter = walk.AsInterpreter(words, found->rule);
     }
+    if (!interpreter) continue;
+    walk.state = *interpreter;
+    walk.in_caller = walk.guessed = true;
+    return true;
   }
   return false;
 }
@@ -194,8 +222,10 @@ std::optional<Cut> Unwinder::Impl::SlowStep(Walk& walk, NativeFrame& frame) {
       return Apply(*found, walk, frame);
     }
   }
+  if (code.anonymous && walk.FramePointerMissesInterpreter() && StepOutOfInterpretersJit(walk)) {
+    return std::nullopt;
+  }
   const std::optional<Cut> end = Apply({}, walk, frame);
-  if (end && code.anonymous && StepOutOfInterpretersJit(walk)) return std::nullopt;
   return end == Cut::kNoUnwindInfo && !code.anonymous ? Cut::kNoFile : end;
 }
 

@@ -88,7 +88,9 @@ bool StepsSafely(std::string_view bytes) {
   RunFrameProgram(entry, entry.end, [&](uint64_t, uint64_t, const FrameRow& row) {
     FrameState general(hostile.context);
     const bool stepped = general.Step(row.General()) == Cut::kNone;
-    safe &= general[kRsp] >= hostile.context.registers[kRsp];
+    const StackCopy& other = hostile.context.other_stack;
+    const bool switched = general[kRsp] - kWordBytes - other.address < other.bytes.size();
+    safe &= switched || general[kRsp] >= hostile.context.registers[kRsp];
     const std::optional<UnwindRule> rule = row.Compact();
     FrameState compact(hostile.context);
     if (!rule || rule->kind != UnwindRule::Kind::kPlain || compact.Step(*rule) != Cut::kNone)

@@ -29,9 +29,9 @@ poll();
 """
 
 
-def start() -> Chrome:
+def start(*more_flags: str) -> Chrome:
     options = ChromeOptions()
-    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+    for flag in [*FLAGS, *more_flags] + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.arguments.append(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     browser = Chrome(service=Service(shutil.which("chromedriver") or ""), options=options)

@@ -23,7 +23,8 @@ class LongHistoryTest : public ServiceTest {
 
   json Json(const std::vector<std::string>& arguments) const {
     const Outcome outcome = Run(arguments);
-    EXPECT_EQ(outcome.err, "");
+    // It ended an hour ago.
+    EXPECT_THAT(outcome.err, testing::MatchesRegex("([^\n]*is missing [^\n]*1.00 h[^\n]*\n)?"));
     return json::parse(outcome.out);
   }
 

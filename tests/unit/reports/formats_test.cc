@@ -224,7 +224,7 @@ TEST_F(FormatTest, PerfScriptIsReadWithItsThreadsAndPeriods) {
        {clean, "\xef\xbb\xbf# header\n" + absl::StrReplaceAll(clean, {{"\n", "\r\n"}})}) {
     EXPECT_EQ(Folded(saved), "main 500\nmain;parse(char const*) 250\n");
   }
-  EXPECT_THAT(Out({"report", "in", "--tid", "43"}), HasSubstr("250 µs in all"));
+  EXPECT_THAT(Out({"report", "in", "--thread", "43"}), HasSubstr("250 µs in all"));
 }
 
 TEST_F(FormatTest, OtherFormatsAreNamedWithTheWayToConvertThem) {

@@ -58,7 +58,11 @@ class OtherTools(CtlCase):
         self.shell("tar xf $(npm pack --silent --prefer-offline speedscope@1.25.0)")
         stacks = "".join(f"main;step{number} 1.25\n" for number in range(4000))
         (self.work / "fine.folded").write_text(stacks)
-        chromium = self.enterContext(browser.start())
+        chromium = self.enterContext(browser.start("--enable-unsafe-swiftshader"))  # for WebGL
+
+        def find(path):
+            return WebDriverWait(chromium, 20).until(lambda it: it.find_element(By.XPATH, path))
+
         for format, total in [("folded", "5,000"), ("speedscope", "5.00ms")]:
             exported = self.ctl("export", "fine.folded", "--format", format).encode()
             loader = self.work / f"{format}.js"
@@ -66,10 +70,9 @@ class OtherTools(CtlCase):
             loader.write_text(f"speedscope.loadFileFromBase64('out', '{text}')")
             page = (self.work / "package/dist/release/index.html").as_uri()
             chromium.get(f"{page}?{format}#localProfilePath={loader}&view=sandwich")
-            row = WebDriverWait(chromium, 60).until(
-                lambda it: it.find_element(By.XPATH, "//tr[contains(., 'main')]")
-            )
-            self.assertIn(f"{total} (100%)", row.text)
+            # Only the first rows are drawn, so sort by the total.
+            find("//th[contains(., 'Total')]").click()
+            self.assertIn(f"{total} (100%)", find("//tr[contains(., 'main')]").text)
 
 
 if __name__ == "__main__":

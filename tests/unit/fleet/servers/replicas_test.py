@@ -22,8 +22,8 @@ class Replicas(CtlCase):
     def init(self, servers):
         return ["fleet", "init", "--cluster", clickhouse.CLUSTER, *(each.url for each in servers)]
 
-    def ship(self, server, hosts=6):
-        """Hosts and stacks that the fleet has not seen."""
+    def ship(self, server, hosts=3):
+        """Hosts and stacks that the fleet has not seen. An export keeps 16 hosts apart."""
         for number in range(len(self.shipped), len(self.shipped) + hosts):
             text = f"host=web{number}\nshop/1/shop/1 1s running main;f{number} x{number + 1}"
             self.shipped.append(self.recording(f"web{number}", text, START))
