@@ -37,12 +37,12 @@ RowPairs PairRows(const ComparisonSide& before, const ComparisonSide& after, boo
 // Time without a stack says how the recording went, and not the program.
 bool IsGapRow(const RowPair& row) { return row.was.is_gap || row.is.is_gap; }
 
-CommonFactor FactorOfRows(const RowPairs& rows, Weight (RowTime::*part)() const) {
+std::vector<TimePair> TimesOfRows(const RowPairs& rows, Weight (RowTime::*part)() const) {
   std::vector<TimePair> times;
   for (const auto& [name, row] : rows) {
     if (!IsGapRow(row)) times.push_back({(row.was.*part)(), (row.is.*part)()});
   }
-  return FindCommonFactor(std::move(times));
+  return times;
 }
 
 // How two runs differ as wholes, which no single row is to be blamed for.
@@ -76,14 +76,16 @@ RunDifferences CompareRuns(const ComparisonSide& before, const ComparisonSide& a
   // Each moment must count once, whichever rows are to be shown.
   const RowPairs rows = PairRows(before, after, /*by_line=*/false, /*inclusive=*/false);
   RunDifferences runs;
-  if (!same_work) runs.length = FactorOfRows(rows, &RowTime::all);
+  if (!same_work) runs.length = FindCommonFactor(TimesOfRows(rows, &RowTime::all));
   const double length = runs.length.value;
-  if (!same_speed) {
-    const auto possible = [&](double factor) {
-      return std::clamp(factor, length / kMostCpuSlowdown, length * kMostCpuSlowdown);
-    };
-    const CommonFactor seen = FactorOfRows(rows, &RowTime::running);
-    runs.running = {possible(seen.value), possible(seen.low), possible(seen.high)};
+  const std::vector<TimePair> running = TimesOfRows(rows, &RowTime::running);
+  // One function cannot witness that the CPU slowed, rather than itself.
+  if (same_speed || IsNearlyOneRow(running)) {
+    runs.running = runs.length;
+  } else {
+    runs.running = FindCommonFactor(running);
+    runs.running.value =
+        std::clamp(runs.running.value, length / kMostCpuSlowdown, length * kMostCpuSlowdown);
   }
   const auto [busier, quieter] = std::minmax(before.cpu_share, after.cpu_share);
   runs.load_change = 1 - busier / quieter;
@@ -102,12 +104,20 @@ RunDifferences CompareRuns(const ComparisonSide& before, const ComparisonSide& a
 
 // The factors by which such time may change though the program has not. They always include 1,
 // since code that waits on memory does not feel a slower core.
-CommonFactor InnocentFactors(Pace pace, const RunDifferences& runs) {
-  const bool runs_on_cpu = pace == Pace::kCpu || pace == Pace::kKernel;
-  const CommonFactor& own = runs_on_cpu ? runs.running : runs.length;
-  return {std::max(own.value, 1.0), std::min({1.0, runs.length.low, own.low}),
-          std::max({1.0, runs.length.high, own.high})};
-}
+struct InnocentFactors {
+  InnocentFactors(Pace pace, const RunDifferences& runs) {
+    const bool runs_on_cpu = pace == Pace::kCpu || pace == Pace::kKernel;
+    const CommonFactor& own = runs_on_cpu ? runs.running : runs.length;
+    std::tie(low, high) = std::minmax({1.0, runs.length.value, own.value});
+    likely = std::max(own.value, 1.0);
+    error = std::max(runs.length.error, own.error);
+  }
+
+  double low = 1;
+  double high = 1;
+  double likely = 1;
+  double error = 0;
+};
 
 double LargerNs(TotalNs was_ns, TotalNs is_ns) {
   return static_cast<double>(std::max(was_ns, is_ns));
@@ -146,18 +156,18 @@ PaceChange ComparePace(const RowPair& row, Pace pace, const RunDifferences& runs
   const PacedTime& is = row.is[pace];
   const auto was_ns = static_cast<double>(was.weight.ns);
   const auto is_ns = static_cast<double>(is.weight.ns);
-  const CommonFactor innocent = InnocentFactors(pace, runs);
+  const InnocentFactors innocent(pace, runs);
   const double change_ns = is_ns - std::clamp(is_ns, innocent.low * was_ns, innocent.high * was_ns);
 
   const double factor = is_ns > was_ns ? innocent.high : innocent.low;
   const double variance =
       std::max(factor * factor * was.weight.variance, factor * is.coarser_variance) +
       std::max(is.weight.variance, factor * was.coarser_variance);
+  const double sampling_ns = deviations * std::sqrt(variance) + innocent.error * was_ns;
   // A row may have gained what the time without a stack lost, or the reverse.
   const double from_gap_ns = change_ns > 0 ? -runs.gap_growth_ns : runs.gap_growth_ns;
   return {pace, change_ns,
-          std::max({deviations * std::sqrt(variance), DriftNs(row, pace, runs), from_gap_ns,
-                    runs.trifle_ns, 1.0})};
+          std::max({sampling_ns, DriftNs(row, pace, runs), from_gap_ns, runs.trifle_ns, 1.0})};
 }
 
 TotalNs Rounded(double ns) { return static_cast<TotalNs>(std::round(ns)); }
@@ -168,7 +178,7 @@ TotalNs GrowthNs(const RowPair& row, Pace changed, const RunDifferences& runs) {
   double growth_ns = 0;
   for (const Pace pace : kAllPaces) {
     if (pace == Pace::kOthers && changed != Pace::kOthers) continue;
-    growth_ns += static_cast<double>(row.is[pace].weight.ns) / InnocentFactors(pace, runs).value -
+    growth_ns += static_cast<double>(row.is[pace].weight.ns) / InnocentFactors(pace, runs).likely -
                  static_cast<double>(row.was[pace].weight.ns);
   }
   return Rounded(growth_ns);

@@ -8,19 +8,37 @@ namespace {
 
 // Rows with this much of the time, if they stood still, show that the rest really changed.
 constexpr double kLeastSteadyShare = 0.25;
+// Less than this is no evidence either way.
+constexpr double kLeastWitnessShare = 0.1;
 // A row agrees with a factor if it is within either of these.
 constexpr double kAgreeingDeviations = 2;
 constexpr double kAgreeingFraction = 0.1;
 
 double FactorOf(const TimePair& row) { return Share(row.after.ns, row.before.ns); }
 
-// The rows are in their factors' order, and there is at least one.
+TotalNs SumBefore(const std::vector<TimePair>& rows) {
+  TotalNs ns = 0;
+  for (const TimePair& row : rows) ns += row.before.ns;
+  return ns;
+}
+
+// Of all but the largest row.
+TotalNs RestBefore(const std::vector<TimePair>& rows) {
+  TotalNs largest_ns = 0;
+  for (const TimePair& row : rows) largest_ns = std::max(largest_ns, row.before.ns);
+  return SumBefore(rows) - largest_ns;
+}
+
+// The rows are in their factors' order, and there is at least one. No row outvotes all the others
+// together, if they are enough to be witnesses.
 double FactorAtQuantile(const std::vector<TimePair>& rows, double quantile) {
+  const TotalNs most_ns = IsNearlyOneRow(rows) ? SumBefore(rows) : RestBefore(rows);
+  const auto votes = [&](const TimePair& row) { return std::min(row.before.ns, most_ns); };
   TotalNs whole_ns = 0;
-  for (const TimePair& row : rows) whole_ns += row.before.ns;
+  for (const TimePair& row : rows) whole_ns += votes(row);
   TotalNs passed_ns = 0;
   for (const TimePair& row : rows) {
-    passed_ns += row.before.ns;
+    passed_ns += votes(row);
     if (Share(passed_ns, whole_ns) >= quantile) return FactorOf(row);
   }
   return FactorOf(rows.back());
@@ -39,6 +57,10 @@ bool AgreesWithFactor(const TimePair& row, double factor) {
 
 }  // namespace
 
+bool IsNearlyOneRow(const std::vector<TimePair>& rows) {
+  return Share(RestBefore(rows), SumBefore(rows)) < kLeastWitnessShare;
+}
+
 CommonFactor FindCommonFactor(std::vector<TimePair> rows) {
   std::erase_if(rows, [](const TimePair& row) { return row.before.ns == 0 || row.after.ns == 0; });
   if (rows.empty()) return {};
@@ -54,8 +76,7 @@ CommonFactor FindCommonFactor(std::vector<TimePair> rows) {
   }
   if (sum.before.ns == 0) return {};
   const double value = FactorOf(sum);
-  const double error = DeviationNs(sum, value) / static_cast<double>(sum.before.ns);
-  return {value, std::max(value - error, 0.0), value + error};
+  return {value, DeviationNs(sum, value) / static_cast<double>(sum.before.ns)};
 }
 
 }  // namespace perfd

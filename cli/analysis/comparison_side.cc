@@ -71,6 +71,30 @@ StackId ChargedStack(const Breakdown& breakdown, StackId stack) {
   return stack;
 }
 
+// While a thread stays in one row, the timer measures that exactly. Chance comes in only where the
+// thread arrives and leaves, so a sample that follows one of the same row adds no variance.
+void DiscountUnbrokenRuns(const Breakdown& breakdown, const FrameKeys& keys,
+                          std::vector<Weight>& sites) {
+  const Tables& tables = breakdown.tables();
+  using RowKey = std::pair<size_t, Pace>;
+  std::vector<RowKey> rows;
+  for (const Site& site : tables.sites) {
+    rows.emplace_back(keys[tables[ChargedStack(breakdown, site.stack)].frame],
+                      PaceOf(tables, site));
+  }
+  std::vector<const Sample*> latest(tables.threads.size());
+  for (const Sample& sample : breakdown.profile().samples) {
+    if (tables[sample.site].state != State::kRunning) continue;
+    const Sample* before = std::exchange(latest[Index(sample.thread)], &sample);
+    if (before == nullptr || rows[Index(before->site)] != rows[Index(sample.site)]) continue;
+    const int64_t apart_ns = sample.time_ns - before->time_ns;
+    if (apart_ns <= 0 || apart_ns / 2 >= sample.weight_ns) continue;
+    const auto weight_ns = static_cast<double>(sample.weight_ns);
+    double& variance = sites[Index(sample.site)].variance;
+    variance = std::max(variance - weight_ns * weight_ns, 0.0);
+  }
+}
+
 // By key.
 std::vector<Weight> WeighRows(const Breakdown& breakdown, const FrameKeys& keys,
                               const std::vector<Weight>& sites, bool inclusive) {
@@ -175,18 +199,20 @@ void ComparisonSide::FindElapsed() {
 RowTimes ComparisonSide::Rows(bool by_line, bool inclusive) const {
   const Tables& tables = breakdown_.tables();
   const FrameKeys& keys = by_line ? breakdown_.lines() : breakdown_.functions();
-  const auto weigh = [&](std::vector<Weight> sites, const auto& wanted) {
-    for (size_t id = 0; id < sites.size(); ++id) {
-      if (!wanted(tables.sites[id])) sites[id] = {};
+  const auto weigh = [&](std::vector<Weight> some, const auto& wanted) {
+    for (size_t id = 0; id < some.size(); ++id) {
+      if (!wanted(tables.sites[id])) some[id] = {};
     }
-    return WeighRows(breakdown_, keys, sites, inclusive);
+    return WeighRows(breakdown_, keys, some, inclusive);
   };
   const auto paced_by = [&](Pace pace) {
     return [&tables, pace](const Site& site) { return PaceOf(tables, site) == pace; };
   };
+  std::vector<Weight> sites = sites_;
+  DiscountUnbrokenRuns(breakdown_, keys, sites);
   RowTimes rows;
   for (const Pace pace : kAllPaces) {
-    const std::vector<Weight> weights = weigh(sites_, paced_by(pace));
+    const std::vector<Weight> weights = weigh(sites, paced_by(pace));
     const std::vector<Weight> coarser = weigh(coarser_, paced_by(pace));
     for (size_t key = 0; key < weights.size(); ++key) {
       if (weights[key].ns == 0) continue;

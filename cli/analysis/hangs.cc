@@ -98,7 +98,7 @@ Hangs FindHangs(const Schedule& schedule) {
     if (thread) waiting.push_back(*thread);
     if (IsStuck(site)) hangs.stuck.push_back(*thread);
   }
-  hangs.standstill = all_wait_inside && !waiting.empty();
+  hangs.standstill = all_wait_inside && !waiting.empty() && !schedule.profile().lacks_threads;
   if (hangs.standstill) hangs.stuck = std::move(waiting);
   // One that waits for workers is only behind the others.
   std::ranges::stable_sort(hangs.stuck, std::greater(), [&](const StuckThread& thread) {

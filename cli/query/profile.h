@@ -17,6 +17,7 @@ struct Profile : Sums {
   // it out of `samples`.
   std::vector<Sample> waker_samples;
   bool narrowed = false;       // filters of threads, states or stacks left something out
+  bool lacks_threads = false;  // a process may have others, which filters left out
   bool of_operations = false;  // only the time inside `spans` is selected
   std::vector<bool> idle;      // by thread row: whether the thread was idle throughout
   Warnings warnings;           // of the source, and of filters that matched nothing

@@ -47,6 +47,7 @@ class QueryRun {
     profile.warnings = selection_.warnings();
     if (needs_.instants == Instants::kAll) PERFD_TRY(TurnTotalsIntoSamples(profile));
     profile.narrowed = selection_.rejected_any();
+    profile.lacks_threads = selection_.splits_processes();
     profile.of_operations = selection_.filters_spans();
     if (needs_.causes && has_wakers_) PERFD_TRY(AddWakers(profile));
     profile.idle = selection_.FindIdle(profile.tables());

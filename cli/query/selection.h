@@ -50,6 +50,10 @@ class Selection {
   std::vector<bool> FindIdle(const Tables& tables);
   // Whether filters of threads, states or stacks rejected a sample.
   bool rejected_any() const { return rejected_any_; }
+  // Whether they may have taken only some of a process's threads.
+  bool splits_processes() const {
+    return rejected_any_ && (!filters_.threads.empty() || filters_.no_idle);
+  }
   // All the samples and wake-ups of the threads that were selected or woke another, whatever those
   // filters and the spans say.
   absl::Status VisitWakers(const BatchVisitor& visit);

@@ -23,6 +23,7 @@ class Scores:
     found: list[bool] = field(default_factory=list)
     alarms: list[bool] = field(default_factory=list)
     slowdowns: list[float] = field(default_factory=list)  # of elapsed time, in percent
+    drifts: list[float] = field(default_factory=list)  # the same, between unchanged runs
 
 
 def recordings(case: Case, work: Path) -> list[Path]:
@@ -50,12 +51,18 @@ def marked(result: dict[str, Any]) -> dict[str, int]:
     return {row["name"]: row["change_ns"] for row in result["rows"] if row["significant"]}
 
 
+def growth_percent(result: dict[str, Any]) -> float:
+    return float(100 * (result["after_elapsed_ns"] / result["before_elapsed_ns"] - 1))
+
+
 def score(case: Case, work: Path, scores: Scores) -> None:
     runs = list(zip(recordings(case, work), RUNS))
     unchanged = [path for path, planted in runs if not planted]
     slower = [path for path, planted in runs if planted]
     for before, after in itertools.combinations(unchanged, 2):
-        marks = marked(diff(before, after))
+        result = diff(before, after)
+        marks = marked(result)
+        scores.drifts.append(abs(growth_percent(result)))
         scores.alarms.append(bool(marks))
         if marks:
             print(f"ALARM   {case['name']} {before.name} {after.name}: {marks}", file=sys.stderr)
@@ -63,9 +70,7 @@ def score(case: Case, work: Path, scores: Scores) -> None:
         result = diff(before, after)
         marks = marked(result)
         scores.found.append(any(case["grown"] in name and ns > 0 for name, ns in marks.items()))
-        scores.slowdowns.append(
-            100 * (result["after_elapsed_ns"] / result["before_elapsed_ns"] - 1)
-        )
+        scores.slowdowns.append(growth_percent(result))
         if not scores.found[-1]:
             print(f"MISSED  {case['name']} {before.name} {after.name}: {marks}", file=sys.stderr)
 
@@ -76,17 +81,20 @@ def percent(outcomes: list[bool]) -> list[float]:
 
 def run(work: Path) -> list[Row]:
     rows = []
-    for group in groups():
+    for group, paced in itertools.product(groups(), (False, True)):
         scores = Scores()
         for case in load(group, "diff.toml"):
-            score(case, work, scores)
+            if case.get("paced", False) == paced:
+                score(case, work, scores)
         if not scores.found:
             continue
-        planted = f"{len(scores.found)} pairs of {group} with a regression"
-        unchanged = f"{len(scores.alarms)} pairs of {group} without"
+        kind = f"{group} ({'paced' if paced else 'fixed work'})"
+        planted = f"{len(scores.found)} pairs of {kind} with a regression"
+        unchanged = f"{len(scores.alarms)} pairs of {kind} without"
         rows += [
             Row(f"{planted}: found", percent(scores.found), "%", at_least=95),
             Row(f"{planted}: elapsed time grew by", scores.slowdowns, "%"),
+            Row(f"{unchanged}: elapsed time differed by", scores.drifts, "%"),
             Row(f"{unchanged}: false alarms", percent(scores.alarms), "%", at_most=2),
         ]
     return rows

@@ -171,6 +171,14 @@ TEST_F(Answers, ASelectedSleeperIsIdleThoughItRanForAMoment) {
               testing::HasSubstr("selected busy time went to running scan"));
 }
 
+TEST_F(Answers, AThreadThatAFilterLeftOutMayYetWakeTheRest) {
+  Save("perfd.data", R"(
+    app/7/main/7 1ms running main;prepare@app.c:9 x3000
+    app/7/worker/8 3s blocked:lock work@app.c:4;libc.so.6!pthread_barrier_wait;syscall:futex exact
+  )");
+  EXPECT_THAT(Out({"report", "--thread", "worker"}), testing::Not(testing::HasSubstr("Hang")));
+}
+
 TEST_F(Answers, AFileLocksHolderMayBeAnywhere) {
   Save("perfd.data",
        "spool/7/spool/7 2s blocked:lock=/run/spool claim@spool.c:4;syscall:flock exact");

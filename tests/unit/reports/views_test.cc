@@ -1,5 +1,7 @@
 #include <random>
 
+#include <absl/strings/str_join.h>
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -384,6 +386,18 @@ TEST_F(ViewTest, DiffOfWholeJobsLeadsWithElapsedTimeAndAllowsForTheCpusSpeed) {
   EXPECT_THAT(Out({"diff", "a", "tripled", "--on-cpu"}), HasSubstr("2 changes"));
 }
 
+TEST_F(ViewTest, DiffMarksAFunctionThatIsMostOfItsJob) {
+  for (const int rest_ms : {10, 400}) {
+    for (const auto& [name, hot_ms] : {std::pair{"a", 2000}, {"b", 2500}}) {
+      TextRecording(fmt::format("a/1/a/1 1ms running main;hot x{}\na/1/a/1 1ms running main;g x{}",
+                                hot_ms, rest_ms))
+          .AsLoggedJob()
+          .Save(dir_ / name);
+    }
+    EXPECT_EQ(Row(Json({"diff", "a", "b"}), "hot")["significant"], true) << rest_ms;
+  }
+}
+
 TEST_F(ViewTest, DiffMarksTheWorkThatGrewAndNotTheWaitsForIt) {
   const auto run = [](int parse_ms) {
     return fmt::format(R"(
@@ -412,11 +426,13 @@ TEST_F(ViewTest, DiffAllowsForWhatALongerPeriodWouldMiss) {
 TEST(Comparison, SamplesOfOneProgramRarelyRaiseAnAlarm) {
   std::mt19937 random(11);
   const auto run = [&] {
-    std::string text;
+    std::vector<std::string> samples;
     for (int f = 1; f <= 20; ++f) {
-      text += fmt::format("a/1/a/1 1ms running f{} x{}\n", f,
-                          std::poisson_distribution(200.0 / f)(random));
+      samples.insert(samples.end(), std::poisson_distribution(200.0 / f)(random),
+                     fmt::format("a/1/a/1 1ms running f{}\n", f));
     }
+    std::ranges::shuffle(samples, random);
+    const std::string text = absl::StrJoin(samples, "");
     return Report(ProfileOf(text, "--wallclock", ReportNeeds({}, Instants::kOfWakers)), {});
   };
   int alarms = 0;
