@@ -22,7 +22,7 @@ std::string ReplicaRow(const ClickHouse& server, std::string_view table, const S
 }
 
 absl::Status CheckHasKeeper(ClickHouse& server, const Schema& schema) {
-  const absl::Status status =
+  absl::Status status =
       server.SelectNumber("SELECT toUInt64(count()) FROM system.zookeeper WHERE path = '/'")
           .status();
   if (!absl::IsNotFound(status)) return status;

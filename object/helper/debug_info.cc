@@ -122,8 +122,9 @@ void DebugInfo::AttachSupplement(ElfFile& file) {
     if ((note && note->is_supplement ? note->checksum : candidate.build_id()) != query->build_id)
       return false;
     auto dwarf = BeginDwarf(candidate);
-    if (dwarf.ok()) supplement_ = *std::move(dwarf);
-    return dwarf.ok();
+    if (!dwarf.ok()) return false;
+    supplement_ = *std::move(dwarf);
+    return true;
   });
   if (supplement_file_) return dwarf_setalt(dwarf_.get(), supplement_.get());
   problem_ =

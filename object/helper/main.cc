@@ -27,7 +27,8 @@ int OpenInsteadOfLibc(const char*, int) {
   return perfd::IsUnitOffered() ? perfd::kOfferedUnitFd : -1;
 }
 
-Elf* elf_begin(int fd, Elf_Cmd command, Elf* parent) {
+Elf* ElfBeginInsteadOfLibelf(int, Elf_Cmd, Elf*) __asm__("elf_begin");
+Elf* ElfBeginInsteadOfLibelf(int fd, Elf_Cmd command, Elf* parent) {
   if (fd == perfd::kOfferedUnitFd) return perfd::BeginOfferedUnit();
   static const auto real = reinterpret_cast<decltype(&elf_begin)>(dlsym(RTLD_NEXT, "elf_begin"));
   return real(fd, command, parent);

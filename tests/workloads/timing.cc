@@ -182,6 +182,7 @@ void MovedNappers(int64_t rounds) {
     while (awake != 0) Spin(kMs);
   });
   std::vector<std::jthread> nappers;
+  nappers.reserve(std::size(asleep));
   for (std::atomic<bool>& flag : asleep) {
     nappers.emplace_back([&] {
       pthread_setname_np(pthread_self(), "napper");

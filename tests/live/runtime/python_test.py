@@ -88,7 +88,9 @@ class Debian(ScriptCase):
         for host in ("on_main_thread", "on_another_thread"):
             running = recording.within(host, state="running")
             self.assertGreater(weight(running), 200e6)
-            self.assert_most(running, lambda it: self.has_calls(it, [host, "<module>", "guest"]), 0.9)
+            self.assert_most(
+                running, lambda it: self.has_calls(it, [host, "<module>", "guest"]), 0.9
+            )
 
 
 class Shared(Debian):
