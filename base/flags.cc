@@ -11,6 +11,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "base/units.h"
+#include "base/utf8.h"
 #include "base/version.h"
 
 namespace perfd {
@@ -166,7 +167,7 @@ absl::StatusOr<bool> Flags::Parse(std::vector<std::string> arguments) {
 }
 
 absl::Status Flags::ParseToml(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = WithoutByteOrderMark(text);
   const std::string plain = absl::StrReplaceAll(std::string(text), {{"\r\n", "\n"}, {"\r", "\n"}});
   // CLI11 2.1 reads an array over several lines only if something follows its bracket.
   std::istringstream lines(absl::StrReplaceAll(plain, {{"[\n", "["}}));

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <charconv>
 #include <span>
 
 #include <fmt/format.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/filter/filters.h"
@@ -14,9 +14,7 @@ namespace {
 Flags::Parser PidsInto(std::vector<int32_t>& pids) {
   return [&pids](const std::string& list) {
     for (const std::string_view text : Split(list, ',')) {
-      int32_t& pid = pids.emplace_back();
-      const auto [end, error] = std::from_chars(text.begin(), text.end(), pid);
-      if (error != std::errc() || end != text.end() || pid < 0) {
+      if (pids.emplace_back(NumberIn<int32_t>(text).value_or(-1)) < 0) {
         return absl::InvalidArgumentError(fmt::format("'{}' is not a process id", text));
       }
     }

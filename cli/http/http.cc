@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "cli/http/curl.h"
 #include "proto/tables.h"
 
@@ -30,7 +31,7 @@ absl::Status CheckUrl(std::string_view url) {
 
 // Empty if there is none.
 std::string_view FirstFilledLine(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = WithoutByteOrderMark(text);
   const size_t filled = text.find_first_not_of(" \t\v\f\r\n");
   if (filled == std::string_view::npos) return {};
   text.remove_prefix(text.find_last_of("\r\n", filled) + 1);

@@ -1,12 +1,12 @@
 #include "cli/jobs/scale_series.h"
 
 #include <algorithm>
-#include <charconv>
 #include <numeric>
 
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
+#include "base/numbers.h"
 #include "base/units.h"
 #include "cli/jobs/cpus.h"
 #include "cli/jobs/interference.h"
@@ -68,8 +68,7 @@ absl::StatusOr<int> CountInLabel(const Tables& tables, std::string_view key) {
         fmt::format("it has several values of {}; give each run as a file of its own", key));
   }
   const std::string_view text = *values.begin();
-  int count = 0;
-  if (std::from_chars(text.begin(), text.end(), count).ptr == text.end() && count > 0) return count;
+  if (const int count = NumberIn<int>(text).value_or(0); count > 0) return count;
   return absl::FailedPreconditionError(
       fmt::format("its label {0}={1} is not a count; record with --label {0}=N", key, text));
 }

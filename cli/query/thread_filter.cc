@@ -1,11 +1,11 @@
 #include "cli/query/thread_filter.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include <fmt/core.h>
 
+#include "base/numbers.h"
 #include "fold/cgroups.h"
 
 namespace perfd {
@@ -13,12 +13,6 @@ namespace {
 
 constexpr std::string_view kProcessFlag = "--process";
 constexpr std::string_view kThreadFlag = "--thread";
-
-std::optional<int32_t> ParseTid(std::string_view text) {
-  int32_t tid = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), tid);
-  return error == std::errc() && end == text.end() ? std::optional(tid) : std::nullopt;
-}
 
 }  // namespace
 
@@ -54,7 +48,7 @@ void ThreadFilter::Add(std::string_view flag, Value value) {
 void ThreadFilter::AddNames(std::string_view flag, const std::vector<std::string>& names,
                             StringId (*name_of)(const Tables&, const Thread&)) {
   for (const std::string& name : names) {
-    const std::optional<int32_t> tid = flag == kThreadFlag ? ParseTid(name) : std::nullopt;
+    const std::optional<int32_t> tid = flag == kThreadFlag ? NumberIn<int32_t>(name) : std::nullopt;
     if (tid) narrowest_.tids.push_back(*tid);
     Value value{name, [=](const Tables& tables, const Thread& thread) {
                   return tid == thread.tid || tables[name_of(tables, thread)] == name;

@@ -1,9 +1,9 @@
-#include <charconv>
 #include <cmath>
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
+#include "base/numbers.h"
 #include "base/units.h"
 #include "cli/source/imported.h"
 #include "cli/text/columns.h"
@@ -46,14 +46,14 @@ class FoldedParser {
   absl::Status ParseLine(std::string_view line) {
     const size_t space = line.find_last_of(" \t");
     const std::string_view number = line.substr(space + 1);
-    double count = -1;
-    const auto [end, error] = std::from_chars(number.begin(), number.end(), count);
-    if (space == line.npos || error != std::errc() || end != number.end()) {
+    const std::optional<double> parsed = NumberIn<double>(number);
+    if (space == line.npos || !parsed) {
       return absl::DataLossError(fmt::format(
           "'{}' is not a stack and a count; the file must be a recording, a pprof file, the output "
           "of `perf script`, or folded stacks such as 'main;work 12'",
           Excerpt(line)));
     }
+    const double count = *parsed;
     if (!(count >= 0 && count * file_.count_ns < kMaxImportedNs)) {
       return absl::OutOfRangeError(
           fmt::format("the count {} is negative or too large", KeepStart(number, 30)));

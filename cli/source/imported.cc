@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "base/utf8.h"
 #include "cli/text/columns.h"
 #include "cli/text/labels.h"
 #include "proto/totals.h"
@@ -23,13 +24,12 @@ TextLines::TextLines(std::string_view text)
     : rest_(text), line_end_(text.find('\n') == text.npos ? '\r' : '\n') {}
 
 std::string_view TextLines::Next() {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   while (!rest_.empty()) {
     std::string_view line = rest_.substr(0, rest_.find(line_end_));
     rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
     ++number_;
     // Files that were joined end to end have one at each seam.
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    line = WithoutByteOrderMark(line);
     line = line.substr(0, line.find_last_not_of("\r \t") + 1);
     if (!line.empty() && !Trimmed(line).starts_with('#')) return line;
   }

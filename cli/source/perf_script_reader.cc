@@ -6,7 +6,6 @@
 //
 // Most fields are optional. Without call graphs, the one frame ends the heading's line.
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -14,19 +13,13 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "base/numbers.h"
 #include "base/units.h"
 #include "cli/source/imported.h"
 #include "proto/totals.h"
 
 namespace perfd {
 namespace {
-
-template <class Number, class... Base>
-std::optional<Number> NumberIn(std::string_view text, Base... base) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 struct Heading {
   std::string_view name, pid, tid, seconds, period, event, rest;

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "proto/tables.h"
 
 namespace perfd {
@@ -15,7 +16,7 @@ namespace {
 
 std::vector<std::string> SourceLines(std::string_view text) {
   constexpr size_t kTabColumns = 4;
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = WithoutByteOrderMark(text);
   std::vector<std::string> lines(1);
   for (const char c : ValidUtf8(text)) {
     std::string& line = lines.back();

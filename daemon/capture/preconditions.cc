@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace perfd {
@@ -21,10 +21,7 @@ int PatchLevelIn(std::string_view text, std::string_view series) {
   const size_t at = text.find(series);
   if (at == std::string_view::npos) return 0;
   text.remove_prefix(at + series.size());
-  int level = 0;
-  return absl::SimpleAtoi(std::string(text.substr(0, text.find_first_not_of("0123456789"))), &level)
-             ? level
-             : 0;
+  return NumberIn<int>(text.substr(0, text.find_first_not_of("0123456789"))).value_or(0);
 }
 
 absl::Status CheckFeatures(const KernelFeatures& kernel) {

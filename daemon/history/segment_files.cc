@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 #include <fmt/core.h>
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "proto/stream.h"
@@ -25,8 +25,7 @@ std::vector<int64_t> NumbersInName(std::string_view name) {
   name.remove_suffix(kSegmentSuffix.size());
   std::vector<int64_t> numbers;
   for (const std::string_view part : Split(name, '_')) {
-    const auto [end, error] = std::from_chars(part.begin(), part.end(), numbers.emplace_back());
-    if (error != std::errc() || end != part.end() || numbers.back() < 0) return {};
+    if (numbers.emplace_back(NumberIn<int64_t>(part).value_or(-1)) < 0) return {};
   }
   return numbers.size() == 1 || numbers.size() == 3 ? numbers : std::vector<int64_t>();
 }

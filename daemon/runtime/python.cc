@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/utf8.h"
 #include "bpf/runtimes/python_layout.h"
 #include "daemon/runtime/runtime.h"
 
@@ -70,10 +71,7 @@ std::string StrAsUtf8(std::string_view bytes, size_t width) {
     uint32_t point = 0;
     std::memcpy(&point, bytes.data(), width);
     if (point == 0) return "";
-    const int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    constexpr uint8_t kLeads[] = {0, 0xc0, 0xe0, 0xf0};
-    text += static_cast<char>(kLeads[more] | point >> 6 * more);
-    for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> 6 * i & 0x3f));
+    text += Utf8Of(point);
   }
   return text;
 }

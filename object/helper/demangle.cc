@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cstdlib>
 #include <optional>
 
@@ -11,8 +10,10 @@
 
 #include <fmt/core.h>
 
+#include "base/numbers.h"
 #include "base/owner.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace perfd {
 namespace {
@@ -20,23 +21,11 @@ namespace {
 constexpr std::string_view kCloneMarks[] = {".cold",     ".part.", ".isra.",   ".constprop.",
                                             ".lto_priv", ".llvm.", ".__uniq.", ".localalias"};
 
-std::optional<uint32_t> NumberIn(std::string_view digits, int base) {
-  uint32_t number = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, number, base);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return number;
-}
-
 // The UTF-8 of a code point that is written in hexadecimal.
 std::optional<std::string> CharacterIn(std::string_view digits) {
-  uint32_t code = NumberIn(digits, 16).value_or(0);
+  const uint32_t code = NumberIn<uint32_t>(digits, 16).value_or(0);
   if (code < ' ' || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) return std::nullopt;
-  const size_t more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  std::string bytes(1 + more, '\0');
-  for (size_t i = more; i > 0; --i, code >>= 6) bytes[i] = static_cast<char>(0x80 | (code & 0x3f));
-  bytes[0] = static_cast<char>(more == 0 ? code : (0xff80 >> more) | code);
-  return bytes;
+  return Utf8Of(code);
 }
 
 // Replaces each `mark` that two hexadecimal digits follow with that byte.
@@ -44,7 +33,8 @@ std::string WithBytesUnescaped(std::string_view text, std::string_view mark) {
   std::string decoded;
   while (!text.empty()) {
     const bool marked = text.starts_with(mark) && text.size() >= mark.size() + 2;
-    const uint32_t byte = marked ? NumberIn(text.substr(mark.size(), 2), 16).value_or(0) : 0;
+    const uint32_t byte =
+        marked ? NumberIn<uint32_t>(text.substr(mark.size(), 2), 16).value_or(0) : 0;
     decoded += byte != 0 ? static_cast<char>(byte) : text[0];
     text.remove_prefix(byte != 0 ? mark.size() + 2 : 1);
   }
@@ -87,7 +77,7 @@ std::optional<std::string> ZNumbered(char escape, std::string_view code) {
   constexpr uint32_t kLargestTuple = 64;
   const std::string_view digits = code.substr(0, code.size() - 1);
   if (escape == 'z') return code.ends_with('U') ? CharacterIn(digits) : std::nullopt;
-  const std::optional<uint32_t> count = NumberIn(digits, 10);
+  const std::optional<uint32_t> count = NumberIn<uint32_t>(digits, 10);
   if (!count || *count > kLargestTuple || code.ends_with('U')) return std::nullopt;
   const std::string commas(std::max(*count, 1U) - 1, ',');
   if (code.ends_with('T')) return "(" + commas + ")";
@@ -146,7 +136,7 @@ std::optional<std::string> DemangleOcaml(std::string_view symbol) {
     return std::nullopt;
   symbol.remove_prefix(4);
   const size_t stamp = symbol.rfind('_');
-  const bool stamped = stamp != symbol.npos && NumberIn(symbol.substr(stamp + 1), 10);
+  const bool stamped = stamp != symbol.npos && NumberIn<uint32_t>(symbol.substr(stamp + 1), 10);
   if (!stamped && !symbol.ends_with("entry")) return std::nullopt;
   std::string name(stamped ? symbol.substr(0, stamp) : symbol);
   // A dot that the compiler wrote ends the path of modules.
