@@ -35,7 +35,7 @@ struct pid { unsigned int level; struct upid numbers[1]; };
 struct percpu_counter { __s64 count; };
 struct rw_semaphore { atomic64_t count; };
 struct mm_struct {
-  unsigned long start_stack, arg_start, arg_end;
+  unsigned long start_code, start_stack, arg_start, arg_end;
   void* pgd;
   struct rw_semaphore mmap_lock;
   struct file* exe_file;

@@ -5,6 +5,8 @@
 
 #include "bpf/stack.h"
 
+#define LONG_WAIT_NS 20000000
+
 // The walkers that are loaded, by runtime. Each hook has its own, of its own program type.
 struct walkers {
   __uint(type, BPF_MAP_TYPE_PROG_ARRAY);
@@ -34,6 +36,10 @@ static __noinline __u32 find_interpreter(struct scratch* scratch) {
   if (!interpreter) {
     note_program(header);
     return 0;
+  }
+  // The end of a long wait is often the end of the program.
+  if (interpreter->read_soon && config.thorough && scratch->record.wait.blocked_ns > LONG_WAIT_NS) {
+    header->flags |= PERFD_URGENT;
   }
   bpf_probe_read_kernel(&scratch->script.interpreter, sizeof(*interpreter), interpreter);
   return scratch->script.interpreter.runtime;

@@ -19,9 +19,11 @@ enum {
 // How to read the scripts that a program runs. It holds no address, so it serves every process of
 // that program.
 struct perfd_interpreter {
+  __u32 globals;  // how far past the start of the program's code they lie, if the walker needs that
   __u16 runtime;
   __u16 version;  // the minor one
   __u16 musl;
+  __u16 read_soon;  // its stacks are named from its memory, which may be about to go
   __u16 layout[PERFD_LAYOUT_FIELDS];  // the runtime's own struct of offsets
 };
 
@@ -29,6 +31,11 @@ enum perfd_script_frame_kind {
   PERFD_FRAME_CODE,    // value: the key of a perfd_code that was sent earlier
   PERFD_FRAME_ENTRY,   // C called the frames before this. value: an address in its frame, or 0
   PERFD_FRAME_OPCODE,  // position: the operation under way
+  // A method in C. value: its address. position: the runtime's number for its name.
+  PERFD_FRAME_NATIVE,
+  // A function that the daemon will read. value: its object. position: its number in its script.
+  PERFD_FRAME_FUNCTION,
+  PERFD_FRAME_PLACE,  // follows the last. value: its frame pointer. position: its script's number.
 };
 
 // Innermost first.
@@ -41,7 +48,7 @@ struct perfd_script_frame {
 // Part of a stack record.
 struct perfd_script {
   __u64 thread_state;  // the interpreter's own record of this thread; 0 if it has none
-  __u64 gil_holder;    // while this thread waits for the GIL: the thread_state that took it last
+  __u64 gil_holder;    // while this thread waits for the global lock: the thread_state that took it last
   __u16 runtime;
   __u16 version;
   __u16 frames;
@@ -50,7 +57,7 @@ struct perfd_script {
 
 enum perfd_code_form {
   PERFD_CODE_FUNCTION,
-  PERFD_CODE_NATIVE,  // an XS sub
+  PERFD_CODE_NATIVE,  // an XS sub, or a function of PHP's own
   PERFD_CODE_MAIN,
   PERFD_CODE_REQUIRE,
   PERFD_CODE_EVAL,
@@ -60,7 +67,8 @@ enum perfd_code_form {
 enum perfd_code_part {
   PERFD_PART_NAME,
   PERFD_PART_FILE,
-  PERFD_PART_EXTRA,  // Python's line table, or Perl's package
+  PERFD_PART_EXTRA,  // a line table, or a package or class
+  PERFD_PART_INDEX,  // into Ruby's line table
   PERFD_PARTS,
 };
 

@@ -8,7 +8,7 @@
 
 #define OBJECT_BYTES 256
 #define SENT_KEYS 16384
-#define THREAD_KEY_WORDS 64
+#define THREAD_WORDS 64
 #define WALK_STATE_WORDS 12
 
 struct script_walk {
@@ -18,7 +18,7 @@ struct script_walk {
   __u64 done;
   __u64 state[WALK_STATE_WORDS];  // the runtime's own struct
   struct perfd_code code;         // to be sent after this step, unless its key is 0
-  __u64 thread_keys[THREAD_KEY_WORDS];
+  __u64 thread_words[THREAD_WORDS];
   __u8 object[OBJECT_BYTES + 8], other_object[OBJECT_BYTES + 8];
   struct perfd_script_frame frames[PERFD_SCRIPT_FRAMES];
 };

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 // Makes a runtime's walker into programs of its own, which add a script's frames to a stack record.
-// Names go out with the first sample that needs them, so the daemon never reads the target's
-// memory, and the target need not outlive the sample.
+// Names go out with the first sample that needs them, so the target need not outlive the sample.
 //
-// The runtime NAME, in bpf/runtimes/NAME.h, defines these and then uses the two macros below:
-//   struct perfd_NAME_layout     its offsets, which the daemon chooses by version
-//   struct NAME_walk             where a walk has got to
-//   is_NAME_thread(walk, state)  whether this address is the thread's state in the interpreter
-//   start_NAME(walk)             finds the innermost frame
-//   step_NAME(walk)              adds a frame or two, or sets `done`
+// The runtime NAME, in bpf/runtimes/NAME.h, defines these and then uses the macros below:
+//   struct perfd_NAME_layout      its offsets, which the daemon chooses by version
+//   struct NAME_walk              where a walk has got to
+//   find_NAME_thread(walk, task)  the thread's state in the interpreter, or 0
+//   start_NAME(walk)              finds the innermost frame
+//   step_NAME(walk)               adds a frame or two, or sets `done`
 #pragma once
 
 #include "bpf/sample.h"
@@ -45,7 +44,7 @@ static __noinline void send_code(struct user_walk* walk) {
   __u64 bytes = sizeof(*code);
 #pragma unroll
   for (int i = 0; i < PERFD_PARTS; ++i) {
-    __u32 limit = i == PERFD_PART_EXTRA ? PERFD_LINE_TABLE_BYTES : PERFD_SCRIPT_NAME_BYTES;
+    __u32 limit = i >= PERFD_PART_EXTRA ? PERFD_LINE_TABLE_BYTES : PERFD_SCRIPT_NAME_BYTES;
     if (code->parts[i].bytes > limit) code->parts[i].bytes = limit;
     bytes += chunks_of(&code->parts[i]).bytes;
   }
@@ -72,28 +71,46 @@ static __always_inline long end_step(struct user_walk* walk) {
   return script->done || walk->scratch->record.script.frames >= PERFD_SCRIPT_FRAMES;
 }
 
-// An interpreter keeps a thread's state under a pthread key. Trying each key's value needs no
-// address of the interpreter's, and finds a thread whether or not it holds a lock.
-static __always_inline long try_thread_key(__u32 word, struct user_walk* walk,
-                                           bool (*is_thread)(struct user_walk*, __u64)) {
-  __u64 state = walk->scratch->script.thread_keys[word % THREAD_KEY_WORDS];
+static __always_inline long try_thread_word(__u32 word, struct user_walk* walk,
+                                            bool (*is_thread)(struct user_walk*, __u64)) {
+  __u64 state = walk->scratch->script.thread_words[word % THREAD_WORDS];
   if (state < LOWEST_POINTER || !is_thread(walk, state)) return 0;
   walk->scratch->record.script.thread_state = state;
   return 1;
 }
 
-static __always_inline void start_script(struct user_walk* walk, void* try_key,
-                                         void (*start)(struct user_walk*)) {
+// An interpreter keeps a thread's state under a pthread key or in a thread-local variable. Trying
+// each of those needs no address of the interpreter's, and finds a thread whether or not it holds a
+// lock.
+static __always_inline __u64 search_thread_words(struct user_walk* walk, __u64 from, void* try) {
   struct script_walk* script = &walk->scratch->script;
-  struct perfd_stack* record = &walk->scratch->record;
+  read_user(script->thread_words, sizeof(script->thread_words), from, walk->other);
+  bpf_loop(THREAD_WORDS, try, walk, 0);
+  return walk->scratch->record.script.thread_state;
+}
+
+static __always_inline __u64 search_thread_keys(struct user_walk* walk, void* try) {
+  struct script_walk* script = &walk->scratch->script;
   __u64 keys = script->thread_pointer + PERFD_GLIBC_KEYS;
   if (script->interpreter.musl) {
     keys = read_word(walk, script->thread_pointer + PERFD_MUSL_KEYS_POINTER);
   }
-  read_user(script->thread_keys, sizeof(script->thread_keys), keys, walk->other);
-  bpf_loop(THREAD_KEY_WORDS, try_key, walk, 0);
-  script->done = !record->script.thread_state;
+  return search_thread_words(walk, keys, try);
+}
+
+// Those of the program and of the first libraries that it links.
+static __always_inline __u64 search_thread_locals(struct user_walk* walk, void* try) {
+  __u64 end = walk->scratch->script.thread_pointer;
+  return search_thread_words(walk, end - 8 * THREAD_WORDS, try);
+}
+
+static __always_inline void start_script(struct user_walk* walk, __u64 thread_state,
+                                         void (*start)(struct user_walk*)) {
+  struct script_walk* script = &walk->scratch->script;
+  struct perfd_stack* record = &walk->scratch->record;
+  script->done = !thread_state;
   if (script->done) return;
+  record->script.thread_state = thread_state;
   record->script.runtime = script->interpreter.runtime;
   record->script.version = script->interpreter.version;
   script->salt = mix(mix(record->header.process_start_ns, record->header.start_stack),
@@ -103,10 +120,11 @@ static __always_inline void start_script(struct user_walk* walk, void* try_key,
 
 // The thread has been described, and its interpreter found.
 static __always_inline void add_script(struct user_walk* walk, struct task_struct* task,
-                                       void (*start)(struct user_walk*), void* step) {
+                                       void (*start)(struct user_walk*, struct task_struct*),
+                                       void* step) {
   struct scratch* scratch = walk->scratch;
   scratch->script.thread_pointer = thread_pointer(task);
-  start(walk);
+  start(walk, task);
   if (scratch->script.done) return;
   bool waker = scratch->record.header.type == PERFD_WAKER;
   bpf_loop(waker ? WAKER_SCRIPT_STEPS : SCRIPT_STEPS, step, walk, 0);
@@ -133,13 +151,20 @@ static __always_inline int finish_sample(__u32 type, script_adder add) {
     return (void*)w->scratch->script.state;                                                       \
   }
 
+// Gives find_NAME_thread, from is_NAME_thread(walk, state) and one of the two searches above.
+#define WALKER_SEARCH(name, search)                                                          \
+  static long name##_try_word(__u32 word, struct user_walk* walk) {                          \
+    return try_thread_word(word, walk, is_##name##_thread);                                  \
+  }                                                                                          \
+  static __always_inline __u64 find_##name##_thread(struct user_walk* walk,                  \
+                                                    struct task_struct* task) {              \
+    return search(walk, name##_try_word);                                                    \
+  }
+
 // Gives NAME_PROGRAM for each PROGRAM that takes stacks.
 #define WALKER_PROGRAMS(name)                                                                \
-  static long name##_try_key(__u32 word, struct user_walk* walk) {                           \
-    return try_thread_key(word, walk, is_##name##_thread);                                   \
-  }                                                                                          \
-  static __noinline void name##_start(struct user_walk* walk) {                              \
-    start_script(walk, name##_try_key, start_##name);                                        \
+  static __noinline void name##_start(struct user_walk* walk, struct task_struct* task) {    \
+    start_script(walk, find_##name##_thread(walk, task), start_##name);                      \
   }                                                                                          \
   static long name##_step(__u32 step, struct user_walk* walk) {                              \
     walk->scratch->script.code.key = 0;                                                      \

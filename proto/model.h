@@ -59,7 +59,18 @@ enum class WaitKind : uint8_t {
   kPause,       // it asked to sleep
   kHeldUp,      // it has work and cannot go on: a lock, the disk, a full queue, a reply
 };
-enum class FrameKind : uint8_t { kNative, kKernel, kJit, kPython, kPerl, kOther };
+enum class FrameKind : uint8_t {
+  kNative,
+  kKernel,
+  kJit,
+  kPython,
+  kPerl,
+  kOther,
+  kJava,
+  kJavaScript,
+  kRuby,
+  kPhp,
+};
 enum class FrameRole : uint8_t {
   kOrdinary,
   kSystemCall,   // "syscall:fdatasync", between the user's frames and the kernel's
@@ -80,6 +91,7 @@ enum class Cut : uint8_t {
   kUnsupported,   // a 32-bit process
   kStalled,       // its file or its memory did not answer in time
   kOther,
+  kInHeap,  // the outer frames of a virtual thread, which the JVM has yet to bring back
 };
 enum class WakerKind : uint8_t {
   kUnknown,
@@ -101,11 +113,11 @@ inline constexpr std::string_view kReasonNames[] = {
 inline constexpr std::string_view kWaitsForNames[] = {"", "lock", "queue", "join", "barrier", "gc"};
 inline constexpr std::string_view kWaitKindNames[] = {"", "for-work", "for-workers", "pause",
                                                       "held-up"};
-inline constexpr std::string_view kFrameKindNames[] = {"native", "kernel", "jit",
-                                                       "python", "perl",   "other"};
+inline constexpr std::string_view kFrameKindNames[] = {
+    "native", "kernel", "jit", "python", "perl", "other", "java", "javascript", "ruby", "php"};
 inline constexpr std::string_view kCutNames[] = {
     "",           "unsampled", "lost",      "too-deep",    "unreadable", "no-unwind-info",
-    "no-mapping", "no-file",   "bad-frame", "unsupported", "stalled",    "other"};
+    "no-mapping", "no-file",   "bad-frame", "unsupported", "stalled",    "other", "in-heap"};
 inline constexpr std::string_view kWakerKindNames[] = {"",     "thread",  "out-of-scope", "timer",
                                                        "disk", "network", "interrupt"};
 constexpr std::string_view Name(State value) { return kStateNames[Index(value)]; }
@@ -271,7 +283,10 @@ constexpr std::string_view WaitsForName(const Site& site) {
   return site.waits_for == WaitsFor::kSameAsReason ? Name(site.reason) : Name(site.waits_for);
 }
 inline constexpr std::string_view kThrottled = "cgroup throttled";
+// The details of a wait for an interpreter's global lock: Python's and Ruby's.
 inline constexpr std::string_view kGil = "GIL";
+inline constexpr std::string_view kGvl = "GVL";
+constexpr bool IsGlobalLock(std::string_view detail) { return detail == kGil || detail == kGvl; }
 
 struct Sample {
   int64_t time_ns = 0;  // the start of the interval

@@ -33,6 +33,8 @@ struct task_struct___x86 { struct thread_struct thread; };
 #define SYSTEM_CALL(user) ((user)->orig_ax)
 #define FIRST_ARGUMENT(user) ((user)->di)
 #define SECOND_ARGUMENT(user) ((user)->si)
+#define FRAME_POINTER(user) ((user)->bp)
+#define PHP_INSTRUCTION(user) ((user)->r15)  // while its interpreter runs
 #define GOROUTINE(user) ((user)->r14)  // while Go code runs
 // clang-format on
 

@@ -242,4 +242,5 @@ static __always_inline void step_python(struct user_walk* walk) {
   python->cframe = read_word(walk, python->cframe + layout->cframe_previous);
 }
 
+WALKER_SEARCH(python, search_thread_keys)
 WALKER_PROGRAMS(python)

@@ -24,7 +24,7 @@ std::vector<LockUse> FindLocks(const Breakdown& breakdown) {
     if (site.waits_for != WaitsFor::kLock) return;
     const ProcessId id = tables[total.thread].process;
     const std::string& detail = tables[site.detail];
-    const bool is_private = detail.starts_with("0x") || detail == kGil;
+    const bool is_private = detail.starts_with("0x") || IsGlobalLock(detail);
     Found& lock = found[{tables[id].host, is_private ? tables[id].pid : 0,
                          detail.empty() ? tables[id].name : site.detail,
                          detail.empty() ? WaitingPlaceOf(breakdown, site.stack) : WaitingPlace{}}];

@@ -177,8 +177,8 @@ Site WaitClassifier::Classified(Site site) {
   const std::string_view call = SystemCallName(tables, site.stack);
   const std::string_view detail = tables[site.detail];
   site.wait_kind = KindOfCall(site, call, detail);
-  if (detail == kGil) site.waits_for = WaitsFor::kLock;
-  if ((site.reason != Reason::kLock && site.reason != Reason::kPoll) || detail == kGil) return site;
+  if (IsGlobalLock(detail)) site.waits_for = WaitsFor::kLock;
+  if ((site.reason != Reason::kLock && site.reason != Reason::kPoll) || IsGlobalLock(detail)) return site;
 
   const Clues& clues = CluesOf(site.stack);
   if (site.reason == Reason::kPoll) {

@@ -71,7 +71,7 @@ std::string CauseWords::Doing(const Site& site, bool with_subject) const {
   if (site.state == State::kLost) return "time that was not recorded";
   if (site.reason == Reason::kStopped) return "being stopped";
   if (site.wait_kind == WaitKind::kPause) return "sleeping";
-  if (tables_[site.detail] == kGil) return "waiting for the GIL";
+  if (IsGlobalLock(tables_[site.detail])) return "waiting for the " + tables_[site.detail];
   const bool timed_out = site.waker == WakerKind::kTimer && site.reason != Reason::kDisk &&
                          site.waits_for != WaitsFor::kLock;
   const std::string subject = with_subject ? SubjectLabel(tables_, site) : "";

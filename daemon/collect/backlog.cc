@@ -40,12 +40,16 @@ bool Backlog::UseOldest(Patience patience) {
 bool Backlog::CatchUp(int64_t deadline_ns) {
   while (!entries_.empty()) {
     const int64_t now_ns = MonotonicNs();
-    if (now_ns >= deadline_ns) return false;
+    if (now_ns >= deadline_ns) {
+      collector_.SendQuestions();
+      return false;
+    }
     const bool overdue = now_ns - entries_.front().held_ns > limits_.wait_ns;
     if (UseOldest(overdue ? Patience::kNow : Patience::kMayWait)) continue;
     if (now_ns - moved_ns_ > kLookAheadAfterNs) LookAhead(deadline_ns);
     break;
   }
+  collector_.SendQuestions();
   return true;
 }
 

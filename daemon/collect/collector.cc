@@ -45,7 +45,8 @@ Collector::Collector(const CaptureOptions& options, const std::string& host, Bac
       interpreters_(background, std::move(scripts.set_interpreter)),
       scripts_(std::move(scripts.resend_code)),
       jit_(background),
-      user_stacks_(background, processes_),
+      live_(background),
+      user_stacks_(background, processes_, scripts_, live_),
       stacks_(scripts_, jit_, raw_),
       identities_(host, options, raw_),
       operations_(options, raw_) {
@@ -115,7 +116,9 @@ bool Collector::ConsumeStack(const StackRecord& record, Patience patience) {
 
 void Collector::AskForProcess(std::span<const std::byte> bytes) {
   Readiness readiness;
-  if (IsAboutThread(bytes)) ImageOf(As<perfd_header>(bytes), readiness);
+  if (!IsAboutThread(bytes)) return;
+  const Image& image = ImageOf(As<perfd_header>(bytes), readiness);
+  if (TypeOf(bytes) <= PERFD_WAITING) user_stacks_.Foresee(StackRecord(bytes), image);
 }
 
 bool Collector::AskForStack(std::span<const std::byte> bytes) {
@@ -145,10 +148,7 @@ const UserStack& Collector::UserStackOf(const StackRecord& record, const Image& 
                                         Readiness& readiness) {
   const UserStack& user = user_stacks_.Read(record, image);
   readiness.Add(user.readiness);
-  const auto generated = [](const NativeFrame& frame) { return frame.mapping->code->anonymous; };
-  if (std::ranges::any_of(user.frames, generated)) {
-    readiness.Add(jit_.Update(record.head.header, image));
-  }
+  if (user.ShowsGeneratedCode()) readiness.Add(jit_.Update(record.head.header, image));
   return user;
 }
 
@@ -173,10 +173,11 @@ std::optional<Collector::Observed> Collector::Observe(const StackRecord& record,
   const UserStack& user = UserStackOf(record, image, of_stack);
   if (may_wait && of_stack.waiting()) return std::nullopt;
 
+  if (!user.thread_name.empty()) identities_.NameThread(head.header, user.thread_name);
   const ThreadId thread = identities_.ThreadOf(head.header, image);
   NoteMemory(head.header, thread);
-  const Observed observed{thread, stacks_.Build(record, user, kernel, image), kernel.traits,
-                          &image.space};
+  const Observed observed{thread, stacks_.Build(record, user, kernel), kernel.traits,
+                          &image.space, user.global_lock};
   NoteStalls(record, of_stack);
   if (user.cut == Cut::kUnreadable && record.Has(PERFD_SWAPPED_OUT)) {
     processes_.BringInStack(SeenIn(head.header), head.stack.address, head.stack.bytes);
@@ -184,7 +185,7 @@ std::optional<Collector::Observed> Collector::Observe(const StackRecord& record,
   if (head.script.thread_state != 0) {
     // Where it waited for the GIL says nothing of what it did with it.
     script_threads_[{head.header.pid, head.script.thread_state}] = {
-        head.script.gil_holder == 0 ? head.header.time_ns : 0, WakerKind::kThread, observed};
+        user.global_lock.empty() ? head.header.time_ns : 0, WakerKind::kThread, observed};
   }
   return observed;
 }
@@ -225,7 +226,7 @@ void Collector::OnRunning(const StackRecord& record, const Observed& observed) {
 }
 
 Site Collector::BlockedSite(const StackRecord& record, const Observed& observed) {
-  const WaitCause cause = CauseOfWait(record.head, record.text, observed.kernel_traits);
+  const WaitCause cause = CauseOfWait(record.head, record.text, observed.kernel_traits, observed.global_lock);
   return {.stack = observed.built.stack,
           .detail = raw_.builder.Add(cause.detail),
           .state = State::kBlocked,
@@ -238,7 +239,7 @@ Site Collector::BlockedSite(const StackRecord& record, const Observed& observed)
 SiteId Collector::AddBlockedSite(const Site& site, const perfd_stack& wait,
                                  const AddressSpace& space) {
   const SiteId id = raw_.builder.Add(site);
-  if (site.waits_for != WaitsFor::kLock || wait.script.gil_holder != 0) return id;
+  if (site.waits_for != WaitsFor::kLock || IsGlobalLock(raw_.builder.tables()[site.detail])) return id;
   const auto [entry, is_new] = raw_.locks.try_emplace(id);
   RawLock& lock = entry->second;
   lock.pid = static_cast<int32_t>(wait.header.pid);
@@ -283,7 +284,7 @@ void Collector::OnWait(const StackRecord& record, const Observed& observed) {
     Site site = BlockedSite(record, observed);
     site.exact = record.Has(PERFD_BLOCKED_EXACT);
     AddWaker(head.header.serial, head.wait, site);
-    BlameGilHolder(head, site);
+    if (!observed.global_lock.empty()) BlameGilHolder(head, site);
     AddSample(head.header, observed.thread, AddBlockedSite(site, head, *observed.space),
               head.wait.start_ns, head.blocked_weight_ns);
   }
@@ -353,6 +354,7 @@ RawBatch Collector::Take(int64_t sweep_ns, const std::vector<CountedCalls>& coun
   operations_.Add(counts, stacks_);
   stacks_.Finish();
   user_stacks_.ForgetFailures();
+  live_.Trim(sweep_ns, raw_.notices);
   if (const int64_t refused = background_.TakeRefusals()) raw_.losses["file requests"] = refused;
   RawBatch taken = std::exchange(raw_, {});
   script_threads_.clear();

@@ -49,6 +49,8 @@ class Collector {
   // second is true if nothing more is awaited.
   void AskForProcess(std::span<const std::byte> bytes);
   bool AskForStack(std::span<const std::byte> bytes);
+  // What records need of their processes' memory is gathered, and read only after this.
+  void SendQuestions() { live_.Send(); }
 
   // The raw batch should be taken soon. At four times the size, samples are dropped.
   bool large() const;
@@ -65,6 +67,7 @@ class Collector {
     BuiltStack built;
     uint32_t kernel_traits = 0;
     const AddressSpace* space = nullptr;  // until the next record
+    std::string_view global_lock;
   };
   struct Waker {
     uint64_t time_ns = 0;
@@ -105,6 +108,7 @@ class Collector {
   InterpreterFinder interpreters_;
   Scripts scripts_;
   JitNames jit_;
+  LiveProcesses live_;
   UserStackReader user_stacks_;
   StackBuilder stacks_;
   Identities identities_;

@@ -11,8 +11,20 @@ std::string_view TaskName(const char (&name)[16]) { return {name, strnlen(name, 
 
 ThreadId Identities::ThreadOf(const perfd_header& header, const Image& image) {
   TableBuilder& builder = raw_.builder;
-  return builder.Add(Thread{ProcessOf(header, image), static_cast<int32_t>(header.tid),
-                            builder.Add(TaskName(header.thread_name))});
+  std::string_view name = TaskName(header.thread_name);
+  const auto full = full_names_.find(header.serial);
+  if (full != full_names_.end() && full->second.of_kernel == name) {
+    name = full->second.name;
+    full->second.used = true;
+  }
+  return builder.Add(
+      Thread{ProcessOf(header, image), static_cast<int32_t>(header.tid), builder.Add(name)});
+}
+
+void Identities::NameThread(const perfd_header& header, std::string_view name) {
+  FullName& full = full_names_[header.serial];
+  full.of_kernel = TaskName(header.thread_name);
+  full.name = name;
 }
 
 ProcessId Identities::ProcessOf(const perfd_header& header, const Image& image) {
@@ -45,7 +57,9 @@ ProcessId Identities::ProcessOf(const perfd_header& header, const Image& image) 
 
 void Identities::Reset() {
   processes_.clear();
-  absl::erase_if(cgroups_, [](auto& item) { return !std::exchange(item.second.used, false); });
+  const auto unused = [](auto& item) { return !std::exchange(item.second.used, false); };
+  absl::erase_if(cgroups_, unused);
+  absl::erase_if(full_names_, unused);
 }
 
 }  // namespace perfd

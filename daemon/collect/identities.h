@@ -21,12 +21,20 @@ class Identities {
       : host_(std::move(host)), labels_(options.labels), arguments_(options.arguments), raw_(raw) {}
 
   ThreadId ThreadOf(const perfd_header& header, const Image& image);
+  // The kernel keeps 15 bytes of a name. This one stands in its place until the kernel's changes.
+  void NameThread(const perfd_header& header, std::string_view name);
   void Reset();
 
  private:
   struct Cgroup {
     std::string path;
     bool used = true;  // since the last Reset
+  };
+
+  struct FullName {
+    std::string of_kernel;
+    std::string name;
+    bool used = true;
   };
 
   ProcessId ProcessOf(const perfd_header& header, const Image& image);
@@ -37,6 +45,7 @@ class Identities {
   RawBatch& raw_;
   CgroupTree cgroup_tree_;
   absl::flat_hash_map<uint64_t, Cgroup> cgroups_;
+  absl::flat_hash_map<uint64_t, FullName> full_names_;  // by the thread's serial
   // By pid, its start, the image's start, the cgroup, the name, and whether its arguments are
   // known.
   absl::flat_hash_map<std::tuple<uint32_t, uint64_t, int64_t, uint64_t, StringId, bool>, ProcessId>

@@ -7,13 +7,13 @@
 namespace perfd {
 
 BuiltStack StackBuilder::Build(const StackRecord& record, const UserStack& user,
-                               const KernelStack& kernel, const Image& image) {
+                               const KernelStack& kernel) {
   // Its thread's account puts the known stack in its place.
   if (record.Has(PERFD_STACK_LOST) || record.Has(PERFD_STACK_KNOWN)) return {.cut = Cut::kLost};
   if (record.Has(PERFD_OUTSIDE_SPANS)) return {.cut = Cut::kUnsampled};
   BuiltStack built;
   if (record.Has(PERFD_32_BIT)) built.cut = Cut::kUnsupported;
-  if (record.Has(PERFD_USER_STACK)) built = BuildUser(record, user, image);
+  if (record.Has(PERFD_USER_STACK)) built = BuildUser(record, user);
   if (record.Has(PERFD_MEMORY_LOCKED)) built.cut = Cut::kStalled;
   if (!SystemCallOf(record.head.system_call).name.empty()) {
     built.stack = Push(built.stack, SystemCallFrame(record.head.system_call));
@@ -24,43 +24,29 @@ BuiltStack StackBuilder::Build(const StackRecord& record, const UserStack& user,
   return built;
 }
 
-BuiltStack StackBuilder::BuildUser(const StackRecord& record, const UserStack& user,
-                                   const Image& image) {
+BuiltStack StackBuilder::BuildUser(const StackRecord& record, const UserStack& user) {
   const std::vector<NativeFrame>& frames = user.frames;
   BuiltStack built{.cut = user.cut};
-  const bool whole = built.cut == Cut::kNone;
-  std::vector<PlacedFrame> script;
-  if (image.interpreter != nullptr) {
-    script =
-        scripts_.Place(record.head, record.script, *image.interpreter, frames, whole, raw_.builder);
-  }
-  const bool scripted = !script.empty();
-  if (scripted && whole && record.head.script.cut != 0) built.cut = Cut::kTooDeep;
-  std::optional<size_t> last_host;
+  auto script = user.script.frames.rbegin();
   const auto push_script_of = [&](size_t host) {
-    for (; !script.empty() && script.back().host == host; script.pop_back()) {
-      last_host = host;
-      built.stack = Push(built.stack, script.back().frame);
+    for (; script != user.script.frames.rend() && script->host == host; ++script) {
+      built.stack = Push(built.stack, scripts_.FrameOf(*script, user.script.kind, raw_.builder));
     }
   };
 
-  bool generated = false;
   push_script_of(frames.size());
   for (size_t i = frames.size(); i-- > 0; push_script_of(i)) {
     const NativeFrame& frame = frames[i];
-    if (frame.mapping->code->anonymous) {
-      // What the script's own frame calls is that script, compiled by its interpreter.
-      if (last_host == i + 1 && whole) continue;
-      generated = true;
-      built.stack =
-          Push(built.stack, jit_.FrameAt(record.head.header, frame.address, raw_.builder));
-      continue;
-    }
-    const bool hidden = scripted && image.interpreter->Holds(frame);
-    built.stack = Push(built.stack,
-                       FileFrame(frame, hidden ? FrameRole::kInterpreter : FrameRole::kOrdinary));
+    const Showing showing = user.script.showing[i];
+    if (showing == Showing::kLeftOut) continue;
+    const FrameRole role =
+        showing == Showing::kHidden ? FrameRole::kInterpreter : FrameRole::kOrdinary;
+    built.stack =
+        Push(built.stack, frame.mapping->code->anonymous
+                              ? jit_.FrameAt(record.head.header, frame.address, raw_.builder)
+                              : FileFrame(frame, role));
   }
-  if (generated) jit_.CountStack(record.head.header, whole);
+  if (user.ShowsGeneratedCode()) jit_.CountStack(record.head.header, user.cut == Cut::kNone);
   return built;
 }
 

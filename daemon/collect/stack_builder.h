@@ -24,15 +24,14 @@ class StackBuilder {
   StackBuilder(Scripts& scripts, JitNames& jit, RawBatch& raw)
       : scripts_(scripts), jit_(jit), raw_(raw) {}
 
-  BuiltStack Build(const StackRecord& record, const UserStack& user, const KernelStack& kernel,
-                   const Image& image);
+  BuiltStack Build(const StackRecord& record, const UserStack& user, const KernelStack& kernel);
   // A stack of just this address, which is in a file.
   StackId Alone(const Mapping& mapping, uint64_t address);
   void Finish();
 
  private:
   StackId Push(StackId callers, FrameId frame) { return raw_.builder.Add(Stack{callers, frame}); }
-  BuiltStack BuildUser(const StackRecord& record, const UserStack& user, const Image& image);
+  BuiltStack BuildUser(const StackRecord& record, const UserStack& user);
   ModuleId ModuleOf(const std::shared_ptr<Code>& code);
   FrameId FileFrame(const NativeFrame& frame, FrameRole role);
   FrameId KernelFrame(const KernelFunction& function);

@@ -109,13 +109,14 @@ WaitKind KindOfSocketWait(const perfd_target& target, std::string_view text) {
 
 }  // namespace
 
-WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t traits) {
+WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t traits,
+ std::string_view global_lock) {
   if ((record.header.flags & PERFD_IO_WAIT) != 0) traits |= kFileSystemWait;
   if ((traits & kStopping) != 0) return {Reason::kStopped};
   if ((traits & kReclaim) != 0) return {Reason::kMemory, "reclaim"};
   if ((traits & kPageFault) != 0) return {Reason::kMemory, "page fault"};
 
-  if (record.script.gil_holder != 0) return {Reason::kLock, std::string(kGil), WaitsFor::kLock};
+  if (!global_lock.empty()) return {Reason::kLock, std::string(global_lock), WaitsFor::kLock};
 
   const SystemCall& call = SystemCallOf(record.system_call);
   if (call.name == "futex" || (call.name == "restart_syscall" && (traits & kFutexWait) != 0)) {

@@ -1,7 +1,6 @@
 #include "daemon/process/snapshot.h"
 
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #include <array>
 #include <climits>
@@ -15,13 +14,10 @@
 #include "daemon/object/object_file.h"
 #include "daemon/process/mapped_file.h"
 #include "daemon/process/moved_text.h"
+#include "daemon/process/target_memory.h"
 
 namespace perfd {
 namespace {
-
-bool StillRuns(int32_t tid, uint64_t start_stack) {
-  return ParseStartStack(ReadFile(fmt::format("/proc/{}/stat", tid)).value_or("")) == start_stack;
-}
 
 std::string LinkOf(int32_t tid, std::string_view name) {
   std::array<char, PATH_MAX> path;
@@ -41,6 +37,10 @@ Arguments ReadCommand(int32_t tid) {
 }
 
 }  // namespace
+
+bool StillRuns(int32_t tid, uint64_t start_stack) {
+  return ParseStartStack(ReadFile(fmt::format("/proc/{}/stat", tid)).value_or("")) == start_stack;
+}
 
 std::string CommandLineOf(std::string_view arguments) {
   const bool cut = arguments.size() == PERFD_COMMAND_BYTES && arguments.back() != '\0';
@@ -71,11 +71,9 @@ void AwaitAddressSpace(int32_t tid) { LinkOf(tid, "map_files/1-2"); }
 
 void BringIn(int32_t tid, uint64_t address, size_t bytes) {
   const uint64_t page_bytes = getpagesize();
+  ProcessMemory memory(tid);
   for (uint64_t page = address & -page_bytes; page < address + bytes; page += page_bytes) {
-    char byte = 0;
-    const iovec to{&byte, 1};
-    const iovec from{reinterpret_cast<void*>(page), 1};  // NOLINT(performance-no-int-to-ptr)
-    process_vm_readv(tid, &to, 1, &from, 1, 0);
+    memory.At<char>(page);
   }
 }
 

@@ -26,7 +26,10 @@ struct ProcessSnapshot {
   Arguments command;  // if it was asked for
 };
 
-// Nothing unless the thread still runs the exec whose main stack begins at `start_stack`.
+// Whether the thread still runs the exec whose main stack begins at `start_stack`.
+bool StillRuns(int32_t tid, uint64_t start_stack);
+
+// Nothing unless it does.
 std::optional<ProcessSnapshot> ReadSnapshot(ObjectStore& objects, int32_t tid, uint64_t start_stack,
                                             bool with_command);
 

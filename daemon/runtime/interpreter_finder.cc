@@ -21,6 +21,12 @@ bool MayHoldInterpreter(const Code& code, const Image& image) {
                                   }));
 }
 
+// As the kernel has it for a program, less the load bias.
+uint64_t StartOfCode(const ObjectFile& file) {
+  const auto first = std::ranges::find(file.segments(), true, &LoadSegment::executable);
+  return first == file.segments().end() ? 0 : first->address;
+}
+
 }  // namespace
 
 Readiness InterpreterFinder::Examine(const perfd_header& header, Image& image,
@@ -78,6 +84,7 @@ std::shared_ptr<const Interpreter> InterpreterFinder::Recognise(const Code& code
     if (found.ok()) {
       interpreter.for_probes = *found;
       interpreter.for_probes.runtime = IdOf(*runtime);
+      if (found->globals != 0) interpreter.for_probes.globals -= StartOfCode(*code.file);
       return std::make_shared<const Interpreter>(std::move(interpreter));
     }
     if (!absl::IsNotFound(found.status()) && warned_.size() < kMostWarnings &&

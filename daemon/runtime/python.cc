@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "base/utf8.h"
 #include "bpf/runtimes/python_layout.h"
 #include "daemon/runtime/runtime.h"
 
@@ -62,19 +61,6 @@ constexpr perfd_python_layout kPythonLayouts[] = {
   },
 };
 // clang-format on
-
-// A str holds characters of 1, 2 or 4 bytes. One with a NUL was not read.
-std::string StrAsUtf8(std::string_view bytes, size_t width) {
-  if (width != 1 && width != 2 && width != 4) return "";
-  std::string text;
-  for (; bytes.size() >= width; bytes.remove_prefix(width)) {
-    uint32_t point = 0;
-    std::memcpy(&point, bytes.data(), width);
-    if (point == 0) return "";
-    text += Utf8Of(point);
-  }
-  return text;
-}
 
 // An instruction that belongs to no line is given that of the one before.
 void Extend(ScriptCode& code, int32_t bytes, uint32_t line) {
@@ -152,7 +138,7 @@ class Python : public Runtime {
 
   ScriptCode Decode(const perfd_code& raw, const CodeParts& parts) const override {
     const auto text = [&](int part) {
-      return StrAsUtf8(parts[part], raw.parts[part].character_bytes);
+      return TextOfCharacters(parts[part], raw.parts[part].character_bytes);
     };
     ScriptCode code{
         .name = text(PERFD_PART_NAME), .file = text(PERFD_PART_FILE), .first_line = raw.first_line};
@@ -173,6 +159,10 @@ class Python : public Runtime {
         ++host;
       }
       if (host + 1 >= stack.native.size()) return;
+      // What the script's own frame calls is that script, compiled by its interpreter.
+      if (stack.whole && placed < i && host > 0 && stack.native[host - 1].mapping->code->anonymous) {
+        stack.showing[host - 1] = Showing::kLeftOut;
+      }
       for (; placed < i; ++placed) stack.script[placed].host = host;
     }
   }

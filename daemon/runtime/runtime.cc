@@ -1,16 +1,69 @@
 #include "daemon/runtime/runtime.h"
 
 #include <algorithm>
+#include <atomic>
+
+#include <fmt/core.h>
+
+#include "base/utf8.h"
 
 // Each is defined in its own file.
 #define PERFD_EACH_RUNTIME(DO) \
+  DO(HotSpotRuntime)           \
   DO(PerlRuntime)              \
-  DO(PythonRuntime)
+  DO(PhpRuntime)               \
+  DO(PythonRuntime)            \
+  DO(RubyRuntime)              \
+  DO(V8Runtime)
 
 namespace perfd {
 
 #define PERFD_DECLARE_RUNTIME(function) const Runtime& function();
 PERFD_EACH_RUNTIME(PERFD_DECLARE_RUNTIME)
+
+const DefinedSymbol* Interpreter::Symbol(std::string_view name) const {
+  const auto found = symbols.find(name);
+  return found == symbols.end() ? nullptr : &found->second;
+}
+
+uint64_t ScriptCode::NewSerial() {
+  static std::atomic<uint64_t> last = 0;
+  return ++last;
+}
+
+void ScriptCode::ExtendTo(int32_t end, uint32_t line) {
+  if (!lines.empty() && end <= lines.back().end) return;
+  if (lines.empty() || lines.back().line != line) lines.push_back({end, line});
+  lines.back().end = end;
+}
+
+size_t ScriptCode::memory_bytes() const {
+  return sizeof(*this) + name.size() + file.size() + lines.capacity() * sizeof(LineRange);
+}
+
+std::string TextOfCharacters(std::string_view bytes, size_t width) {
+  if (width != 1 && width != 2 && width != 4) return "";
+  std::string text;
+  for (uint32_t high = 0; bytes.size() >= width; bytes.remove_prefix(width)) {
+    uint32_t point = 0;
+    std::memcpy(&point, bytes.data(), width);
+    if (point == 0) return "";
+    if (high != 0 && point >> 10 == 0xdc00 >> 10) point = 0x10000 + (high % 1024 << 10) + point % 1024;
+    high = point >> 10 == 0xd800 >> 10 ? point : 0;  // the first of a pair, in UTF-16
+    if (high == 0) text += Utf8Of(point);
+  }
+  return text;
+}
+
+const ScriptCode& UnknownCode() {
+  static const ScriptCode kUnknown;
+  return kUnknown;
+}
+
+absl::Status Unsupported(std::string_view what, std::string_view supported) {
+  return absl::UnimplementedError(
+      fmt::format("is {}, so its stacks have only native frames; perfd reads {}", what, supported));
+}
 
 uint32_t ScriptCode::LineAt(int32_t position) const {
   if (position_is_line) return std::max(position, 0);

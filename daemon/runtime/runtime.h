@@ -1,5 +1,5 @@
 // What is particular to one kind of interpreter. Another needs a file here with its line in
-// runtime.cc, and a walker in bpf/runtimes/.
+// runtime.cc, and a walker in bpf/runtimes/ or a LiveRuntime.
 #pragma once
 
 #include <array>
@@ -27,6 +27,8 @@ struct Interpreter {
   DefinedSymbols symbols;
   uint64_t code_serial = 0;
 
+  // Null if the file does not define it.
+  const DefinedSymbol* Symbol(std::string_view name) const;
   bool Holds(const NativeFrame& frame) const { return frame.mapping->code->serial == code_serial; }
 };
 
@@ -37,7 +39,11 @@ struct ScriptCode {
     uint32_t line = 0;
   };
 
+  static uint64_t NewSerial();
   uint32_t LineAt(int32_t position) const;
+  // Gives the positions up to `end` this line.
+  void ExtendTo(int32_t end, uint32_t line);
+  size_t memory_bytes() const;
 
   std::string name;  // empty if it could not be read
   std::string file;
@@ -45,7 +51,14 @@ struct ScriptCode {
   uint32_t first_line = 0;       // of what comes before the first position
   bool position_is_line = false;
   uint64_t native_address = 0;
+  uint64_t serial = NewSerial();  // unlike its address, never used again
 };
+
+// As UTF-8, from characters of 1, 2 or 4 bytes. Empty if one is NUL, since then it was not read.
+std::string TextOfCharacters(std::string_view bytes, size_t width);
+
+// One whose name could not be read.
+const ScriptCode& UnknownCode();
 
 // The bytes of a perfd_code's parts, which are the target's to choose.
 using CodeParts = std::array<std::string_view, PERFD_PARTS>;
@@ -54,6 +67,15 @@ struct ScriptFrame {
   perfd_script_frame raw{};
   const ScriptCode* code = nullptr;  // null for what is not to be shown
   std::optional<size_t> host;        // the native frame that runs it, if that is known
+  std::optional<uint32_t> line;      // if it does not follow from the position
+  bool inlined = false;
+};
+
+// What becomes of a native frame.
+enum class Showing : uint8_t {
+  kShown,
+  kHidden,   // the interpreter's own C code, if the stack has a script's frames
+  kLeftOut,  // generated code that those frames stand for
 };
 
 // One sample. Both lists are innermost first.
@@ -61,7 +83,10 @@ struct MixedStack {
   std::span<ScriptFrame> script;
   std::span<const NativeFrame> native;
   bool whole = false;
+  std::span<Showing> showing;  // of each native frame; at first the interpreter's are hidden
 };
+
+class LiveRuntime;
 
 class Runtime {
  public:
@@ -69,17 +94,30 @@ class Runtime {
 
   virtual FrameKind kind() const = 0;
   // How the names of its probes start, and usually that of its program.
-  std::string_view name() const { return Name(kind()); }
+  virtual std::string_view name() const { return Name(kind()); }
+  virtual bool has_walker() const { return true; }
+  // Null unless the daemon reads its processes' memory.
+  virtual const LiveRuntime* live() const { return nullptr; }
+  // Whether it generates code that has neither unwind tables nor a frame pointer.
+  virtual bool has_frameless_jit() const { return false; }
+  // The detail of a wait for its global lock.
+  virtual std::string_view global_lock() const { return kGil; }
+  // Where the walker says that a thread waits for that lock, whether its frames agree.
+  virtual bool AwaitsGlobalLock(std::span<const ScriptFrame> /*script*/) const { return true; }
   // How the name of its shared library starts. Every program's own file is examined too.
   virtual std::string_view library() const = 0;
   virtual std::vector<std::string> Symbols() const = 0;
 
   // kNotFound if the file holds no such interpreter. Any other error is a warning for the user.
+  // It gives `globals` as the address that they were linked at.
   virtual absl::StatusOr<perfd_interpreter> Recognise(const DefinedSymbols& symbols) const = 0;
 
-  virtual ScriptCode Decode(const perfd_code& code, const CodeParts& parts) const = 0;
+  // For one whose walker sends code.
+  virtual ScriptCode Decode(const perfd_code& /*code*/, const CodeParts& /*parts*/) const {
+    return {};
+  }
 
-  // Finds each frame's host, and may give or take away its code.
+  // Finds each frame's host, and may give or take away its code, and change what is shown.
   virtual void Place(const Interpreter& interpreter, const MixedStack& stack) const = 0;
 };
 
@@ -91,6 +129,16 @@ perfd_interpreter InterpreterOf(uint16_t version, const Layout& layout) {
   std::memcpy(interpreter.layout, &layout, sizeof(layout));
   return interpreter;
 }
+
+template <class Layout>
+Layout LayoutOf(const Interpreter& interpreter) {
+  Layout layout;
+  std::memcpy(&layout, interpreter.for_probes.layout, sizeof(layout));
+  return layout;
+}
+
+// What Recognise gives for a version or build that it does not know.
+absl::Status Unsupported(std::string_view what, std::string_view supported);
 
 std::span<const Runtime* const> Runtimes();
 // The number that the probes know it by.

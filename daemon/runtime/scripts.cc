@@ -40,12 +40,10 @@ void Scripts::Define(std::span<const std::byte> bytes) {
   const Runtime* runtime = FindRuntime(raw.runtime);
   if (runtime == nullptr || codes_.contains({raw.pid, raw.key})) return;
   ScriptCode& code = codes_[{raw.pid, raw.key}] = runtime->Decode(raw, PartsOf(raw, bytes));
-  code_bytes_ += sizeof(Codes::value_type) + code.name.size() + code.file.size() +
-                 code.lines.capacity() * sizeof(ScriptCode::LineRange);
+  code_bytes_ += code.memory_bytes();
   if (code_bytes_ < kGenerationBytes) return;
   older_codes_ = std::exchange(codes_, {});
   code_bytes_ = 0;
-  frames_.clear();
   resend_();
 }
 
@@ -53,50 +51,53 @@ const ScriptCode& Scripts::CodeOf(uint32_t pid, uint64_t key) const {
   for (const Codes* codes : {&codes_, &older_codes_}) {
     if (const auto found = codes->find({pid, key}); found != codes->end()) return found->second;
   }
-  return unknown_;
+  return UnknownCode();
 }
 
 FrameId Scripts::FrameOf(const ScriptFrame& frame, FrameKind kind, TableBuilder& builder) {
   const ScriptCode& code = *frame.code;
-  FrameId& id = frames_[{&code, frame.raw.position, kind}];
+  const uint32_t line = frame.line ? *frame.line : code.LineAt(frame.raw.position);
+  FrameId& id = frames_[{code.serial, line, kind, frame.inlined}];
   if (id != FrameId{}) return id;
-  const Module module{builder.Add(fmt::format("[{}]", Name(kind))), {}, Naming::kLines};
+  const Module module{builder.Add(fmt::format("[{}]", perfd::Name(kind))), {}, Naming::kLines};
   return id = builder.Add(Frame{.function = builder.Add(code.name),
                                 .file = builder.Add(code.file),
-                                .line = code.file.empty() ? 0 : code.LineAt(frame.raw.position),
+                                .line = code.file.empty() ? 0 : line,
                                 .module = builder.Add(module),
-                                .kind = kind});
+                                .kind = kind,
+                                .inlined = frame.inlined});
 }
 
-std::vector<PlacedFrame> Scripts::Place(const perfd_stack& record,
-                                        std::span<const perfd_script_frame> raw,
-                                        const Interpreter& interpreter,
-                                        std::span<const NativeFrame> native, bool whole,
-                                        TableBuilder& builder) {
-  // The probes may have read this process as another of its program, with another interpreter.
-  const Runtime* runtime = FindRuntime(record.script.runtime);
-  if (runtime == nullptr || record.script.runtime != interpreter.for_probes.runtime ||
+void Scripts::Name(const perfd_stack& record, std::span<const perfd_script_frame> raw,
+                   const Interpreter& interpreter, std::vector<ScriptFrame>& frames) const {
+  if (record.script.runtime != interpreter.for_probes.runtime ||
       record.script.version != interpreter.for_probes.version) {
-    return {};
+    return;
   }
-  script_.clear();
   for (const perfd_script_frame& frame : raw) {
-    script_.push_back({frame, frame.kind == PERFD_FRAME_CODE
-                                  ? &CodeOf(record.header.pid, frame.value)
-                                  : nullptr});
+    frames.push_back({frame, frame.kind == PERFD_FRAME_CODE
+                                 ? &CodeOf(record.header.pid, frame.value)
+                                 : nullptr});
   }
-  runtime->Place(interpreter, {script_, native, whole && record.script.cut == 0});
+}
 
-  const size_t outermost = OutermostHost(interpreter, native, whole);
-  std::vector<PlacedFrame> placed;
-  placed.reserve(script_.size());
-  size_t host = 0;
-  for (const ScriptFrame& frame : script_) {
-    if (frame.code == nullptr) continue;
-    host = std::max(host, frame.host.value_or(outermost));
-    placed.push_back({FrameOf(frame, runtime->kind(), builder), host});
+void Scripts::Place(const Interpreter& interpreter, std::span<const NativeFrame> native, bool whole,
+                    bool all_frames, ScriptStack& stack) {
+  const Runtime& runtime = *FindRuntime(interpreter.for_probes.runtime);
+  stack.kind = runtime.kind();
+  stack.showing.clear();
+  for (const NativeFrame& frame : native) {
+    stack.showing.push_back(interpreter.Holds(frame) ? Showing::kHidden : Showing::kShown);
   }
-  return placed;
+  runtime.Place(interpreter, {stack.frames, native, whole && all_frames, stack.showing});
+
+  std::erase_if(stack.frames, [](const ScriptFrame& frame) { return frame.code == nullptr; });
+  if (stack.frames.empty()) std::ranges::replace(stack.showing, Showing::kHidden, Showing::kShown);
+  const size_t outermost = OutermostHost(interpreter, native, whole);
+  size_t host = 0;
+  for (ScriptFrame& frame : stack.frames) {
+    frame.host = host = std::max(host, frame.host.value_or(outermost));
+  }
 }
 
 }  // namespace perfd

@@ -14,9 +14,13 @@
 
 namespace perfd {
 
-struct PlacedFrame {
-  FrameId frame{};
-  size_t host = 0;  // it follows this native frame; or precedes them all, if there is no such
+// A record's script frames, in their places among its native frames.
+struct ScriptStack {
+  FrameKind kind{};
+  // Innermost first. Each has its code and its host: it follows that native frame, or precedes them
+  // all if there is no such.
+  std::vector<ScriptFrame> frames;
+  std::vector<Showing> showing;  // of each native frame
 };
 
 class Scripts {
@@ -27,11 +31,16 @@ class Scripts {
   // Takes a perfd_code record.
   void Define(std::span<const std::byte> bytes);
 
-  // Innermost first, as `native` is. `whole` says that the native frames reach their root.
-  std::vector<PlacedFrame> Place(const perfd_stack& record, std::span<const perfd_script_frame> raw,
-                                 const Interpreter& interpreter,
-                                 std::span<const NativeFrame> native, bool whole,
-                                 TableBuilder& builder);
+  // The frames that the walker sent, unless it read this process as another of its program, with
+  // another interpreter. Their code lasts until the next Define.
+  void Name(const perfd_stack& record, std::span<const perfd_script_frame> raw,
+            const Interpreter& interpreter, std::vector<ScriptFrame>& frames) const;
+
+  // `whole` says that the native frames reach their root, and `all_frames` that the script's do.
+  static void Place(const Interpreter& interpreter, std::span<const NativeFrame> native, bool whole,
+                    bool all_frames, ScriptStack& stack);
+
+  FrameId FrameOf(const ScriptFrame& frame, FrameKind kind, TableBuilder& builder);
 
   // Call it whenever the builder is replaced.
   void Reset() { frames_.clear(); }
@@ -41,15 +50,13 @@ class Scripts {
   using Codes = absl::node_hash_map<std::pair<uint32_t, uint64_t>, ScriptCode>;
 
   const ScriptCode& CodeOf(uint32_t pid, uint64_t key) const;
-  FrameId FrameOf(const ScriptFrame& frame, FrameKind kind, TableBuilder& builder);
 
   std::function<void()> resend_;
   Codes codes_;
   Codes older_codes_;  // for records from before the keys changed
   size_t code_bytes_ = 0;
-  const ScriptCode unknown_;
-  std::vector<ScriptFrame> script_;
-  absl::flat_hash_map<std::tuple<const ScriptCode*, int32_t, FrameKind>, FrameId> frames_;
+  // By the code's serial, the line, and the rest of the frame.
+  absl::flat_hash_map<std::tuple<uint64_t, uint32_t, FrameKind, bool>, FrameId> frames_;
 };
 
 }  // namespace perfd

@@ -35,7 +35,7 @@ absl::StatusOr<std::unique_ptr<Drainer>> Drainer::Start(const CaptureOptions& op
                                                UniqueFd(epoll_create1(EPOLL_CLOEXEC))));
   for (const int fd : {probes.ring_fd(), drainer->wake_.get(), background.job_ended_fd()}) {
     // Edge-triggered, or any one record in the ring would end the wait.
-    epoll_event interest{.events = EPOLLIN | EPOLLET};
+    epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.fd = fd}};
     if (epoll_ctl(drainer->epoll_.get(), EPOLL_CTL_ADD, fd, &interest) != 0) {
       return ErrnoError("cannot watch the probes' ring");
     }
@@ -50,6 +50,7 @@ Drainer::Drainer(const CaptureOptions& options, const std::string& host, int64_t
                  Probes& probes, Background& background, CostTotals& cost, Ring ring,
                  UniqueFd epoll)
     : cost_(cost),
+      job_ended_fd_(background.job_ended_fd()),
       epoll_(std::move(epoll)),
       wake_(eventfd(0, EFD_CLOEXEC)),
       ring_(std::move(ring)),
@@ -57,9 +58,10 @@ Drainer::Drainer(const CaptureOptions& options, const std::string& host, int64_t
       collector_(options, host, background,
                  [&probes](uint64_t address) { return probes.KernelSymbol(address); },
                  {[&probes](uint32_t program, const perfd_interpreter* interpreter) {
-                    if (interpreter != nullptr) {
-                      const uint16_t id = interpreter->runtime;
-                      probes.walkers().Load(id, FindRuntime(id)->name());
+                    const uint16_t id = interpreter == nullptr ? 0 : interpreter->runtime;
+                    const Runtime* runtime = FindRuntime(id);
+                    if (runtime != nullptr && runtime->has_walker()) {
+                      probes.walkers().Load(id, runtime->name());
                     }
                     probes.SetInterpreter(program, interpreter);
                   },
@@ -80,18 +82,26 @@ std::unique_lock<std::mutex> Drainer::Lock() {
   return std::unique_lock(mutex_);
 }
 
+// The end of a job is no reason to read the rings. New records would start another job, and so on
+// without pause, each round with fewer records to share its cost.
 void Drainer::Run(int timeout_ms) {
   pthread_setname_np(pthread_self(), "drain");
   ThreadCost cost(cost_);
+  int64_t due_ns = 0;
   while (!stopping_) {
     std::unique_lock lock = Lock();
-    EmptyRings(false);
-    const bool caught_up = backlog_.CatchUp(MonotonicNs() + kUnwindingTurnNs);
+    if (const int64_t now_ns = MonotonicNs(); now_ns + kMillisecond > due_ns) {
+      EmptyRings(false);
+      due_ns = now_ns + timeout_ms * kMillisecond;
+    }
+    if (!backlog_.CatchUp(MonotonicNs() + kUnwindingTurnNs)) due_ns = 0;
     large_ = collector_.large();
     lock.unlock();
     cost.Charge();
     std::array<epoll_event, 8> events;
-    epoll_wait(epoll_.get(), events.data(), events.size(), caught_up ? timeout_ms : 0);
+    const int64_t wait_ms = std::max<int64_t>(due_ns - MonotonicNs(), 0) / kMillisecond;
+    const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), wait_ms);
+    if (ready != 1 || events[0].data.fd != job_ended_fd_) due_ns = 0;
   }
 }
 

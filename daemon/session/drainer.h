@@ -49,6 +49,7 @@ class Drainer {
   void Then(Backlog::Step step);
 
   CostTotals& cost_;
+  const int job_ended_fd_;
   UniqueFd epoll_;
   UniqueFd wake_;
   std::atomic<bool> stopping_ = false;

@@ -134,7 +134,7 @@ void Session::Impl::LoadExpectedWalkers() {
   for (const Runtime* runtime : Runtimes()) {
     for (std::string_view name : options.expected_names) {
       if (name.starts_with("lib")) name.remove_prefix(3);
-      if (name.starts_with(runtime->name()))
+      if (runtime->has_walker() && name.starts_with(runtime->name()))
         probes->walkers().Load(IdOf(*runtime), runtime->name());
     }
   }

@@ -128,6 +128,16 @@ Cut FrameState::StepByScanning(uint8_t words, uint8_t saved_at) {
   return Step(rule);
 }
 
+Cut FrameState::StepTo(uint64_t program_counter, uint64_t stack_pointer, uint64_t frame_pointer) {
+  const uint64_t least = registers_[kStackPointer] + (interrupted_ ? 0 : kPushedByCallBytes);
+  if (stack_pointer < least) return Cut::kBadFrame;
+  registers_[kProgramCounter] = program_counter;
+  registers_[kStackPointer] = stack_pointer;
+  registers_[kFramePointer] = frame_pointer;
+  interrupted_ = false;
+  return Cut::kNone;
+}
+
 bool FrameState::ResumeGoroutine() {
   if (other_.program_counter == 0) return false;
   stack_ = std::exchange(other_, {});

@@ -59,6 +59,12 @@ class FrameState {
   // or with 0 is still in its register.
   Cut StepByScanning(uint8_t words, uint8_t saved_at);
   Cut StepOutOfVfork(uint8_t return_register);
+  // To a caller that a runtime has worked out.
+  Cut StepTo(uint64_t program_counter, uint64_t stack_pointer, uint64_t frame_pointer);
+
+  // A word of either copy.
+  std::optional<uint64_t> Read(uint64_t address) const;
+  Cut WhyUnreadable(uint64_t address) const;
 
   // Whether the last step read the null return address that ends many fibers. A page that could not
   // be copied reads as zeros too.
@@ -76,9 +82,7 @@ class FrameState {
   }
   Cut StepWithCare(const UnwindRule& rule);
   std::optional<uint64_t> Register(uint64_t number) const;
-  std::optional<uint64_t> Read(uint64_t address) const;
   std::optional<uint64_t> Compute(const ValueRule& rule, std::optional<uint64_t> cfa) const;
-  Cut WhyUnreadable(uint64_t address) const;
   // Whether a caller's frame that ends here is in the other copy, and not in this one.
   bool IsOnOtherStack(uint64_t cfa) const;
 

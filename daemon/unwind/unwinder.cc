@@ -8,6 +8,9 @@ namespace {
 
 using RuleKind = UnwindRule::Kind;
 
+constexpr uint8_t kLargestJitFrameWords = 64;
+constexpr uint64_t kCallAlignmentBytes = 16;
+
 // A stack crosses the same few files again and again.
 class MappingFinder {
  public:
@@ -48,6 +51,7 @@ class MappingFinder {
 struct Walk {
   FrameState state;
   MappingFinder mappings;
+  const Guide& guide;
   uint64_t interpreter_local = 0;
   bool in_caller = false;  // so the program counter is just past a call
   bool guessed = false;    // some step was by no table
@@ -122,8 +126,10 @@ struct Unwinder::Impl {
   }
 
   // Every step but by a cached plain rule. Gives the end of the walk, if this is it.
-  std::optional<Cut> SlowStep(Walk& walk, NativeFrame& frame);
+  std::optional<Cut> SlowStep(Walk& walk, std::span<NativeFrame> frames);
   bool StepOutOfInterpretersJit(Walk& walk);
+  bool StepOutOfFramelessJit(Walk& walk);
+  bool LeadsOn(Walk& walk, FrameState state);
   static std::optional<Cut> Apply(const FoundRule& found, Walk& walk, NativeFrame& frame);
 
   ObjectStore& objects;
@@ -132,6 +138,7 @@ struct Unwinder::Impl {
 
 std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, NativeFrame& frame) {
   const UnwindRule& rule = found.rule;
+  frame.has_table = rule.kind != RuleKind::kNone && rule.kind != RuleKind::kInferred;
   const bool interrupted =
       rule.kind == RuleKind::kSignal || (found.general && found.general->signal_frame);
   // Nothing called from a trampoline, so the byte before it belongs to something else.
@@ -185,8 +192,7 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
 // CPython's JIT has no tables and no frame pointer, but its frames are small, and its caller is
 // known: the interpreter's frame that holds `interpreter_local`.
 bool Unwinder::Impl::StepOutOfInterpretersJit(Walk& walk) {
-  constexpr uint8_t kLargestFrameWords = 64;
-  for (uint8_t words = 1; words <= kLargestFrameWords; ++words) {
+  for (uint8_t words = 1; words <= kLargestJitFrameWords; ++words) {
     FrameState caller = walk.state;
     if (caller.StepByScanning(words, 0) != Cut::kNone) break;
     if (caller[kStackPointer] > walk.interpreter_local) break;
@@ -208,7 +214,46 @@ bool Unwinder::Impl::StepOutOfInterpretersJit(Walk& walk) {
   return false;
 }
 
-std::optional<Cut> Unwinder::Impl::SlowStep(Walk& walk, NativeFrame& frame) {
+// Whether tables take this caller to its root, or to more generated code. A rule that has yet to come
+// gets the benefit of the doubt, so that the walk waits at its frame.
+bool Unwinder::Impl::LeadsOn(Walk& walk, FrameState state) {
+  constexpr int kConvincingSteps = 8;
+  for (int steps = 0; steps < kConvincingSteps; ++steps) {
+    const uint64_t call = state[kProgramCounter] - 1;
+    const MappingFinder::Found* code = walk.mappings.Find(call);
+    if (code == nullptr) return state.ReturnsNowhere();
+    if (code->file_id == 0) return true;
+    const auto found = objects.RuleAt(*code->mapping->code->file, call + code->offset_bias, true);
+    if (!found.ok()) return absl::IsUnavailable(found.status());
+    if (found->rule.kind != RuleKind::kPlain) return found->rule.kind != RuleKind::kNone;
+    if (state.Step(found->rule) != Cut::kNone) return false;
+  }
+  return true;
+}
+
+// Ruby's YJIT and PHP's JIT have small frames, and are entered from the interpreter's file. Its
+// frame pointer may have been saved in any word of theirs.
+bool Unwinder::Impl::StepOutOfFramelessJit(Walk& walk) {
+  for (uint8_t words = 1; words <= kLargestJitFrameWords; ++words) {
+    for (uint8_t saved_at = 0; saved_at <= words; ++saved_at) {
+      FrameState caller = walk.state;
+      if (caller.StepByScanning(words, saved_at) != Cut::kNone) return false;
+      const MappingFinder::Found* code = walk.mappings.Find(caller[kProgramCounter] - 1);
+      if (code == nullptr || code->mapping->code->serial != walk.guide.frameless_under ||
+          caller[kStackPointer] % kCallAlignmentBytes != 0) {
+        break;
+      }
+      if (!LeadsOn(walk, caller)) continue;
+      walk.state = caller;
+      walk.in_caller = walk.guessed = true;
+      return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Cut> Unwinder::Impl::SlowStep(Walk& walk, std::span<NativeFrame> frames) {
+  NativeFrame& frame = frames.back();
   const Code& code = *frame.mapping->code;
   if (code.file != nullptr) {
     const uint64_t offset = frame.mapping->OffsetOf(frame.address);
@@ -222,8 +267,17 @@ std::optional<Cut> Unwinder::Impl::SlowStep(Walk& walk, NativeFrame& frame) {
       return Apply(*found, walk, frame);
     }
   }
-  if (code.anonymous && walk.FramePointerMissesInterpreter() && StepOutOfInterpretersJit(walk)) {
-    return std::nullopt;
+  if (code.anonymous) {
+    const Guide& guide = walk.guide;
+    if (const auto cut = guide.step ? guide.step(walk.state, frames, walk.in_caller) : std::nullopt) {
+      walk.in_caller = true;
+      return cut == Cut::kNone ? std::nullopt : cut;
+    }
+    if (guide.frameless_under != 0
+            ? StepOutOfFramelessJit(walk)
+            : walk.FramePointerMissesInterpreter() && StepOutOfInterpretersJit(walk)) {
+      return std::nullopt;
+    }
   }
   const std::optional<Cut> end = Apply({}, walk, frame);
   return end == Cut::kNoUnwindInfo && !code.anonymous ? Cut::kNoFile : end;
@@ -233,9 +287,9 @@ Unwinder::Unwinder(ObjectStore& objects) : impl_(std::make_unique<Impl>(objects)
 Unwinder::~Unwinder() = default;
 
 Cut Unwinder::Unwind(const UserContext& context, const AddressSpace& space,
-                     std::vector<NativeFrame>& frames) {
+                     std::vector<NativeFrame>& frames, const Guide& guide) {
   frames.clear();
-  Walk walk{FrameState(context), MappingFinder(space, context.time_ns), context.interpreter_local};
+  Walk walk{FrameState(context), MappingFinder(space, context.time_ns), guide, context.interpreter_local};
   // A real frame takes a word of stack at least, but a hostile rule need not read any.
   const size_t max_frames =
       (context.stack.bytes.size() + context.other_stack.bytes.size()) / kWordBytes + 2;
@@ -243,7 +297,7 @@ Cut Unwinder::Unwind(const UserContext& context, const AddressSpace& space,
     const uint64_t address = walk.state[kProgramCounter] - walk.in_caller;
     const MappingFinder::Found* code = walk.mappings.Find(address);
     if (code == nullptr) return walk.state.ReturnsNowhere() ? Cut::kNone : Cut::kNoMapping;
-    frames.push_back({code->mapping, address, walk.state[kStackPointer]});
+    frames.push_back({code->mapping, address, walk.state[kStackPointer], walk.state[kFramePointer]});
 
     const uint64_t offset = address + code->offset_bias;
     const Impl::Slot& slot = impl_->SlotFor(code->file_id, offset);
@@ -251,7 +305,7 @@ Cut Unwinder::Unwind(const UserContext& context, const AddressSpace& space,
         slot.rule.kind == RuleKind::kPlain) [[likely]] {
       if (const Cut cut = walk.state.Step(slot.rule); cut != Cut::kNone) return cut;
       walk.in_caller = true;
-    } else if (const std::optional<Cut> end = impl_->SlowStep(walk, frames.back())) {
+    } else if (const std::optional<Cut> end = impl_->SlowStep(walk, frames)) {
       return *end;
     }
   }

@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -42,6 +44,19 @@ struct NativeFrame {
   const Mapping* mapping;  // never null
   uint64_t address;        // to look up: the instruction, or in a caller a byte of the call
   uint64_t stack_pointer;  // in this frame; its locals lie from here to its caller's
+  uint64_t frame_pointer = 0;
+  bool has_table = true;  // else its caller was guessed
+};
+
+class FrameState;
+
+// What a process's runtime knows of the code that it generates.
+struct Guide {
+  // Steps from the last of the frames, which is in such code, and gives kNone or why it cannot.
+  // With nothing, the frame pointer is tried.
+  std::function<std::optional<Cut>(FrameState&, std::span<NativeFrame>, bool in_caller)> step;
+  // Not 0 if that code keeps no frame pointer: the serial of the interpreter's Code, which calls it.
+  uint64_t frameless_under = 0;
 };
 
 // Keeps its own cache of rules, so use one for each thread.
@@ -52,7 +67,7 @@ class Unwinder {
 
   // Replaces `frames` with the stack, innermost first, and says why it is not whole if it is not.
   Cut Unwind(const UserContext& context, const AddressSpace& space,
-             std::vector<NativeFrame>& frames);
+             std::vector<NativeFrame>& frames, const Guide& guide = {});
 
  private:
   struct Impl;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "object/helper/describe.h"
 #include "object/helper/instruction_set.h"
 #include "object/helper/probe_sites.h"
@@ -28,17 +30,23 @@ UnwindRule Answer(Binary& binary, const InferRuleRequest& request) {
 }
 
 SymbolsRequest::Reply Answer(Binary& binary, const SymbolsRequest& request) {
+  constexpr uint64_t kMostTableBytes = 1024;
   const ElfFile& elf = binary.elf();
   SymbolsRequest::Reply reply;
+  absl::flat_hash_set<std::string_view> missing(request.names.begin(), request.names.end());
   const auto keep_if_asked = [&](std::string_view name, const Elf64_Sym& symbol) {
-    if (std::ranges::find(request.names, name) == request.names.end()) return;
+    if (missing.erase(name) == 0) return;
     DefinedSymbol& found = reply.symbols.emplace_back(DefinedSymbol{
         std::string(name), elf.OffsetOf(symbol.st_value).value_or(0), symbol.st_size});
-    LoadedBytes(elf, symbol.st_value, std::min(symbol.st_size, sizeof(found.first_bytes)))
-        .copy(reinterpret_cast<char*>(&found.first_bytes), sizeof(found.first_bytes));
+    found.address = symbol.st_value;
+    const std::string_view contents =
+        LoadedBytes(elf, symbol.st_value, std::min(symbol.st_size, kMostTableBytes));
+    contents.copy(reinterpret_cast<char*>(&found.first_bytes), sizeof(found.first_bytes));
+    const bool is_variable = ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT;
+    if (is_variable && contents.size() > sizeof(found.first_bytes)) found.table = contents;
   };
   ForEachSymbol(elf, SHT_DYNSYM, keep_if_asked);
-  if (reply.symbols.empty()) ForEachSymbol(elf, SHT_SYMTAB, keep_if_asked);
+  if (!missing.empty()) ForEachSymbol(elf, SHT_SYMTAB, keep_if_asked);
   return reply;
 }
 

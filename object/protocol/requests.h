@@ -93,7 +93,9 @@ struct DefinedSymbol {
   uint64_t offset = 0;  // in the file; 0 if it has no contents there
   uint64_t size_bytes = 0;
   uint64_t first_bytes = 0;  // of its contents, up to eight
-  PERFD_FIELDS(name, offset, size_bytes, first_bytes)
+  uint64_t address = 0;      // that it was linked at
+  std::string table;         // a variable's contents past eight bytes: all of them, up to 1 KiB
+  PERFD_FIELDS(name, offset, size_bytes, first_bytes, address, table)
 };
 
 // Those of the names that the file itself defines.
