@@ -236,4 +236,4 @@ struct perfd_stack {
   __u32 kernel_bytes;
   __u32 text_bytes;
 };
-PERFD_ASSERT_SIZE(perfd_stack, 288 + 8 * PERFD_REGISTERS);
+PERFD_ASSERT_SIZE(perfd_stack, 296 + 8 * PERFD_REGISTERS);

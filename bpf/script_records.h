@@ -48,7 +48,9 @@ struct perfd_script_frame {
 // Part of a stack record.
 struct perfd_script {
   __u64 thread_state;  // the interpreter's own record of this thread; 0 if it has none
-  __u64 gil_holder;    // while this thread waits for the global lock: the thread_state that took it last
+  __u64 gil_holder;    // while this thread waits for the global lock: the thread_state that took it
+                       // last
+  __u64 thread_object;  // may be the script's own record of it, which has its name
   __u16 runtime;
   __u16 version;
   __u16 frames;

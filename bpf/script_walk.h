@@ -9,7 +9,7 @@
 #define OBJECT_BYTES 256
 #define SENT_KEYS 16384
 #define THREAD_WORDS 64
-#define WALK_STATE_WORDS 12
+#define WALK_STATE_WORDS 16
 
 struct script_walk {
   struct perfd_interpreter interpreter;

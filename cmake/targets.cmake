@@ -67,7 +67,7 @@ endfunction()
 
 # perfd_python_test(NAME SCRIPT LABEL): a unittest program, which may import from tests/support.
 function(perfd_python_test name script label)
-  add_test(NAME ${name} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  add_test(NAME ${name} COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
     "PYTHONPATH=${CMAKE_SOURCE_DIR}/tests/support;PERFD_BUILD_DIR=${CMAKE_BINARY_DIR}")
 endfunction()

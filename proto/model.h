@@ -116,8 +116,8 @@ inline constexpr std::string_view kWaitKindNames[] = {"", "for-work", "for-worke
 inline constexpr std::string_view kFrameKindNames[] = {
     "native", "kernel", "jit", "python", "perl", "other", "java", "javascript", "ruby", "php"};
 inline constexpr std::string_view kCutNames[] = {
-    "",           "unsampled", "lost",      "too-deep",    "unreadable", "no-unwind-info",
-    "no-mapping", "no-file",   "bad-frame", "unsupported", "stalled",    "other", "in-heap"};
+    "",        "unsampled", "lost",        "too-deep", "unreadable", "no-unwind-info", "no-mapping",
+    "no-file", "bad-frame", "unsupported", "stalled",  "other",      "in-heap"};
 inline constexpr std::string_view kWakerKindNames[] = {"",     "thread",  "out-of-scope", "timer",
                                                        "disk", "network", "interrupt"};
 constexpr std::string_view Name(State value) { return kStateNames[Index(value)]; }

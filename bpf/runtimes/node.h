@@ -10,8 +10,8 @@
 
 struct node_walk {
   __u64 frame;
-  __u64 floor;      // later frames lie above this
-  __u64 in_v8;      // the frame before was of generated code
+  __u64 floor;                  // later frames lie above this
+  __u64 in_v8;                  // the frame before was of generated code
   __u64 script, script_number;  // of the function before
 };
 
@@ -74,7 +74,8 @@ static __noinline void add_v8_function(struct user_walk* walk, __u64 frame, __u6
     node->script_number = read_word(walk, script - 1 + PERFD_V8_SCRIPT_NUMBER) >> 32;
   }
   node->script = script;
-  add_frame(walk->scratch, PERFD_FRAME_FUNCTION, shared, FIELD(__s32, object, layout->shared_number));
+  add_frame(walk->scratch, PERFD_FRAME_FUNCTION, shared,
+            FIELD(__s32, object, layout->shared_number));
   add_frame(walk->scratch, PERFD_FRAME_PLACE, frame, node->script_number);
 }
 

@@ -74,6 +74,10 @@ static __noinline void name_sub(struct user_walk* walk) {
   locate_hek(walk, name, &script->code.parts[PERFD_PART_NAME]);
   if (flags & PERFD_PERL_CV_LEXICAL) return;
   __u64 hash = read_word(walk, stash);
+  if (layout->hv_max) {
+    __u64 buckets = read_word(walk, hash + layout->hv_max) + 1;
+    hash = read_word(walk, stash + PERFD_PERL_SV_VALUE) + 8 * buckets;
+  }
   __u64 package = read_word(walk, hash + layout->hv_name);
   if ((__u32)read_word(walk, hash + layout->hv_name_count)) package = read_word(walk, package);
   locate_hek(walk, package, &script->code.parts[PERFD_PART_EXTRA]);

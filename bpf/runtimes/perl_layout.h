@@ -12,6 +12,7 @@ struct perfd_perl_layout {
   __u16 op_type, cop_line, cop_file, cop_sequence;
   __u16 cv_stash, cv_start, cv_xsub, cv_gv, cv_flags, cv_depth;
   __u16 gv_name, gv_stash, gp_cv, hv_name, hv_name_count, av_fill;
+  __u16 hv_max;  // until 5.34, where the two before count from the end of the hash's buckets
   __u16 op_nextstate, op_dbstate, op_entersub, op_sort;
 };
 

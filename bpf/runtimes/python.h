@@ -5,15 +5,16 @@
 #include "bpf/runtimes/python_layout.h"
 #include "bpf/walker.h"
 
-#define STR_COMPACT 0x20
-#define STR_ASCII 0x40
-#define STACK_REFERENCE_TAG 1
+#define STR_COMPACT 8
+#define STR_ASCII 16
+#define STACK_REFERENCE_TAG 3
 #define SEARCHED_VALUES 24
 #define SEARCHED_C_WORDS 128
 #define SEARCHED_THREADS 256  // and interpreters
 
 struct python_walk {
   __u64 frame, cframe;
+  __u64 outermost;          // so far
   __u64 entered;            // C called this frame
   __u64 file, file_digest;  // of the frame before
   __u64 search_code, search_at, found_name;
@@ -85,7 +86,10 @@ static __always_inline void find_sub_interpreter(struct user_walk* walk) {
   bpf_loop(SEARCHED_THREADS, search_other_thread, walk, 0);
   if (!python->outer_thread || layout->frame_owner) return;
   __u64 first = script->thread_state;
-  if (cframe_height(walk, python->outer_thread) > cframe_height(walk, first)) return;
+  if (layout->thread_cframe &&
+      cframe_height(walk, python->outer_thread) > cframe_height(walk, first)) {
+    return;
+  }
   script->thread_state = python->outer_thread;
   python->outer_thread = first;
 }
@@ -95,23 +99,23 @@ static __always_inline void start_python(struct user_walk* walk) {
   const struct perfd_python_layout* layout = python_layout(walk);
   find_sub_interpreter(walk);
   __u64 thread = record->script.thread_state;
-  python_walk(walk)->file = 0;
+  python_walk(walk)->file = python_walk(walk)->outermost = 0;
   enter_python_thread(walk, thread);
   if (record->system_call != SYS_FUTEX) return;
   __u64 interpreter = read_word(walk, thread + layout->thread_interpreter);
   __u64 gil = read_word(walk, interpreter + layout->interpreter_gil) + layout->gil_offset;
   if (FIRST_ARGUMENT(&walk->scratch->user) - gil < layout->gil_bytes) {
-    record->script.gil_holder = read_word(walk, gil + PERFD_PY_GIL_HOLDER);
+    record->script.gil_holder = read_word(walk, gil + layout->gil_holder);
   }
 }
 
 static __noinline void locate_str(struct user_walk* walk, __u64 str, struct perfd_part* part) {
   const struct perfd_python_layout* layout = python_layout(walk);
   __u8* object = walk->scratch->script.object;
-  read_object(walk, object, PERFD_PY_STR_STATE + 1, str);
-  __u8 state = object[PERFD_PY_STR_STATE];
+  read_object(walk, object, PERFD_PY_STR_STATE + 2, str + layout->object_extra);
+  __u16 state = FIELD(__u16, object, PERFD_PY_STR_STATE) >> (layout->str_kind_bit & 15);
   __u64 length = FIELD(__u64, object, PERFD_PY_SIZE);
-  part->character_bytes = state >> 2 & 7;
+  part->character_bytes = state & 7;
   part->address = str + (state & STR_ASCII ? layout->ascii_bytes : layout->compact_bytes);
   part->bytes = state & STR_COMPACT ? length * part->character_bytes : 0;
 }
@@ -127,10 +131,12 @@ static __noinline __u64 digest_str(struct user_walk* walk, __u64 str) {
 }
 
 static __always_inline __u64 type_bytes(struct user_walk* walk, __u64 object) {
-  return read_word(walk, read_word(walk, object + PERFD_PY_TYPE) + PERFD_PY_TYPE_BYTES);
+  __u64 extra = python_layout(walk)->object_extra;
+  __u64 type = read_word(walk, object + extra + PERFD_PY_TYPE);
+  return read_word(walk, type + extra + PERFD_PY_TYPE_BYTES);
 }
 
-// In 3.10 only a function knows its qualified name, and a frame does not know its function. The
+// Until 3.10 only a function knows its qualified name, and a frame does not know its function. The
 // caller holds it, or a method that binds it: among its values, or else on the C stack.
 static long search_function(__u32 step, struct user_walk* walk) {
   const struct perfd_python_layout* layout = python_layout(walk);
@@ -171,7 +177,7 @@ static __always_inline void describe_python_code(struct user_walk* walk, __u64 f
       python_walk(walk)->found_name ?: FIELD(__u64, script->other_object, layout->code_name);
   locate_str(walk, name, &parts[PERFD_PART_NAME]);
   locate_str(walk, FIELD(__u64, script->other_object, layout->code_file), &parts[PERFD_PART_FILE]);
-  __u64 lines = FIELD(__u64, script->other_object, layout->code_lines);
+  __u64 lines = FIELD(__u64, script->other_object, layout->code_lines) + layout->object_extra;
   parts[PERFD_PART_EXTRA].address = lines + PERFD_PY_BYTES_DATA;
   parts[PERFD_PART_EXTRA].bytes = read_word(walk, lines + PERFD_PY_SIZE);
   script->code.first_line = FIELD(__u32, script->other_object, layout->code_first_line);
@@ -200,13 +206,16 @@ static __noinline void add_python_frame(struct user_walk* walk, __u64 frame) {
   if (!read_object(walk, script->other_object, layout->code_bytes, code)) return;
   __s32 position = FIELD(__s32, script->object, layout->frame_position);
   if (layout->code_first_traceable) {
-    position -= code + layout->code_bytes;
+    __u32 copy = layout->frame_copy ? FIELD(__u32, script->object, layout->frame_copy) : 0;
+    __u64 copies = FIELD(__u64, script->other_object, layout->code_copies) + 8;  // past their count
+    position -= copy ? read_word(walk, copies + 8ULL * copy) : code + layout->code_bytes;
     // As in a traceback, a caller that has not started is the interpreter's own trampoline.
     __s32 started = 2 * FIELD(__s32, script->other_object, layout->code_first_traceable);
     if (position < started && walk->scratch->record.script.frames) return;
-  } else {
+  } else if (layout->thread_cframe) {  // 3.10 counts instructions, and 3.9 bytes
     position *= 2;
   }
+  python_walk(walk)->outermost = frame;
   if (add_code_frame(walk->scratch, digest_python_code(walk, code), position)) {
     describe_python_code(walk, frame, code);
   }
@@ -225,6 +234,10 @@ static __always_inline void step_python(struct user_walk* walk) {
     return;
   }
   if (!read_object(walk, script->object, layout->frame_bytes, frame)) {
+    // In a thread that `threading` started, this is `self`.
+    __u64 first_local =
+        python->outermost ? read_word(walk, python->outermost + layout->frame_locals) : 0;
+    walk->scratch->record.script.thread_object = first_local & ~STACK_REFERENCE_TAG;
     script->done = true;
     return;
   }

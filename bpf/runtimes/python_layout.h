@@ -16,19 +16,25 @@ struct perfd_python_layout {
   __u16 code_first_traceable;
   __u16 ascii_bytes, compact_bytes;
   __u16 interpreter_gil, gil_offset;  // the GIL lies gil_offset past where the former points
-  __u16 gil_bytes;
-  // Only 3.10 needs these, whose code has no qualified name.
+  __u16 gil_bytes, gil_holder;
+  __u16 object_extra;  // what a free-threaded build adds to the start of every object
+  __u16 str_kind_bit;  // in its state, where `compact` and `ascii` follow the three bits of `kind`
+  __u16 frame_copy, code_copies;  // each thread may run its own copy of the bytecode
+  __u16 frame_locals, type_keys;
+  // Only 3.9 and 3.10 need these, whose code has no qualified name.
   __u16 frame_values, frame_generator, generator_name;
   __u16 function_bytes, function_code, function_name;
 };
 
-// The same in every version.
+// The same in every version, but for `object_extra`.
 enum {
   PERFD_PY_TYPE = 8,
   PERFD_PY_SIZE = 16,  // of a str or bytes
   PERFD_PY_STR_STATE = 32,
   PERFD_PY_BYTES_DATA = 32,
   PERFD_PY_TYPE_BYTES = 32,
+  PERFD_PY_TYPE_DICT_OFFSET = 288,
   PERFD_PY_METHOD_FUNCTION = 16,
-  PERFD_PY_GIL_HOLDER = 8,
+  PERFD_PY_DICT_KEYS = 32,
+  PERFD_PY_DICT_VALUES = 40,
 };

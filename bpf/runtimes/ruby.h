@@ -99,7 +99,8 @@ static __always_inline void describe_ruby_code(struct user_walk* walk) {
   parts[PERFD_PART_EXTRA].bytes = rows * PERFD_RUBY_LINE_ROW_BYTES;
   if (rows <= 1) return;
   __u32 words = FIELD(__u32, body, PERFD_RUBY_BODY_WORDS);
-  __u32 blocks = (words + PERFD_RUBY_BLOCK_WORDS - 1 - PERFD_RUBY_DIRECT_WORDS) / PERFD_RUBY_BLOCK_WORDS;
+  __u32 blocks =
+      (words + PERFD_RUBY_BLOCK_WORDS - 1 - PERFD_RUBY_DIRECT_WORDS) / PERFD_RUBY_BLOCK_WORDS;
   parts[PERFD_PART_INDEX].address = FIELD(__u64, body, layout->body_line_index);
   parts[PERFD_PART_INDEX].bytes = words < PERFD_RUBY_DIRECT_WORDS
                                       ? (words + 8) / 9 * 8
@@ -116,8 +117,9 @@ static __noinline void add_ruby_frame(struct user_walk* walk, __u64 code, __u64 
     return;
   }
   __u64 words = FIELD(__u32, body, PERFD_RUBY_BODY_WORDS);
-  if (!words) return;  // the root of the main thread
   __u64 instructions = FIELD(__u64, body, PERFD_RUBY_BODY_INSTRUCTIONS);
+  // A caller that has not started is the root of the main thread.
+  if (!words || (pc == instructions && walk->scratch->record.script.frames)) return;
   __u64 label = FIELD(__u64, body, PERFD_RUBY_BODY_LABEL);
   read_object(walk, script->object, 24, label + PERFD_RUBY_LENGTH);
   __u64 digest = mix(mix(mix(code, instructions), words), FIELD(__u64, body, layout->body_lines));
@@ -126,7 +128,8 @@ static __noinline void add_ruby_frame(struct user_walk* walk, __u64 code, __u64 
   digest = mix(digest, FIELD(__u64, script->object, 16));
   // It points past the instruction under way. YJIT stores it only before a call.
   __u64 next = (pc - instructions) / 8;
-  if (add_code_frame(walk->scratch, digest, next <= words ? next - 1 : -1)) describe_ruby_code(walk);
+  if (add_code_frame(walk->scratch, digest, next <= words ? next - 1 : -1))
+    describe_ruby_code(walk);
 }
 
 static __always_inline void step_ruby(struct user_walk* walk) {

@@ -145,14 +145,17 @@ class CauseKeys {
   using Key = std::tuple<StringId, State, Reason, WaitsFor, WaitingPlace>;
 
   CauseKeys(const Breakdown& breakdown, const std::vector<Charge>& charges)
-      : breakdown_(breakdown), tables_(breakdown.tables()), reasons_(ReasonsOfRunning(tables_)) {
+      : breakdown_(breakdown),
+        tables_(breakdown.tables()),
+        reasons_(ReasonsOfRunning(tables_)),
+        collecting_(FindCollecting(tables_)) {
     for (const Charge& charge : charges) {
       if (charge.state == State::kBlocked && tables_[charge.site].reason == Reason::kDisk) {
         disk_waits_.insert(KeyOfWait(charge, Reason::kDisk));
       }
     }
     for (const Charge& charge : charges) {
-      if (!Runs(charge) || DrivesDisk(charge)) continue;
+      if (!Runs(charge) || DrivesDisk(charge) || Collects(charge)) continue;
       program_ns_[ProgramOf(tables_, charge.thread)] += TimeOf(charge);
       function_ns_[{ProgramOf(tables_, charge.thread), breakdown.functions()[PlaceOf(charge)]}] +=
           TimeOf(charge);
@@ -160,6 +163,9 @@ class CauseKeys {
   }
 
   Key Of(const Charge& charge) const {
+    if (Collects(charge)) {
+      return {ProgramOf(tables_, charge.thread), State::kRunning, Reason::kNone, WaitsFor::kGc, {}};
+    }
     if (!Runs(charge)) return KeyOfWait(charge, tables_[charge.work].reason);
     if (DrivesDisk(charge)) return KeyOfWait(charge, Reason::kDisk);
     const FrameId place = PlaceOf(charge);
@@ -180,6 +186,10 @@ class CauseKeys {
   static bool Runs(const Charge& charge) {
     return charge.state == State::kRunning || charge.state == State::kRunnable;
   }
+  bool Collects(const Charge& charge) const {
+    return collecting_[Index(tables_[charge.work].stack)] >=
+           (Runs(charge) ? Collecting::kUnlessBlocked : Collecting::kYes);
+  }
   FrameId PlaceOf(const Charge& charge) const {
     return tables_[breakdown_.PlaceOf(tables_[charge.work].stack)].frame;
   }
@@ -197,7 +207,8 @@ class CauseKeys {
 
   const Breakdown& breakdown_;
   const Tables& tables_;
-  std::vector<Reason> reasons_;  // by stack
+  std::vector<Reason> reasons_;         // by stack
+  std::vector<Collecting> collecting_;  // likewise
   std::set<Key> disk_waits_;
   absl::flat_hash_map<StringId, TotalNs> program_ns_;
   absl::flat_hash_map<std::pair<StringId, uint32_t>, TotalNs> function_ns_;
@@ -253,8 +264,10 @@ std::vector<Cause> GroupCauses(const Breakdown& breakdown, const std::vector<Cha
     const auto [found, is_new] = known.try_emplace(key, causes.size());
     const State state = std::get<State>(key);
     if (is_new) {
-      causes.push_back({.state = state,
-                        .spread = state == State::kRunning && std::get<WaitingPlace>(key)[0] == 0});
+      causes.push_back(
+          {.state = state,
+           .collects = state == State::kRunning && std::get<WaitsFor>(key) == WaitsFor::kGc,
+           .spread = state == State::kRunning && std::get<WaitingPlace>(key)[0] == 0});
     }
     causes[found->second].charges.push_back(charge);
   }
@@ -285,6 +298,7 @@ std::function<bool(const Sample&)> MembersOf(const Breakdown& breakdown, const C
     const Site& model = tables[cause.site];
     const Process& process = tables[tables[sample.thread].process];
     const Process& its_process = tables[tables[cause.thread].process];
+    if (cause.collects) return sites.contains(sample.site) && site.state == State::kRunning;
     if (sites.contains(sample.site) && cause.state == State::kBlocked) return true;
     if (site.state != cause.state || process.name != its_process.name) return false;
     const FrameId place = tables[breakdown.PlaceOf(site.stack)].frame;

@@ -19,9 +19,10 @@ struct Cause {
   bool one_command = false;  // that thread's command line has most of it
   // The function that stands for it, at its costliest line, and then that function's callers.
   std::vector<FrameId> frames;
-  bool spread = false;  // over many functions beneath the first
-  FrameId leaf{};       // what mostly ran beneath the first, if that is not the user's
-  uint32_t link = 0;    // the heaviest
+  bool collects = false;  // all of its program's garbage collection, on whichever threads
+  bool spread = false;    // over many functions beneath the first
+  FrameId leaf{};         // what mostly ran beneath the first, if that is not the user's
+  uint32_t link = 0;      // the heaviest
 
   Weight own;  // with the waits for a CPU
   TotalNs cpu_wait_ns = 0;

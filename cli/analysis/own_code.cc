@@ -2,19 +2,44 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <initializer_list>
 #include <map>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "cli/text/matching.h"
 
 namespace perfd {
 namespace {
 
-bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+// A Java file has only its package's folders, so the best known libraries go by those.
+bool IsJavaLibrary(std::string_view path) {
+  return BeginsWithAny(path, {"java/",
+                              "javax/",
+                              "jakarta/",
+                              "jdk/",
+                              "sun/",
+                              "com/sun/",
+                              "kotlin/",
+                              "kotlinx/",
+                              "scala/",
+                              "clojure/",
+                              "groovy/",
+                              "org/apache/",
+                              "org/springframework/",
+                              "org/hibernate/",
+                              "org/eclipse/",
+                              "org/junit/",
+                              "org/slf4j/",
+                              "org/postgresql/",
+                              "ch/qos/logback/",
+                              "io/netty/",
+                              "io/grpc/",
+                              "com/google/",
+                              "com/fasterxml/",
+                              "com/mysql/",
+                              "com/zaxxer/"});
 }
 
 bool IsLibrarySource(std::string_view path) {
@@ -26,11 +51,13 @@ bool IsLibrarySource(std::string_view path) {
       "/sysdeps/",       "/libstdc++-v3/",  "/deps/uv/",
       "/deps/v8/",       "/libuv",          "/golang.org/toolchain",
       "/libgomp/",       "/Python-3.",      "/cpython/",
-      "/lib/rustlib/",   "/src/hotspot/",   "/glibc-"};
-  return StartsWithAny(path, {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/share/", "/lib/",
-                              "/usr/local/include/", "/usr/local/lib/", "/usr/local/go/",
-                              "/usr/local/share/perl", "/usr/src/rustc", "/rustc/", "/cargo/",
-                              "/rust/deps/", "library/", "node:", "<frozen ", "<built-in>"}) ||
+      "/lib/rustlib/",   "/src/hotspot/",   "/glibc-",
+      "/lib/ruby/",      "/gems/"};
+  return BeginsWithAny(
+             path, {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/share/", "/lib/",
+                    "/usr/local/include/", "/usr/local/lib/", "/usr/local/go/",
+                    "/usr/local/share/perl", "/usr/src/rustc", "/rustc/", "/cargo/", "/rust/deps/",
+                    "library/", "node:", "<frozen ", "<built-in>", "<internal:"}) ||
          std::ranges::any_of(kFolders, [&](auto folder) { return path.find(folder) != path.npos; });
 }
 
@@ -39,12 +66,12 @@ bool IsSharedLibrary(std::string_view path) {
 }
 
 bool IsSystemLibrary(std::string_view path) {
-  return IsSharedLibrary(path) && StartsWithAny(path, {"/usr/lib", "/lib", "["});
+  return IsSharedLibrary(path) && BeginsWithAny(path, {"/usr/lib", "/lib", "["});
 }
 
 // The libraries that every program stands on. Their names say how it waited, and not for what.
 bool IsLanguageRuntime(std::string_view path) {
-  return StartsWithAny(BaseName(path), {"libc.so", "libc-", "libpthread", "ld-", "libstdc++",
+  return BeginsWithAny(BaseName(path), {"libc.so", "libc-", "libpthread", "ld-", "libstdc++",
                                         "libc++", "libgcc_s", "libm.so", "[vdso]"});
 }
 
@@ -85,7 +112,7 @@ class GoLibrary {
 // An interpreter's or a library's own sources, by what they define. A build leaves their paths
 // relative, or in any folder.
 bool IsRuntimeFunction(std::string_view function) {
-  return StartsWithAny(function, {"uv_", "v8::", "node::", "_Py", "Py_", "PyEval_", "PyObject_",
+  return BeginsWithAny(function, {"uv_", "v8::", "node::", "_Py", "Py_", "PyEval_", "PyObject_",
                                   "PyThread_", "pymain_", "Perl_", "__libc_", "_dl_"});
 }
 
@@ -109,6 +136,7 @@ std::vector<bool> FindOwnByDefault(const Tables& tables) {
     own.push_back(
         frame.file != StringId{} && frame.line != 0 && frame.kind != FrameKind::kKernel &&
         frame.role == FrameRole::kOrdinary && !is_library_source(frame.file) &&
+        !(frame.kind == FrameKind::kJava && IsJavaLibrary(tables[frame.file])) &&
         !(native && IsSystemLibrary(tables[tables[frame.module].path])) &&
         !(native && (go.Holds(frame) || runtime_files.contains({frame.module, frame.file}))));
   }

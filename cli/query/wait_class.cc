@@ -2,89 +2,20 @@
 
 #include <algorithm>
 
-#include <absl/strings/ascii.h>
-
 #include "base/text.h"
 #include "cli/query/thread_directory.h"
+#include "cli/text/matching.h"
 
 namespace perfd {
 namespace {
-
-using Words = std::initializer_list<std::string_view>;
 
 // How far out from a wait its callers still describe it. Inlined calls do not count.
 constexpr int kCallsThatDescribe = 8;
 constexpr int kMostFramesLookedAt = 48;
 
-bool HasAny(std::string_view text, Words parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
-}
-
-bool BeginsWithAny(std::string_view text, Words starts) {
-  return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
-}
-
-bool IsAnyOf(std::string_view text, Words words) {
-  return std::ranges::find(words, text) != words.end();
-}
-
-// The name without arguments: a template's may be a mutex, whatever the function does.
-std::string Unadorned(std::string_view function) {
-  std::string name;
-  int depth = 0;
-  for (const char c : function) {
-    if (c == '<' || c == '(') ++depth;
-    if (depth == 0) name += c;
-    if ((c == '>' || c == ')') && depth > 0) --depth;
-  }
-  return name.find_first_of(":.") == 0 ? std::string(function) : name;  // Rust's <T>::f
-}
-
 bool IsParallelRuntime(std::string_view module) {
   return BeginsWithAny(BaseName(module), {"libgomp", "libomp", "libiomp", "libmpi", "libopen-pal",
                                           "libucp", "libuct", "libfabric", "mca_"});
-}
-
-// The primitives of C, C++, Rust, Go, Python, Perl, the JVM, OpenMP and PostgreSQL.
-WaitsFor WaitsForOfPrimitive(std::string_view name) {
-  if (HasAny(
-          name,
-          {"mutex_lock",      "mutex_timedlock",       "mutex_clocklock", "mutex_cond_lock",
-           "lll_lock_wait",   "pthread_rwlock_",       "Mutex::lock",     "Mutex::Lock",
-           "::lock_slow",     "lock_contended",        "read_contended",  "write_contended",
-           "runtime.lock",    "PyThread_acquire_lock", "PyMutex_Lock",    "recursive_lock_acquire",
-           "sharedsv_locksv", "ObjectMonitor::enter",  "Lock.lock",       "GOMP_critical",
-           "omp_set_lock",    "LockAcquire",           "ProcSleep"})) {
-    return WaitsFor::kLock;
-  }
-  if (HasAny(name, {"pthread_join", "pthread_clockjoin", "pthread_timedjoin", "thread::join",
-                    "Thread::join", "Thread.join", "JoinHandle", "DestroyJavaVM"})) {
-    return WaitsFor::kJoin;
-  }
-  if (HasAny(name, {"barrier", "Barrier"})) return WaitsFor::kBarrier;
-  if (HasAny(name, {"SafepointSynchronize::block", "VM_CollectFor", "do_collection_pause",
-                    "CollectGarbage", "runtime.gcstopm", "runtime.stopTheWorld"})) {
-    return WaitsFor::kGc;
-  }
-  const bool parks =
-      HasAny(name, {"pthread_cond_", "sem_wait", "sem_timedwait", "sem_clockwait",
-                    "condition_variable", "Condvar::", "Parker::park", "runtime.note"});
-  return parks ? WaitsFor::kQueue : WaitsFor::kSameAsReason;
-}
-
-// Python builds its queues, events and joins out of plain locks.
-WaitsFor WaitsForOfPython(std::string_view file, std::string_view name, std::string_view method) {
-  if (!HasAny(file, {"/lib/python3"})) return WaitsFor::kSameAsReason;
-  if (IsAnyOf(method, {"join", "_wait_for_tstate_lock", "_shutdown"})) return WaitsFor::kJoin;
-  if (name.starts_with("Barrier.")) return WaitsFor::kBarrier;
-  if (file.ends_with("/threading.py")) {
-    return IsAnyOf(method, {"wait", "wait_for"}) ? WaitsFor::kQueue : WaitsFor::kSameAsReason;
-  }
-  if (file.ends_with("/synchronize.py")) {
-    return method == "wait" ? WaitsFor::kQueue : WaitsFor::kLock;
-  }
-  const bool queues = HasAny(file, {"/queue.py", "/queues.py", "/pool.py", "/concurrent/futures/"});
-  return queues ? WaitsFor::kQueue : WaitsFor::kSameAsReason;
 }
 
 WaitKind KindOfCall(const Site& site, std::string_view call, std::string_view detail) {
@@ -125,26 +56,28 @@ std::string_view SystemCallName(const Tables& tables, StackId stack) {
   return name.substr(name.find(':') + 1);
 }
 
-const WaitClassifier::Clues& WaitClassifier::CluesOf(FrameId id) {
-  std::optional<Clues>& known = GrowTo(by_frame_, Index(id));
-  if (known) return *known;
+const FrameClues& WaitClassifier::CluesOf(FrameId id) {
+  std::optional<FrameClues>& known = GrowTo(by_frame_, Index(id));
+  return known ? *known : known.emplace(CluesOfFrame(*tables_, (*tables_)[id]));
+}
+
+// A collector stops threads with locks and barriers of its own, and may be many calls further out.
+bool WaitClassifier::AwaitsCollector(StackId stack) {
   const Tables& tables = *tables_;
-  const Frame& frame = tables[id];
-  const std::string name = Unadorned(tables[frame.function]);
-  const std::string method = absl::AsciiStrToLower(name.substr(name.find_last_of(":.") + 1));
-  Clues clues{.sleeps = method == "sleep" || method.ends_with("_sleep"),
-              .puts = BeginsWithAny(method, {"put", "push", "send", "enqueue"}) ||
-                      HasAny(method, {"_put", "_push", "_send", "_enqueue"})};
-  clues.waits_for = frame.kind == FrameKind::kPython
-                        ? WaitsForOfPython(tables[frame.file], name, method)
-                        : WaitsForOfPrimitive(name);
-  return known.emplace(clues);
+  for (int frames = 0; stack != StackId{} && frames < kMostFramesLookedAt;
+       stack = tables[stack].callers) {
+    const FrameKind kind = tables[tables[stack].frame].kind;
+    if (kind == FrameKind::kKernel) continue;
+    if (kind != FrameKind::kNative) break;
+    if (CluesOf(tables[stack].frame).waits_for == WaitsFor::kGc) return true;
+    ++frames;
+  }
+  return false;
 }
 
 // Native primitives are built on the futex, so the innermost that is more than a queue decides.
-// Python's are built on those, so there the outermost of the standard library's decides.
-const WaitClassifier::Clues& WaitClassifier::CluesOf(StackId stack) {
-  if (const std::optional<Clues>& known = GrowTo(by_stack_, Index(stack))) return *known;
+// Python's and Ruby's are built on those, so there the outermost of the standard library's decides.
+WaitClassifier::Clues WaitClassifier::Gather(StackId stack) {
   const Tables& tables = *tables_;
   Clues all;
   int calls = 0;
@@ -153,19 +86,27 @@ const WaitClassifier::Clues& WaitClassifier::CluesOf(StackId stack) {
     const Frame& frame = tables[tables[at].frame];
     if (frame.kind == FrameKind::kKernel) continue;
     if (++frames > kMostFramesLookedAt) break;
-    if (!frame.inlined && frame.role != FrameRole::kInterpreter) ++calls;
-    const Clues& clues = CluesOf(tables[at].frame);
+    const FrameClues& clues = CluesOf(tables[at].frame);
+    if (!frame.inlined && frame.role != FrameRole::kInterpreter && !clues.is_plumbing) ++calls;
     const bool says_more = clues.waits_for != WaitsFor::kSameAsReason;
-    const bool python = frame.kind == FrameKind::kPython;
-    if (python && !says_more) break;
+    const bool ruby = frame.kind == FrameKind::kRuby;
+    const bool script = ruby || frame.kind == FrameKind::kPython;
+    if (script && !says_more) break;
     const bool open = all.waits_for == WaitsFor::kSameAsReason ||
                       all.waits_for == WaitsFor::kQueue ||
-                      (python && all.waits_for == WaitsFor::kLock);
+                      (script && all.waits_for == WaitsFor::kLock);
     if (says_more && open) all.waits_for = clues.waits_for;
-    all.sleeps = all.sleeps || clues.sleeps;
+    all.sleeps = (all.sleeps && !ruby) || clues.sleeps;  // its conditions wait by sleeping
     all.puts = all.puts || clues.puts;
+    all.polls_for_it = all.polls_for_it || ruby;
   }
-  if (all.waits_for == WaitsFor::kSameAsReason && IsSpinning(tables, stack)) {
+  return all;
+}
+
+const WaitClassifier::Clues& WaitClassifier::CluesOf(StackId stack) {
+  if (const std::optional<Clues>& known = GrowTo(by_stack_, Index(stack))) return *known;
+  Clues all = AwaitsCollector(stack) ? Clues{WaitsFor::kGc} : Gather(stack);
+  if (all.waits_for == WaitsFor::kSameAsReason && IsSpinning(*tables_, stack)) {
     all.waits_for = WaitsFor::kBarrier;  // where a spinner goes once it tires
   }
   return by_stack_[Index(stack)].emplace(all);
@@ -178,11 +119,13 @@ Site WaitClassifier::Classified(Site site) {
   const std::string_view detail = tables[site.detail];
   site.wait_kind = KindOfCall(site, call, detail);
   if (IsGlobalLock(detail)) site.waits_for = WaitsFor::kLock;
-  if ((site.reason != Reason::kLock && site.reason != Reason::kPoll) || IsGlobalLock(detail)) return site;
+  if ((site.reason != Reason::kLock && site.reason != Reason::kPoll) || IsGlobalLock(detail))
+    return site;
 
   const Clues& clues = CluesOf(site.stack);
   if (site.reason == Reason::kPoll) {
-    if (clues.waits_for == WaitsFor::kLock) site.waits_for = WaitsFor::kLock;
+    if (clues.waits_for == WaitsFor::kLock || (clues.polls_for_it && !clues.sleeps))
+      site.waits_for = clues.waits_for;
   } else if (clues.waits_for != WaitsFor::kSameAsReason) {
     site.waits_for = clues.waits_for;
   } else if (site.waits_for == WaitsFor::kSameAsReason) {

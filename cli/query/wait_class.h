@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "cli/query/frame_clues.h"
 #include "proto/tables.h"
 
 namespace perfd {
@@ -19,20 +20,23 @@ class WaitClassifier {
   // The same, but quicker the next time.
   Site Classified(SiteId id);
 
-  // What one frame, or a stack's innermost frames, say.
+ private:
+  // What a stack's innermost frames say together.
   struct Clues {
     WaitsFor waits_for{};
     bool sleeps = false;
-    bool puts = false;  // into a queue, so the wait is for room and not for work
+    bool puts = false;
+    bool polls_for_it = false;  // one of Ruby's threads waits in poll, to hear of signals meanwhile
   };
 
- private:
-  const Clues& CluesOf(FrameId id);
+  const FrameClues& CluesOf(FrameId id);
   const Clues& CluesOf(StackId stack);
+  bool AwaitsCollector(StackId stack);
+  Clues Gather(StackId stack);
 
   const Tables* tables_;
   std::vector<std::optional<std::pair<WaitsFor, WaitKind>>> by_site_;
-  std::vector<std::optional<Clues>> by_frame_;
+  std::vector<std::optional<FrameClues>> by_frame_;
   std::vector<std::optional<Clues>> by_stack_;
 };
 

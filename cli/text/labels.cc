@@ -107,6 +107,10 @@ std::string SubjectLabel(const Tables& tables, const Site& site) {
   if (detail.starts_with(kPipe) && detail.ends_with(']')) {
     return "#" + detail.substr(kPipe.size(), detail.size() - kPipe.size() - 1);
   }
+  if (site.reason == Reason::kPoll && site.waits_for != WaitsFor::kSameAsReason &&
+      detail == "[eventfd]") {
+    return {};  // only how Ruby hears of it
+  }
   // Only a lock's address tells a reader anything: that two places want the same one.
   const bool is_address = site.reason == Reason::kLock && detail.starts_with("0x");
   return is_address && WaitsForName(site) != "lock" ? "" : detail;

@@ -80,6 +80,7 @@ std::string CauseWords::Doing(const Site& site, bool with_subject) const {
 }
 
 std::string CauseWords::Doing(const Cause& cause) const {
+  if (cause.collects) return "garbage collection";
   Site site = tables_[cause.site];
   site.state = cause.state;
   if (cause.state != State::kBlocked) return Doing(site);
@@ -208,6 +209,10 @@ std::string CauseWords::Phrase(const Cause& cause, int brevity) const {
   const std::string where = Where(cause, 4 - std::min(brevity, 3));
   const std::string who = Who(cause);
   const bool own = !cause.frames.empty() && report_.IsOwn(cause.frames.front());
+  if (cause.collects) {
+    if (own) phrase += ", set off in " + Where(cause, 1);
+    return has_many_processes() ? phrase + ", in " + who : phrase;
+  }
   const bool runs = cause.state == State::kRunning;
   const std::string at = cause.spread && cause.leaf == FrameId{} ? "code under " : "";
   if (has_many_processes() && !own) {  // then the program says more than its function

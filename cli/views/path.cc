@@ -102,15 +102,15 @@ std::string CausesText(const Report& report, const CauseWords& words, size_t row
       break;
     std::string who = words.Who(cause);
     std::erase(who, '`');
-    const std::string where = words.Where(cause, 3);
-    table.Add(
-        {Percent(share),
-         {Margin({cause.ns(), cause.own.variance}, whole), Ink::kDim},
-         FormatDuration(cause.ns()),
-         {StateOf(report, cause), InkOf(cause.state)},
-         who,
-         {cause.spread && !where.empty() && cause.leaf == FrameId{} ? "under " + where : where,
-          Ink::kBold}});
+    std::string where = words.Where(cause, 3);
+    if (cause.spread && !where.empty() && cause.leaf == FrameId{}) where.insert(0, "under ");
+    if (cause.collects) where = words.Doing(cause);
+    table.Add({Percent(share),
+               {Margin({cause.ns(), cause.own.variance}, whole), Ink::kDim},
+               FormatDuration(cause.ns()),
+               {StateOf(report, cause), InkOf(cause.state)},
+               who,
+               {where, Ink::kBold}});
     if (shown++ < explained && share >= kLeastCauseExplained)
       AddCauseNotes(report, words, cause, table);
     rest_ns -= cause.ns();

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/text/debug_packages.h"
+#include "cli/text/matching.h"
 #include "cli/text/overhead.h"
 
 namespace perfd {
@@ -42,6 +44,8 @@ struct Coverage {
     for (const auto& [why, count] : cut_samples) AddCount(cut, count);
     return 1 - Share(cut, samples);
   }
+  std::set<FrameKind> kinds;
+
   double named_fraction() const { return frames_ns == 0 ? 1 : 1 - unnamed_ns / frames_ns; }
 };
 
@@ -54,6 +58,7 @@ void MeasureNames(const Report& report, Coverage& coverage) {
     NameGap& gap = modules[Index(frame.module)];
     gap.module = frame.module;
     gap.frames_ns += inclusive[id].ns;
+    if (inclusive[id].ns > 0) coverage.kinds.insert(frame.kind);
     if (frame.function == StringId{}) gap.unnamed_ns += inclusive[id].ns;
   }
   for (const NameGap& gap : modules) {
@@ -123,13 +128,24 @@ std::string SheddingNote(const Quality& quality) {
                      kGivenUp[Index(quality.worst_shedding)]);
 }
 
+// The names and lines of a runtime's own C code do not help with a script whose frames are there.
+bool RunsShownScript(const Tables& tables, const Coverage& coverage, ModuleId module) {
+  const std::string_view file = BaseName(tables[tables[module].path]);
+  const auto shown = [&](FrameKind kind) { return coverage.kinds.contains(kind); };
+  return (shown(FrameKind::kJava) && BeginsWithAny(file, {"libjvm.", "libjli.", "libjava."})) ||
+         (shown(FrameKind::kJavaScript) && (file == "node" || file.starts_with("libnode."))) ||
+         (shown(FrameKind::kRuby) && BeginsWithAny(file, {"ruby", "libruby"})) ||
+         (shown(FrameKind::kPhp) && BeginsWithAny(file, {"php", "opcache."}));
+}
+
 // Those of the worst few that touch 1% of the frames.
 std::vector<ModuleId> GapsWorthANote(const Tables& tables, const Coverage& coverage, size_t few) {
   std::vector<ModuleId> modules;
   for (const NameGap& gap : std::span(coverage.gaps).first(std::min(coverage.gaps.size(), few))) {
     const bool advised = tables[gap.module].advice != StringId{};
     const double affected_ns = advised ? gap.frames_ns : gap.unnamed_ns;
-    if (affected_ns >= coverage.frames_ns / 100) modules.push_back(gap.module);
+    if (affected_ns >= coverage.frames_ns / 100 && !RunsShownScript(tables, coverage, gap.module))
+      modules.push_back(gap.module);
   }
   return modules;
 }

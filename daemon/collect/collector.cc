@@ -176,8 +176,8 @@ std::optional<Collector::Observed> Collector::Observe(const StackRecord& record,
   if (!user.thread_name.empty()) identities_.NameThread(head.header, user.thread_name);
   const ThreadId thread = identities_.ThreadOf(head.header, image);
   NoteMemory(head.header, thread);
-  const Observed observed{thread, stacks_.Build(record, user, kernel), kernel.traits,
-                          &image.space, user.global_lock};
+  const Observed observed{thread, stacks_.Build(record, user, kernel), kernel.traits, &image.space,
+                          user.global_lock};
   NoteStalls(record, of_stack);
   if (user.cut == Cut::kUnreadable && record.Has(PERFD_SWAPPED_OUT)) {
     processes_.BringInStack(SeenIn(head.header), head.stack.address, head.stack.bytes);
@@ -226,7 +226,8 @@ void Collector::OnRunning(const StackRecord& record, const Observed& observed) {
 }
 
 Site Collector::BlockedSite(const StackRecord& record, const Observed& observed) {
-  const WaitCause cause = CauseOfWait(record.head, record.text, observed.kernel_traits, observed.global_lock);
+  const WaitCause cause =
+      CauseOfWait(record.head, record.text, observed.kernel_traits, observed.global_lock);
   return {.stack = observed.built.stack,
           .detail = raw_.builder.Add(cause.detail),
           .state = State::kBlocked,
@@ -239,7 +240,8 @@ Site Collector::BlockedSite(const StackRecord& record, const Observed& observed)
 SiteId Collector::AddBlockedSite(const Site& site, const perfd_stack& wait,
                                  const AddressSpace& space) {
   const SiteId id = raw_.builder.Add(site);
-  if (site.waits_for != WaitsFor::kLock || IsGlobalLock(raw_.builder.tables()[site.detail])) return id;
+  if (site.waits_for != WaitsFor::kLock || IsGlobalLock(raw_.builder.tables()[site.detail]))
+    return id;
   const auto [entry, is_new] = raw_.locks.try_emplace(id);
   RawLock& lock = entry->second;
   lock.pid = static_cast<int32_t>(wait.header.pid);

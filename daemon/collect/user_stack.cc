@@ -69,7 +69,8 @@ void UserStackReader::ReadWithScript(const StackRecord& record, const Image& ima
       }
       stack_.cut = Cut::kStalled;
     }
-    if (const ThreadNameFact* name = live->ThreadName(thread, *facts)) stack_.thread_name = name->name;
+    if (const ThreadNameFact* name = live->ThreadName(thread, *facts))
+      stack_.thread_name = name->name;
     if (facts->readiness().waiting()) live->Foresee(thread, *facts);
     stack_.readiness.Add(facts->readiness());
   }

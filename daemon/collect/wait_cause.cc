@@ -110,7 +110,7 @@ WaitKind KindOfSocketWait(const perfd_target& target, std::string_view text) {
 }  // namespace
 
 WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t traits,
- std::string_view global_lock) {
+                      std::string_view global_lock) {
   if ((record.header.flags & PERFD_IO_WAIT) != 0) traits |= kFileSystemWait;
   if ((traits & kStopping) != 0) return {Reason::kStopped};
   if ((traits & kReclaim) != 0) return {Reason::kMemory, "reclaim"};

@@ -18,7 +18,8 @@ struct WaitCause {
 };
 
 // `text` goes with record.target, and `traits` are those of the kernel stack.
-WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t traits, std::string_view global_lock = {});
+WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t traits,
+                      std::string_view global_lock = {});
 
 // An interrupt runs on the stack of a bystander, which must not be blamed.
 WakerKind KindOfWaker(const KernelStack& stack, bool in_scope);

@@ -1,5 +1,6 @@
-// The one way in which the daemon reads a target's memory. What is read is untrusted, and the target
-// runs on meanwhile. A read can wait for as long as the process is stuck, so only workers do it.
+// The one way in which the daemon reads a target's memory. What is read is untrusted, and the
+// target runs on meanwhile. A read can wait for as long as the process is stuck, so only workers do
+// it.
 #pragma once
 
 #include <array>

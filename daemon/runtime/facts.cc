@@ -1,7 +1,11 @@
 #include "daemon/runtime/facts.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <limits>
+
+#include <fmt/core.h>
 
 #include "base/units.h"
 #include "daemon/process/snapshot.h"
@@ -17,6 +21,10 @@ constexpr int64_t kRestNs = 10 * kSecond;
 // What was there this recently may have been there at the sample.
 constexpr int64_t kRecentNs = kSecond;
 constexpr size_t kMostEntries = 100'000;
+
+bool HasEnded(int32_t pid, int32_t tid) {
+  return access(fmt::format("/proc/{}/task/{}", pid, tid).c_str(), F_OK) != 0;
+}
 
 }  // namespace
 
@@ -71,11 +79,13 @@ Facts::Round Facts::Answer(Round round, FactReader& reader, const Target& target
     if (current && item.fact->WitnessesAgree(memory)) continue;
     item.epoch = epoch;
     item.fact = round.overran ? nullptr : reader.Read(memory, item.question);
+    if (item.question.tid != 0 && HasEnded(target.pid, item.question.tid)) item.fact = nullptr;
     round.overran = round.overran || ClockNs(CLOCK_THREAD_CPUTIME_ID) > deadline_ns;
   }
   memory.StartTask();
   memory.Refresh();
   round.epoch = reader.Epoch(memory);
+  round.end_ns = MonotonicNs();
   round.alive = StillRuns(through, target.start_stack);
   round.problem = reader.problem();
   return round;
@@ -108,18 +118,18 @@ void Facts::Collect() {
   if (gone_) return questions_.clear();
   if (round.overran) asks_from_ns_ = MonotonicNs() + kRestNs;
   problem_ = std::move(round.problem);
-  if (epoch_.value_or(round.epoch) != round.epoch) epoch_since_ns_ = round_ns_;
+  if (epoch_.value_or(round.epoch) != round.epoch) epoch_since_ns_ = round.end_ns;
   epoch_ = round.epoch;
-  for (Item& item : round.items) Store(std::move(item));
+  for (Item& item : round.items) Store(std::move(item), round.end_ns);
 }
 
-void Facts::Store(Item item) {
+void Facts::Store(Item item, int64_t read_by_ns) {
   Entry& entry = entries_[KeyOf(item.question)];
   const Fact* before = entry.fact.get();
   const Fact* now = item.fact.get();
   if (now != nullptr && (before == nullptr || before->digest != now->digest)) {
     const bool replaced = before != nullptr && round_ns_ - entry.until_ns < kRecentNs;
-    entry.since_ns = replaced ? round_ns_ : now->older_than_epoch ? 0 : epoch_since_ns_;
+    entry.since_ns = replaced ? read_by_ns : now->older_than_epoch ? 0 : epoch_since_ns_;
   }
   const bool lasts = now != nullptr && now->witnesses.empty() && !now->ends_with_epoch;
   entry.until_ns = lasts ? kForEver : round_ns_;

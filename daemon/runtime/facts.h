@@ -23,6 +23,7 @@ struct Question {
   uint64_t detail = 0;
   uint64_t hint = 0;  // helps to find the answer, and does not change it
   uint32_t scope = 0;
+  int32_t tid = 0;  // if not 0, there is no answer once this thread has ended
 };
 
 // An answer. Each runtime derives its own. With no witness and no epoch, it is true for ever.
@@ -114,6 +115,7 @@ class Facts {
   struct Round {
     std::vector<Item> items;
     uint64_t epoch = 0;
+    int64_t end_ns = 0;
     bool alive = false;
     bool overran = false;
     std::string problem;
@@ -123,7 +125,7 @@ class Facts {
   static Round Answer(Round round, FactReader& reader, const Target& target, int32_t tid);
   const Entry& EntryOf(const Question& question);
   void Collect();
-  void Store(Item item);
+  void Store(Item item, int64_t read_by_ns);
 
   Background& background_;
   const Target target_;

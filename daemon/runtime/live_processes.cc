@@ -44,8 +44,9 @@ LiveProcesses::Process LiveProcesses::NewProcess(const perfd_header& header, con
   const std::string_view name(header.process_name,
                               strnlen(header.process_name, sizeof(header.process_name)));
   const Subject subject{fmt::format("memory {}", pid), ProcessSubject(pid, name).name};
-  return {std::make_unique<Facts>(background_, Facts::Target{pid, header.start_stack, subject},
-                                  runtime.NewReader(*image.interpreter, {*bias, mapping->code->file->segments()})),
+  return {std::make_unique<Facts>(
+              background_, Facts::Target{pid, header.start_stack, subject},
+              runtime.NewReader(*image.interpreter, {*bias, mapping->code->file->segments()})),
           mapping->code->path};
 }
 
@@ -69,7 +70,8 @@ void LiveProcesses::Trim(int64_t now_ns, std::vector<std::string>& notices) {
   absl::erase_if(processes_, [&](const auto& item) {
     const auto& [facts, path] = item.second;
     if (facts == nullptr) return true;
-    if (!facts->problem().empty() && warned_.size() < kMostProblems && warned_.insert(path).second) {
+    if (!facts->problem().empty() && warned_.size() < kMostProblems &&
+        warned_.insert(path).second) {
       notices.push_back(fmt::format("{} {}", path, facts->problem()));
     }
     facts->Trim(now_ns - kFactsLastNs);

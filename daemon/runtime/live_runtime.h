@@ -38,7 +38,7 @@ class LiveRuntime {
                                                 const LoadedFile& file) const = 0;
 
   // Asks for what the record is likely to need, without unwinding it, so that one round serves.
-  virtual void Foresee(const SampledThread& thread, Facts& facts) const = 0;
+  virtual void Foresee(const SampledThread& /*thread*/, Facts& /*facts*/) const {}
 
   // As Guide::step. It adds the frames that this one runs to `script`.
   virtual std::optional<Cut> Step(const SampledThread& /*thread*/, Facts& /*facts*/,

@@ -1,4 +1,4 @@
-// Perl 5.36, built with threads as distributions build it.
+// Perl 5.32, 5.36, 5.40 and 5.44, built with threads as distributions build it.
 
 #include <algorithm>
 
@@ -11,47 +11,68 @@
 namespace perfd {
 namespace {
 
-constexpr uint16_t kPerlVersion = 36;
-
-// As tests/live/runtime/programs/perl_layout.c finds them in that version's headers.
+// As tests/live/runtime/programs/perl_layout.c finds them in the headers of 5.36.
 // clang-format off
 constexpr perfd_perl_layout kPerlLayout = {
     .perl_op = 8, .perl_cop = 208, .perl_stack = 216, .perl_stack_info = 224,
-    .perl_compiling = 1936, .info_contexts = 8, .info_previous = 16, .info_top = 32,
+    .info_contexts = 8, .info_previous = 16, .info_top = 32,
     .info_type = 44, .context_bytes = 104, .context_cop = 16, .context_return = 48,
     .context_cv = 72, .context_file = 64, .op_type = 32, .cop_line = 36, .cop_file = 48,
     .cop_sequence = 60, .cv_stash = 32, .cv_start = 40, .cv_xsub = 48, .cv_gv = 56,
     .cv_flags = 92, .cv_depth = 96, .gv_name = 32, .gv_stash = 40, .gp_cv = 16, .hv_name = 32,
-    .hv_name_count = 60, .av_fill = 16, .op_nextstate = 195, .op_dbstate = 196,
-    .op_entersub = 184, .op_sort = 167,
+    .hv_name_count = 60, .av_fill = 16,
 };
 
-// The operations that can take long by themselves: runs of names, by the number of the first.
-constexpr std::pair<int32_t, std::string_view> kSlowOperations[] = {
-  {23, "backtick glob readline rcatline"},
-  {29, "regcomp match qr subst substcont trans transr"},
-  {129, "crypt"},
-  {154, "unpack pack split"},
-  {167, "sort"},
-  {223, "open close pipe_op fileno umask binmode"},
-  {232,
-   "dbmopen dbmclose sselect select getc read enterwrite leavewrite prtf print say sysopen "
-   "sysseek sysread syswrite eof tell seek truncate fcntl ioctl flock send recv socket "
-   "sockpair bind connect listen accept shutdown gsockopt ssockopt getsockname getpeername "
-   "lstat stat ftrread ftrwrite ftrexec fteread ftewrite fteexec ftis ftsize ftmtime ftatime "
-   "ftctime ftrowned fteowned ftzero ftsock ftchr ftblk ftfile ftdir ftpipe ftsuid ftsgid "
-   "ftsvtx ftlink fttty fttext ftbinary chdir chown chroot unlink chmod utime rename link "
-   "symlink readlink mkdir rmdir open_dir readdir telldir seekdir rewinddir closedir fork wait "
-   "waitpid system exec kill"},
-  {330,
-   "sleep shmget shmctl shmread shmwrite msgget msgctl msgsnd msgrcv semop semget semctl"},
-  {349,
-   "ghbyname ghbyaddr ghostent gnbyname gnbyaddr gnetent gpbyname gpbynumber gprotoent "
-   "gsbyname gsbyport gservent shostent snetent sprotoent sservent ehostent enetent eprotoent "
-   "eservent gpwnam gpwuid gpwent spwent epwent ggrnam ggrgid ggrent sgrent egrent getlogin "
-   "syscall"},
+// The operations that can take long by themselves, in runs that every version numbers in order.
+constexpr size_t kSortRun = 4;
+constexpr std::string_view kSlowOperations[] = {
+  "backtick glob readline rcatline",
+  "regcomp match qr subst substcont trans transr",
+  "crypt",
+  "unpack pack split",
+  "sort",
+  "open close pipe_op fileno umask binmode",
+  "dbmopen dbmclose sselect select getc read enterwrite leavewrite prtf print say sysopen "
+    "sysseek sysread syswrite eof tell seek truncate fcntl ioctl flock send recv socket "
+    "sockpair bind connect listen accept shutdown gsockopt ssockopt getsockname getpeername "
+    "lstat stat ftrread ftrwrite ftrexec fteread ftewrite fteexec ftis ftsize ftmtime ftatime "
+    "ftctime ftrowned fteowned ftzero ftsock ftchr ftblk ftfile ftdir ftpipe ftsuid ftsgid "
+    "ftsvtx ftlink fttty fttext ftbinary chdir chown chroot unlink chmod utime rename link "
+    "symlink readlink mkdir rmdir open_dir readdir telldir seekdir rewinddir closedir fork wait "
+    "waitpid system exec kill",
+  "sleep shmget shmctl shmread shmwrite msgget msgctl msgsnd msgrcv semop semget semctl",
+  "ghbyname ghbyaddr ghostent gnbyname gnbyaddr gnetent gpbyname gpbynumber gprotoent "
+    "gsbyname gsbyport gservent shostent snetent sprotoent sservent ehostent enetent eprotoent "
+    "eservent gpwnam gpwuid gpwent spwent epwent ggrnam ggrgid ggrent sgrent egrent getlogin "
+    "syscall",
+};
+
+struct PerlVersion {
+  uint16_t minor, perl_compiling, op_nextstate, op_entersub;
+  std::array<uint16_t, std::size(kSlowOperations)> runs;  // the number of each one's first
+};
+constexpr PerlVersion kPerlVersions[] = {
+  {32, 1952, 195, 184, {23, 29, 129, 154, 167, 223, 232, 330, 349}},
+  {36, 1936, 195, 184, {23, 29, 129, 154, 167, 223, 232, 330, 349}},
+  {40, 1720, 198, 187, {24, 30, 130, 156, 170, 226, 235, 333, 352}},
+  {44, 1720, 202, 191, {24, 30, 131, 157, 171, 230, 239, 337, 356}},
 };
 // clang-format on
+
+perfd_perl_layout LayoutOfPerl(const PerlVersion& version) {
+  perfd_perl_layout layout = kPerlLayout;
+  layout.perl_compiling = version.perl_compiling;
+  layout.op_nextstate = version.op_nextstate;
+  layout.op_dbstate = version.op_nextstate + 1;
+  layout.op_entersub = version.op_entersub;
+  layout.op_sort = version.runs[kSortRun];
+  if (version.minor >= 36) return layout;
+  for (auto* field : {&layout.perl_cop, &layout.perl_stack, &layout.perl_stack_info}) *field += 16;
+  layout.hv_max = 24;
+  layout.hv_name = 0;
+  layout.hv_name_count = 28;
+  return layout;
+}
 
 std::string_view BeforeNul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
@@ -79,7 +100,7 @@ class PerlFrames {
       : perl_(perl), frames_(frames) {}
 
   std::vector<Loop> Loops() const {
-    const DefinedSymbol* function = Symbol("Perl_runops_standard");
+    const DefinedSymbol* function = perl_.Symbol("Perl_runops_standard");
     std::vector<Loop> loops;
     for (size_t i = 0; i < frames_.size(); ++i) {
       if (!IsIn(i, function)) continue;
@@ -91,7 +112,7 @@ class PerlFrames {
 
   // Rather than compiling it, ending it, or running a thread.
   bool RunMainProgram() const {
-    const DefinedSymbol* function = Symbol("perl_run");
+    const DefinedSymbol* function = perl_.Symbol("perl_run");
     for (size_t i = frames_.size(); i-- > 0;) {
       if (IsIn(i, function)) return true;
     }
@@ -99,21 +120,16 @@ class PerlFrames {
   }
 
   bool Calls(const Loop& loop, const ScriptCode& xs) const {
-    if (loop.innermost < 2 || !IsIn(loop.innermost - 1, Symbol("Perl_pp_entersub"))) return false;
+    if (loop.innermost < 2) return false;
+    const DefinedSymbol* caller = perl_.Symbol("Perl_pp_entersub");  // not exported from 5.38
+    if (caller != nullptr && !IsIn(loop.innermost - 1, caller)) return false;
     const Mapping& callee = *frames_[loop.innermost - 2].mapping;
     return xs.native_address >= callee.start && xs.native_address < callee.end;
   }
 
  private:
-  const DefinedSymbol* Symbol(std::string_view name) const {
-    const auto found = perl_.symbols.find(name);
-    return found == perl_.symbols.end() ? nullptr : &found->second;
-  }
-
   bool IsIn(size_t index, const DefinedSymbol* function) const {
-    const NativeFrame& frame = frames_[index];
-    return function != nullptr && perl_.Holds(frame) &&
-           frame.mapping->OffsetOf(frame.address) - function->offset < function->size_bytes;
+    return perl_.IsIn(frames_[index], function);
   }
 
   const Interpreter& perl_;
@@ -123,9 +139,12 @@ class PerlFrames {
 class Perl : public Runtime {
  public:
   Perl() {
-    for (auto [number, names] : kSlowOperations) {
-      for (const std::string_view name : Split(names, ' ')) {
-        operations_[number++].name = fmt::format("CORE:{}", name);
+    for (const PerlVersion& version : kPerlVersions) {
+      for (size_t run = 0; run < version.runs.size(); ++run) {
+        int32_t number = version.runs[run];
+        for (const std::string_view name : Split(kSlowOperations[run], ' ')) {
+          operations_[{version.minor, number++}].name = fmt::format("CORE:{}", name);
+        }
       }
     }
   }
@@ -141,10 +160,11 @@ class Perl : public Runtime {
     const auto found = symbols.find("PL_version");
     const uint8_t version = found == symbols.end() ? 0 : found->second.first_bytes;
     const bool threads = symbols.contains("PL_thr_key");
-    if (version == kPerlVersion && threads) return InterpreterOf(version, kPerlLayout);
-    return absl::UnimplementedError(fmt::format(
-        "is Perl 5.{}{}, so its stacks have only native frames; perfd reads Perl 5.{} with threads",
-        version, threads ? "" : " without threads", kPerlVersion));
+    const auto* known = std::ranges::find(kPerlVersions, version, &PerlVersion::minor);
+    if (known != std::end(kPerlVersions) && threads)
+      return InterpreterOf(version, LayoutOfPerl(*known));
+    return Unsupported(fmt::format("Perl 5.{}{}", version, threads ? "" : " without threads"),
+                       "Perl 5.32, 5.36, 5.40 and 5.44, with threads");
   }
 
   ScriptCode Decode(const perfd_code& raw, const CodeParts& parts) const override {
@@ -175,7 +195,7 @@ class Perl : public Runtime {
         if (running) ++loop;
         idle = false;
       } else if (frame.raw.kind == PERFD_FRAME_OPCODE) {
-        const auto found = operations_.find(frame.raw.position);
+        const auto found = operations_.find({interpreter.for_probes.version, frame.raw.position});
         if (running && found != operations_.end()) frame.code = &found->second;
       } else if (frame.code->native_address != 0 ? !running || !native.Calls(*loop, *frame.code)
                                                  : idle) {
@@ -185,7 +205,7 @@ class Perl : public Runtime {
   }
 
  private:
-  std::map<int32_t, ScriptCode> operations_;
+  std::map<std::pair<uint16_t, int32_t>, ScriptCode> operations_;  // by version and number
 };
 
 }  // namespace

@@ -43,8 +43,12 @@ class Php : public Runtime {
   bool has_frameless_jit() const override { return true; }
   std::string_view library() const override { return "libphp"; }
   std::vector<std::string> Symbols() const override {
-    return {"zend_execute", "executor_globals", "php_version_id", "zend_ini_parse_quantity",
-            "zend_register_internal_enum", "_start"};
+    return {"zend_execute",
+            "executor_globals",
+            "php_version_id",
+            "zend_ini_parse_quantity",
+            "zend_register_internal_enum",
+            "_start"};
   }
 
   absl::StatusOr<perfd_interpreter> Recognise(const DefinedSymbols& symbols) const override {

@@ -26,6 +26,12 @@ const DefinedSymbol* Interpreter::Symbol(std::string_view name) const {
   return found == symbols.end() ? nullptr : &found->second;
 }
 
+// Such as "ruby3.1".
+bool Runtime::IsLauncher(std::string_view file) const {
+  return file.starts_with(name()) &&
+         file.find_first_not_of("0123456789.", name().size()) == file.npos;
+}
+
 uint64_t ScriptCode::NewSerial() {
   static std::atomic<uint64_t> last = 0;
   return ++last;
@@ -48,7 +54,8 @@ std::string TextOfCharacters(std::string_view bytes, size_t width) {
     uint32_t point = 0;
     std::memcpy(&point, bytes.data(), width);
     if (point == 0) return "";
-    if (high != 0 && point >> 10 == 0xdc00 >> 10) point = 0x10000 + (high % 1024 << 10) + point % 1024;
+    if (high != 0 && point >> 10 == 0xdc00 >> 10)
+      point = 0x10000 + (high % 1024 << 10) + point % 1024;
     high = point >> 10 == 0xd800 >> 10 ? point : 0;  // the first of a pair, in UTF-16
     if (high == 0) text += Utf8Of(point);
   }

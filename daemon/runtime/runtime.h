@@ -30,6 +30,11 @@ struct Interpreter {
   // Null if the file does not define it.
   const DefinedSymbol* Symbol(std::string_view name) const;
   bool Holds(const NativeFrame& frame) const { return frame.mapping->code->serial == code_serial; }
+  // Whether the frame is in this function of the file's, which may be null.
+  bool IsIn(const NativeFrame& frame, const DefinedSymbol* function) const {
+    return function != nullptr && Holds(frame) &&
+           frame.mapping->OffsetOf(frame.address) - function->offset < function->size_bytes;
+  }
 };
 
 // A function of a script.
@@ -53,6 +58,15 @@ struct ScriptCode {
   uint64_t native_address = 0;
   uint64_t serial = NewSerial();  // unlike its address, never used again
 };
+
+// 0 if it lies past the end.
+template <class T>
+T ValueAt(std::string_view bytes, size_t offset) {
+  T value{};
+  if (offset <= bytes.size() && sizeof(T) <= bytes.size() - offset)
+    std::memcpy(&value, &bytes[offset], sizeof(T));
+  return value;
+}
 
 // As UTF-8, from characters of 1, 2 or 4 bytes. Empty if one is NUL, since then it was not read.
 std::string TextOfCharacters(std::string_view bytes, size_t width);
@@ -98,6 +112,8 @@ class Runtime {
   virtual bool has_walker() const { return true; }
   // Null unless the daemon reads its processes' memory.
   virtual const LiveRuntime* live() const { return nullptr; }
+  // Whether a file of this name only starts the interpreter in another.
+  virtual bool IsLauncher(std::string_view file) const;
   // Whether it generates code that has neither unwind tables nor a frame pointer.
   virtual bool has_frameless_jit() const { return false; }
   // The detail of a wait for its global lock.

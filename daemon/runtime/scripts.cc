@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
+
 namespace perfd {
 namespace {
 
@@ -97,6 +99,10 @@ void Scripts::Place(const Interpreter& interpreter, std::span<const NativeFrame>
   size_t host = 0;
   for (ScriptFrame& frame : stack.frames) {
     frame.host = host = std::max(host, frame.host.value_or(outermost));
+  }
+  for (size_t i = host; !stack.frames.empty() && i < native.size(); ++i) {
+    if (runtime.IsLauncher(BaseName(native[i].mapping->code->path)))
+      stack.showing[i] = Showing::kHidden;
   }
 }
 

@@ -214,19 +214,24 @@ bool Unwinder::Impl::StepOutOfInterpretersJit(Walk& walk) {
   return false;
 }
 
-// Whether tables take this caller to its root, or to more generated code. A rule that has yet to come
-// gets the benefit of the doubt, so that the walk waits at its frame.
+// Whether tables take this caller to its root, or to more generated code. A rule that has yet to
+// come gets the benefit of the doubt, so that the walk waits at its frame.
 bool Unwinder::Impl::LeadsOn(Walk& walk, FrameState state) {
-  constexpr int kConvincingSteps = 8;
+  constexpr int kFewestSteps = 2;
+  constexpr int kConvincingSteps = 12;
   for (int steps = 0; steps < kConvincingSteps; ++steps) {
     const uint64_t call = state[kProgramCounter] - 1;
     const MappingFinder::Found* code = walk.mappings.Find(call);
     if (code == nullptr) return state.ReturnsNowhere();
-    if (code->file_id == 0) return true;
+    if (code->file_id == 0) return steps >= kFewestSteps;
     const auto found = objects.RuleAt(*code->mapping->code->file, call + code->offset_bias, true);
     if (!found.ok()) return absl::IsUnavailable(found.status());
-    if (found->rule.kind != RuleKind::kPlain) return found->rule.kind != RuleKind::kNone;
-    if (state.Step(found->rule) != Cut::kNone) return false;
+    const RuleKind kind = found->rule.kind;
+    if (kind != RuleKind::kPlain && kind != RuleKind::kGeneral) {
+      return steps >= kFewestSteps && kind != RuleKind::kNone;
+    }
+    if ((found->general ? state.Step(*found->general) : state.Step(found->rule)) != Cut::kNone)
+      return false;
   }
   return true;
 }
@@ -269,7 +274,8 @@ std::optional<Cut> Unwinder::Impl::SlowStep(Walk& walk, std::span<NativeFrame> f
   }
   if (code.anonymous) {
     const Guide& guide = walk.guide;
-    if (const auto cut = guide.step ? guide.step(walk.state, frames, walk.in_caller) : std::nullopt) {
+    if (const auto cut =
+            guide.step ? guide.step(walk.state, frames, walk.in_caller) : std::nullopt) {
       walk.in_caller = true;
       return cut == Cut::kNone ? std::nullopt : cut;
     }
@@ -289,7 +295,8 @@ Unwinder::~Unwinder() = default;
 Cut Unwinder::Unwind(const UserContext& context, const AddressSpace& space,
                      std::vector<NativeFrame>& frames, const Guide& guide) {
   frames.clear();
-  Walk walk{FrameState(context), MappingFinder(space, context.time_ns), guide, context.interpreter_local};
+  Walk walk{FrameState(context), MappingFinder(space, context.time_ns), guide,
+            context.interpreter_local};
   // A real frame takes a word of stack at least, but a hostile rule need not read any.
   const size_t max_frames =
       (context.stack.bytes.size() + context.other_stack.bytes.size()) / kWordBytes + 2;
@@ -297,7 +304,8 @@ Cut Unwinder::Unwind(const UserContext& context, const AddressSpace& space,
     const uint64_t address = walk.state[kProgramCounter] - walk.in_caller;
     const MappingFinder::Found* code = walk.mappings.Find(address);
     if (code == nullptr) return walk.state.ReturnsNowhere() ? Cut::kNone : Cut::kNoMapping;
-    frames.push_back({code->mapping, address, walk.state[kStackPointer], walk.state[kFramePointer]});
+    frames.push_back(
+        {code->mapping, address, walk.state[kStackPointer], walk.state[kFramePointer]});
 
     const uint64_t offset = address + code->offset_bias;
     const Impl::Slot& slot = impl_->SlotFor(code->file_id, offset);

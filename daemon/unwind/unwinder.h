@@ -55,7 +55,8 @@ struct Guide {
   // Steps from the last of the frames, which is in such code, and gives kNone or why it cannot.
   // With nothing, the frame pointer is tried.
   std::function<std::optional<Cut>(FrameState&, std::span<NativeFrame>, bool in_caller)> step;
-  // Not 0 if that code keeps no frame pointer: the serial of the interpreter's Code, which calls it.
+  // Not 0 if that code keeps no frame pointer: the serial of the interpreter's Code, which calls
+  // it.
   uint64_t frameless_under = 0;
 };
 

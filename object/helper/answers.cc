@@ -39,7 +39,7 @@ SymbolsRequest::Reply Answer(Binary& binary, const SymbolsRequest& request) {
     DefinedSymbol& found = reply.symbols.emplace_back(DefinedSymbol{
         std::string(name), elf.OffsetOf(symbol.st_value).value_or(0), symbol.st_size});
     found.address = symbol.st_value;
-    const std::string_view contents =
+    const std::string contents =
         LoadedBytes(elf, symbol.st_value, std::min(symbol.st_size, kMostTableBytes));
     contents.copy(reinterpret_cast<char*>(&found.first_bytes), sizeof(found.first_bytes));
     const bool is_variable = ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT;

@@ -55,7 +55,8 @@ CodeCache::Offsets CodeCache::OffsetsOf(Tables& tables, bool split) {
       .method = either("nmethod::_method", "CompiledMethod::_method"),
       .compile_id = tables.Need({"nmethod::_compile_id"}),
       .original_at = tables.Need({"nmethod::_orig_pc_offset"}),
-      .deoptimiser = either("nmethod::_deopt_handler_offset", "CompiledMethod::_deopt_handler_begin"),
+      .deoptimiser =
+          either("nmethod::_deopt_handler_offset", "CompiledMethod::_deopt_handler_begin"),
       .method_handle_deoptimiser =
           either("nmethod::_deopt_mh_handler_offset", "CompiledMethod::_deopt_mh_handler_begin"),
       .places = tables.Need({"nmethod::_scopes_pcs_offset"}),
@@ -139,7 +140,8 @@ uint32_t CodeCache::ScopeAt(TargetMemory& memory, Range places, uint64_t offset,
   const auto offset_of = [&](uint64_t row) {
     return memory.At<int32_t>(places.begin + row * at_.place_bytes + at_.place_offset);
   };
-  const uint64_t rows = places.end > places.begin ? (places.end - places.begin) / at_.place_bytes : 0;
+  const uint64_t rows =
+      places.end > places.begin ? (places.end - places.begin) / at_.place_bytes : 0;
   uint64_t low = 0;
   for (uint64_t high = rows; low < high;) {
     const uint64_t middle = low + (high - low) / 2;
@@ -170,7 +172,8 @@ void CodeCache::ReadCompiled(TargetMemory& memory, uint64_t blob, uint64_t addre
     const auto position = static_cast<int32_t>(numbers.Unsigned() - 1);
     fact.scopes.push_back({methods.Read(memory, method), position});
   }
-  if (fact.scopes.empty()) fact.scopes.push_back({methods.Read(memory, memory.At(blob + at_.method))});
+  if (fact.scopes.empty())
+    fact.scopes.push_back({methods.Read(memory, memory.At(blob + at_.method))});
   fact.digest = absl::HashOf(blob, memory.At<uint32_t>(blob + at_.compile_id));
   fact.older_than_epoch = std::ranges::all_of(fact.scopes, [](const CodeFact::Scope& it) {
     return it.method == nullptr || it.method->older_than_epoch;

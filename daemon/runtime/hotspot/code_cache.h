@@ -55,7 +55,8 @@ class CodeCache {
   // Null until the interpreter has been generated.
   std::shared_ptr<const CodeMapFact> ReadMap(TargetMemory& memory);
   // After ReadMap. Null if nothing is there.
-  std::shared_ptr<const CodeFact> Read(TargetMemory& memory, uint64_t address, Methods& methods) const;
+  std::shared_ptr<const CodeFact> Read(TargetMemory& memory, uint64_t address,
+                                       Methods& methods) const;
 
  private:
   struct Heap {

@@ -63,7 +63,7 @@ class Reader : public FactReader {
     if (!jvm_) return 0;
     jvm_->threads.ForgetThreads();
     const uint64_t epoch = memory.At(unloaded_);
-    if (std::exchange(epoch_, epoch) != epoch) jvm_->methods.StartEpoch();
+    jvm_->methods.NoteLook(std::exchange(epoch_, epoch) != epoch);
     return epoch;
   }
 
@@ -85,7 +85,8 @@ class Reader : public FactReader {
 
   void Open(TargetMemory& memory) {
     Tables tables(memory, symbols_, bias_);
-    const auto version = memory.At<int32_t>(tables.Need({"Abstract_VM_Version::_vm_major_version"}));
+    const auto version =
+        memory.At<int32_t>(tables.Need({"Abstract_VM_Version::_vm_major_version"}));
     if (tables.empty() || (version == 0 && tables.missing().empty())) return;  // it is starting
     jvm_.emplace(tables, version);
     if (std::ranges::count(kVersions, version) == 0) {
@@ -108,6 +109,7 @@ class HotSpot : public Runtime, public LiveRuntime {
  public:
   FrameKind kind() const override { return FrameKind::kJava; }
   bool has_walker() const override { return false; }
+  bool IsLauncher(std::string_view file) const override { return file == "libjli.so"; }
   const LiveRuntime* live() const override { return this; }
   std::string_view library() const override { return "libjvm"; }
   std::vector<std::string> Symbols() const override {
@@ -155,7 +157,8 @@ class HotSpot : public Runtime, public LiveRuntime {
 
   const ThreadNameFact* ThreadName(const SampledThread& thread, Facts& facts) const override {
     const uint64_t stack_pointer = thread.user.registers[kStackPointer];
-    return facts.Find<ThreadNameFact>(ThreadNameQuestion(kThreadName, thread.head.header, stack_pointer))
+    return facts
+        .Find<ThreadNameFact>(ThreadNameQuestion(kThreadName, thread.head.header, stack_pointer))
         .fact;
   }
 };

@@ -23,7 +23,8 @@ std::string DottedName(std::string name) {
 // As it lies under a source root.
 std::string SourcePath(std::string_view class_name, const std::string& file) {
   if (file.empty()) return {};
-  return std::string(class_name.substr(0, class_name.rfind('/', class_name.find("/0x") - 1) + 1)) + file;
+  return std::string(class_name.substr(0, class_name.rfind('/', class_name.find("/0x") - 1) + 1)) +
+         file;
 }
 
 }  // namespace
@@ -45,8 +46,10 @@ Methods::Methods(Tables& tables, int version)
       symbol_length_at_(tables.Need({"Symbol::_length"})),
       symbol_text_at_(tables.Need({"Symbol::_body", "Symbol::_body[0]"})) {}
 
-void Methods::StartEpoch() {
-  ++epoch_;
+void Methods::NoteLook(bool unloaded) {
+  ++looks_;
+  if (!unloaded) return;
+  unloaded_by_look_ = looks_;
   known_.clear();
   known_bytes_ = 0;
 }
@@ -100,7 +103,8 @@ std::shared_ptr<const MethodFact> Methods::ReadAfresh(TargetMemory& memory, uint
   if ((memory.At<uint16_t>(part + flags_at_) & kHasLineTable) != 0) ReadLines(memory, *fact);
 
   // The witnesses show a method that an agent has redefined.
-  for (const uint64_t at : {method + method_constant_part_, part + pool_at_, part + name_index_at_}) {
+  for (const uint64_t at :
+       {method + method_constant_part_, part + pool_at_, part + name_index_at_}) {
     fact->Watch(memory, at);
   }
   fact->ends_with_epoch = true;
@@ -108,9 +112,9 @@ std::shared_ptr<const MethodFact> Methods::ReadAfresh(TargetMemory& memory, uint
   if (classes_.size() >= kMostClasses) classes_.clear();
   Class& known = classes_[holder];
   if (const size_t digest = absl::HashOf(class_name); known.name_digest != digest) {
-    known = {digest, epoch_};
+    known = {digest, looks_};
   }
-  fact->older_than_epoch = known.first_epoch != epoch_;
+  fact->older_than_epoch = known.first_look + 1 < unloaded_by_look_;
   return fact;
 }
 

@@ -23,13 +23,13 @@ class Methods {
   std::shared_ptr<const MethodFact> Read(TargetMemory& memory, uint64_t method);
   // The text of a constant pool's entry.
   std::string Constant(TargetMemory& memory, uint64_t pool, uint16_t index) const;
-  // Call it when classes have been unloaded.
-  void StartEpoch();
+  // Call it after each look at whether classes have been unloaded since the last.
+  void NoteLook(bool unloaded);
 
  private:
   struct Class {
     size_t name_digest = 0;
-    uint64_t first_epoch = 0;
+    uint64_t first_look = 0;  // the last before it was read
   };
 
   std::string SymbolText(TargetMemory& memory, uint64_t symbol) const;
@@ -47,7 +47,8 @@ class Methods {
   absl::flat_hash_map<uint64_t, std::shared_ptr<const MethodFact>> known_;
   size_t known_bytes_ = 0;
   absl::flat_hash_map<uint64_t, Class> classes_;
-  uint64_t epoch_ = 0;
+  uint64_t looks_ = 0;
+  uint64_t unloaded_by_look_ = 0;
 };
 
 }  // namespace perfd::hotspot

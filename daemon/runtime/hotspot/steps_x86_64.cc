@@ -39,7 +39,9 @@ bool FollowsCall(const CodeFact& code) {
 
 // At `pop rbp`, `mov rbp, rsp`, or the `sub rsp` that makes the frame: only rbp is on the stack.
 bool HasOnlySavedFramePointer(const CodeFact& code) {
-  const auto makes_frame = [&](uint32_t bytes) { return bytes + 16 == code.frame_words * kWordBytes; };
+  const auto makes_frame = [&](uint32_t bytes) {
+    return bytes + 16 == code.frame_words * kWordBytes;
+  };
   const uint8_t* operand = &code.instructions[CodeFact::kBytesBefore + 3];
   uint32_t wide = 0;
   std::memcpy(&wide, operand, sizeof(wide));
@@ -91,8 +93,10 @@ class Stepper {
   }
 
   void Add(const ScriptCode* code, int32_t position, bool inlined = false) {
-    script_.push_back(
-        {.raw = {.position = position}, .code = code, .host = native_.size() - 1, .inlined = inlined});
+    script_.push_back({.raw = {.position = position},
+                       .code = code,
+                       .host = native_.size() - 1,
+                       .inlined = inlined});
   }
 
   Cut Failure(uint32_t words) const {
@@ -103,8 +107,8 @@ class Stepper {
   bool IsReturnAddress(uint64_t pc) const {
     if (pc == map_.return_to_native || map_.interpreter.Holds(pc)) return true;
     const CodeFact* code = CodeAt(pc).fact;
-    return code != nullptr && (FollowsCall(*code) || code->has_own_scope || code->original_at != 0 ||
-                               code->kind == Kind::kContinuation);
+    return code != nullptr && (FollowsCall(*code) || code->has_own_scope ||
+                               code->original_at != 0 || code->kind == Kind::kContinuation);
   }
 
   bool IsInFile(uint64_t pc) const {
@@ -156,7 +160,8 @@ class Stepper {
     if (built) AddInterpreted();
     const uint64_t caller_sp = fp_ == sp_ ? state_[13] : Slot(kCallerStackSlot);
     const uint64_t pc = Word(fp_ + kWordBytes);
-    if (fp_ >= sp_ && Try(pc, std::max(caller_sp, fp_ + 2 * kWordBytes), Word(fp_))) return Cut::kNone;
+    if (fp_ >= sp_ && Try(pc, std::max(caller_sp, fp_ + 2 * kWordBytes), Word(fp_)))
+      return Cut::kNone;
     const bool past_copy = in_caller_ && fp_ >= sp_ && !state_.Read(fp_ + kWordBytes);
     return past_copy ? state_.WhyUnreadable(fp_ + kWordBytes) : Cut::kNoUnwindInfo;
   }
@@ -168,7 +173,8 @@ class Stepper {
       if (method->bytecode_bytes == 0) return Add(&method->code, 0);
       for (const uint64_t at : {in_caller_ ? 0 : state_[kBytecodeRegister], Slot(kBytecodeSlot)}) {
         const uint64_t offset = at - method->bytecode;
-        if (offset <= method->bytecode_bytes) return Add(&method->code, static_cast<int32_t>(offset));
+        if (offset <= method->bytecode_bytes)
+          return Add(&method->code, static_cast<int32_t>(offset));
       }
     }
     Add(&UnknownCode(), 0);
@@ -209,17 +215,30 @@ class Stepper {
     return cut;
   }
 
+  // From JDK 20, a method's first call after a collection goes through a stub that keeps four words
+  // between the return address and its frame.
+  bool TryEntryBarrier() {
+    return Try(Word(fp_ + 5 * kWordBytes), fp_ + 6 * kWordBytes, Word(fp_));
+  }
+
   // C++ calls some stubs too.
   bool FromStub(const CodeFact& code) {
-    const bool at_either_end = !in_caller_ && (StartsWith(code, {0x55}) || StartsWith(code, {0xc3}));
-    if (code.kind == Kind::kDispatch && !in_caller_ && TryCompiledCallerOfInterpreter()) return true;
+    const bool at_either_end =
+        !in_caller_ && (StartsWith(code, {0x55}) || StartsWith(code, {0xc3}));
+    if (code.kind == Kind::kDispatch && !in_caller_ && TryCompiledCallerOfInterpreter())
+      return true;
+    // An adapter that calls the JVM keeps its stack pointer in r13 meanwhile.
+    if (code.kind == Kind::kDispatch && in_caller_ &&
+        Try(Word(state_[13]), state_[13] + kWordBytes, fp_)) {
+      return true;
+    }
     if ((at_either_end || code.kind == Kind::kDispatch) && TryWords(1, false, true)) return true;
     if (!in_caller_ && HasOnlySavedFramePointer(code) && TryWords(2, true, true)) return true;
     if (code.frame_words > 1 && !code.in_prologue && TryWords(code.frame_words, true)) return true;
     // Without a frame of its own, rbp is that of a caller further out.
     if (!in_caller_ && sp_ % 16 != 0 && TryWords(1, false)) return true;
     const bool near = fp_ - sp_ < (in_caller_ ? 4096 : kMostPushedWords * kWordBytes);
-    if (near && TryFramePointer(/*or_file=*/true)) return true;
+    if (near && (TryFramePointer(/*or_file=*/true) || TryEntryBarrier())) return true;
     for (uint32_t words = 1; words <= kMostPushedWords; ++words) {
       if (TryWords(words, /*saved_fp=*/false)) return true;
     }

@@ -11,7 +11,7 @@ constexpr uint64_t kMostFlags = 4096;
 constexpr uint32_t kMostFields = 256;
 constexpr size_t kLongestFlag = 64;
 constexpr size_t kLongestThreadName = 128;  // characters
-constexpr uint64_t kArrayData = 4;    // of the JVM's own arrays of bytes and shorts
+constexpr uint64_t kArrayData = 4;          // of the JVM's own arrays of bytes and shorts
 
 }  // namespace
 
@@ -61,7 +61,8 @@ uint64_t ThreadNames::FieldOffset(TargetMemory& memory, uint64_t class_pointer,
   const uint64_t klass = memory.At(class_pointer);
   const uint64_t pool = memory.At(klass + class_pool_);
   if (!field_stream_) {  // rows of six shorts: the second is the name, the last two the offset
-    const uint32_t count = std::min<uint32_t>(memory.At<uint16_t>(klass + field_count_), kMostFields);
+    const uint32_t count =
+        std::min<uint32_t>(memory.At<uint16_t>(klass + field_count_), kMostFields);
     uint64_t row = memory.At(klass + field_rows_) + kArrayData;
     for (uint32_t i = 0; i < count; ++i, row += 12) {
       if (methods.Constant(memory, pool, memory.At<uint16_t>(row + 2)) == name) {
@@ -78,7 +79,8 @@ uint64_t ThreadNames::FieldOffset(TargetMemory& memory, uint64_t class_pointer,
     std::array<uint32_t, 5> field;  // name, type, offset, access, flags
     for (uint32_t& number : field) number = stream.Unsigned();
     if (methods.Constant(memory, pool, field[0]) == name) return field[2];
-    for (int more = std::popcount(field[4] & kFlagsWithANumber); more > 0; --more) stream.Unsigned();
+    for (int more = std::popcount(field[4] & kFlagsWithANumber); more > 0; --more)
+      stream.Unsigned();
   }
   return 0;
 }
@@ -97,7 +99,9 @@ ThreadNames::Objects ThreadNames::ReadObjects(TargetMemory& memory, const Method
 }
 
 void ThreadNames::ListThreads(TargetMemory& memory) {
-  const auto add = [&](uint64_t thread) { threads_.push_back({memory.At(thread + stack_end_), thread}); };
+  const auto add = [&](uint64_t thread) {
+    threads_.push_back({memory.At(thread + stack_end_), thread});
+  };
   if (thread_array_) {
     const uint64_t list = memory.At(*thread_array_);
     const uint64_t array = memory.At(list + list_threads_);
@@ -123,8 +127,8 @@ std::string ThreadNames::StringAt(TargetMemory& memory, uint64_t string) const {
   const uint64_t array = Reference(memory, string + objects_.string_value);
   const size_t width = memory.At<uint8_t>(string + objects_.string_coder) == 0 ? 1 : 2;
   const auto bytes = memory.At<uint32_t>(array + objects_.array_length);
-  return TextOfCharacters(memory.Bytes(array + objects_.array_data, bytes, width * kLongestThreadName),
-                          width);
+  return TextOfCharacters(
+      memory.Bytes(array + objects_.array_data, bytes, width * kLongestThreadName), width);
 }
 
 std::shared_ptr<const ThreadNameFact> ThreadNames::Read(TargetMemory& memory,

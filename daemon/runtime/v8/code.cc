@@ -1,7 +1,6 @@
 #include "daemon/runtime/v8/code.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include <absl/hash/hash.h>
 
@@ -31,19 +30,22 @@ class CodeReader {
     const bool one_object = layout_.instructions == layout_.code;
     code_ = one_object ? holder : heap_.Field(holder, kInstructionsCode);
     if (heap_.TypeOf(code_) != layout_.code) return fact;
-    offset_ = address - (one_object ? code_ - 1 + kCodeStartWithin : heap_.Field(code_, kCodeStart));
+    offset_ =
+        address - (one_object ? code_ - 1 + kCodeStartWithin : heap_.Field(code_, kCodeStart));
     fact->Watch(heap_.memory(), holder - 1);
     fact->Watch(heap_.memory(), code_ - 1 + layout_.at.code_positions);
 
     const uint64_t data = heap_.Field(code_, layout_.at.code_data);
-    fact->calls = heap_.TypeOf(data) == layout_.bytecode ? BaselineCalls(data) : OptimisedCalls(data);
-    for (const CodeFact::Call& call : fact->calls) fact->digest = absl::HashOf(fact->digest, call.line);
+    fact->calls =
+        heap_.TypeOf(data) == layout_.bytecode ? BaselineCalls(data) : OptimisedCalls(data);
+    for (const CodeFact::Call& call : fact->calls)
+      fact->digest = absl::HashOf(fact->digest, call.line);
     return fact;
   }
 
  private:
-  // V8 may keep a copy of its built-ins beside the heap. A page of the heap starts with pointers and
-  // small numbers.
+  // V8 may keep a copy of its built-ins beside the heap. A page of the heap starts with pointers
+  // and small numbers.
   bool IsInHeap(uint64_t address) const {
     const auto header = heap_.memory().At<std::array<uint64_t, 3>>(address & -kPageBytes);
     return std::ranges::all_of(header, CouldBeAddress) && (header[0] | header[1]) != 0;
@@ -58,8 +60,7 @@ class CodeReader {
       const std::string bytes = heap_.memory().Bytes(start, end - start, kPieceBytes);
       if (bytes.empty()) break;
       for (; end > start; end -= kWordBytes) {
-        uint64_t map = 0;
-        std::memcpy(&map, &bytes[end - start - kWordBytes], sizeof(map));
+        const auto map = ValueAt<uint64_t>(bytes, end - start - kWordBytes);
         const uint64_t object = end - kWordBytes + 1;
         if (map % kWordBytes == 1 && CouldBeAddress(map) && IsInstructions(object)) return object;
       }
@@ -130,11 +131,10 @@ class CodeReader {
     while (position.inlining() >= 0 && calls.size() < kMostInlined) {
       const size_t at = position.inlining() * kInliningBytes;
       if (at + kInliningBytes > inlinings.size()) return {};
-      int32_t place = 0;
-      std::memcpy(&place, &inlinings[at + kWordBytes], sizeof(place));
+      const auto place = ValueAt<int32_t>(inlinings, at + kWordBytes);
       const uint64_t literals = heap_.Item(data, layout_.at.data_literals);
       calls.push_back(CallAt(place < 0 ? outermost : heap_.Item(literals, place), position));
-      std::memcpy(&position.bits, &inlinings[at], sizeof(position.bits));
+      position.bits = ValueAt<uint64_t>(inlinings, at);
     }
     calls.push_back(CallAt(outermost, position));
     return calls;

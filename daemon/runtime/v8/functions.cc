@@ -43,7 +43,8 @@ std::vector<uint32_t> LineStarts(const Heap& heap, uint64_t source) {
       if (width == 2) point |= static_cast<uint8_t>(bytes[at + 1]) << 8;
       ++offset;
       if (point == '\n' && last == '\r') starts.pop_back();
-      if (point == '\n' || point == '\r' || point == 0x2028 || point == 0x2029) starts.push_back(offset);
+      if (point == '\n' || point == '\r' || point == 0x2028 || point == 0x2029)
+        starts.push_back(offset);
       last = point;
     }
   };
@@ -88,16 +89,19 @@ std::string Functions::NameOf(const Heap& heap, uint64_t shared) const {
   const uint64_t scope = heap.Field(shared, layout_.at.shared_name);
   if (heap.TypeOf(scope) != layout_.scope) return heap.Name(scope);
   const uint64_t locals = static_cast<uint32_t>(heap.Integer(scope, kScopeLocalCount));
-  const uint64_t place = layout_.at.scope_locals + locals + (locals < kMostListedLocals ? locals : 1);
+  const uint64_t place =
+      layout_.at.scope_locals + locals + (locals < kMostListedLocals ? locals : 1);
   const std::string name = heap.Name(heap.Field(scope, (1 + place) * kWordBytes));
-  if (!name.empty() || heap.Field<int32_t>(shared, layout_.at.walker.shared_number) == 0) return name;
+  if (!name.empty() || heap.Field<int32_t>(shared, layout_.at.walker.shared_number) == 0)
+    return name;
   return heap.Name(heap.Field(scope, (1 + place + 2) * kWordBytes));
 }
 
 std::shared_ptr<const Script> Functions::ScriptOf(const Heap& heap, uint32_t isolate,
                                                   uint64_t script) {
   if (heap.TypeOf(script) != layout_.script) return nullptr;
-  std::shared_ptr<const Script>& known = scripts_[{isolate, heap.Integer(script, PERFD_V8_SCRIPT_NUMBER)}];
+  std::shared_ptr<const Script>& known =
+      scripts_[{isolate, heap.Integer(script, PERFD_V8_SCRIPT_NUMBER)}];
   if (known != nullptr) return known;
   Script read{PathOf(heap.Name(heap.Field(script, kScriptName))),
               heap.Integer(script, kScriptLinesBefore),
@@ -111,7 +115,8 @@ void Functions::ReadLines(const Heap& heap, uint64_t shared, FunctionFact& funct
   const uint64_t bytecode = BytecodeOf(heap, shared);
   function.bytecode_bytes = heap.Integer(bytecode, kWordBytes);
   function.bytecode_data = layout_.at.bytecode_data;
-  const std::vector<Position> rows = heap.Positions(heap.Field(bytecode, layout_.at.bytecode_positions));
+  const std::vector<Position> rows =
+      heap.Positions(heap.Field(bytecode, layout_.at.bytecode_positions));
   if (rows.empty()) return;
   function.code.first_line = function.script->LineAt(rows.front().script_offset());
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -124,7 +129,8 @@ std::shared_ptr<const FunctionFact> Functions::Read(const Heap& heap, uint32_t i
                                                     uint64_t shared) {
   const uint64_t id = IdOf(heap, shared);
   if (id == 0) return nullptr;
-  if (const auto found = functions_.find({isolate, id}); found != functions_.end()) return found->second;
+  if (const auto found = functions_.find({isolate, id}); found != functions_.end())
+    return found->second;
   if (known_bytes_ > kMostKnownBytes) {
     functions_.clear();
     scripts_.clear();

@@ -86,7 +86,9 @@ bool Heap::ReadString(uint64_t string, uint64_t most, const PieceTaker& take) co
   struct Part {
     uint64_t string, start, count;
   };
-  const auto length_of = [&](uint64_t it) -> uint64_t { return Field<uint32_t>(it, kStringLength); };
+  const auto length_of = [&](uint64_t it) -> uint64_t {
+    return Field<uint32_t>(it, kStringLength);
+  };
   if (TypeOf(string) >= kStringTypes || length_of(string) > most) return false;
   std::vector<Part> parts{{string, 0, length_of(string)}};  // the last comes first
   for (int seen = 0; !parts.empty(); ++seen) {
@@ -94,7 +96,8 @@ bool Heap::ReadString(uint64_t string, uint64_t most, const PieceTaker& take) co
     parts.pop_back();
     if (count == 0) continue;
     const uint16_t type = TypeOf(it);
-    if (seen > kMostStringParts || type >= kStringTypes || start + count > length_of(it)) return false;
+    if (seen > kMostStringParts || type >= kStringTypes || start + count > length_of(it))
+      return false;
     const uint64_t first = Field(it, kStringFirst);
     const size_t width = (type & kOneByte) != 0 ? 1 : 2;
     const uint16_t form = type & kFormMask;

@@ -33,7 +33,9 @@ class Heap {
   T Field(uint64_t object, uint64_t offset) const {
     return memory_.At<T>(object - 1 + offset);
   }
-  int32_t Integer(uint64_t object, uint64_t offset) const { return Field<int32_t>(object, offset + 4); }
+  int32_t Integer(uint64_t object, uint64_t offset) const {
+    return Field<int32_t>(object, offset + 4);
+  }
   uint16_t TypeOf(uint64_t object) const;
   // 0 if the array is shorter. A weak pointer comes as a plain one.
   uint64_t Item(uint64_t array, uint64_t index) const;

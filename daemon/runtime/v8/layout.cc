@@ -51,7 +51,8 @@ absl::StatusOr<Layout> FindLayout(const DefinedSymbols& symbols) {
     return it.major == value(kMajor) && it.minor == value(kMinor);
   });
   if (offsets == std::end(kOffsets)) return UnknownV8(name);
-  if (value(kPointerBytes) == sizeof(uint32_t)) return UnknownV8(name + " with compressed pointers");
+  if (value(kPointerBytes) == sizeof(uint32_t))
+    return UnknownV8(name + " with compressed pointers");
 
   Layout layout{.at = *offsets};
   for (const auto& [symbol, field] : kTypes) {

@@ -70,7 +70,11 @@ class Resolver {
  public:
   Resolver(const Interpreter& interpreter, const SampledThread& thread, Facts& facts,
            std::span<const NativeFrame> native, std::vector<ScriptFrame>& script)
-      : interpreter_(interpreter), thread_(thread), facts_(facts), native_(native), script_(script) {}
+      : interpreter_(interpreter),
+        thread_(thread),
+        facts_(facts),
+        native_(native),
+        script_(script) {}
 
   void Run() {
     script_.clear();
@@ -106,7 +110,8 @@ class Resolver {
     if (!IsGenerated(thread_, address)) return false;
     const auto [code, sure] = facts_.Find<CodeFact>(call.CodeAt(address));
     if (code == nullptr || !sure || code->calls.empty()) return false;
-    for (const CodeFact::Call& it : code->calls) Add(it.function.get(), it.line, &it != &code->calls.back());
+    for (const CodeFact::Call& it : code->calls)
+      Add(it.function.get(), it.line, &it != &code->calls.back());
     return true;
   }
 
@@ -199,7 +204,8 @@ class V8 : public Runtime, public LiveRuntime {
   }
 
   void Resolve(const Interpreter& interpreter, const SampledThread& thread, Facts& facts,
-               std::span<const NativeFrame> native, std::vector<ScriptFrame>& script) const override {
+               std::span<const NativeFrame> native,
+               std::vector<ScriptFrame>& script) const override {
     if (!script.empty()) Resolver(interpreter, thread, facts, native, script).Run();
   }
 };

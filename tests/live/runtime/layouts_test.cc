@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "bpf/runtimes/perl_layout.h"
+#include "bpf/runtimes/php_layout.h"
 #include "bpf/runtimes/python_layout.h"
 #include "daemon/runtime/runtime.h"
 #include "tests/support/live.h"
@@ -15,9 +16,6 @@
 
 namespace perfd::test {
 namespace {
-
-const Runtime& PythonRuntime() { return *FindRuntime(FrameKind::kPython); }
-const Runtime& PerlRuntime() { return *FindRuntime(FrameKind::kPerl); }
 
 // Compiles one of programs/ with a shell's words, and runs it.
 std::istringstream OutputOf(const std::string& program, const std::string& compiler) {
@@ -37,43 +35,72 @@ void ExpectLayout(const perfd_interpreter& interpreter, std::istream& printed) {
   EXPECT_THAT(theirs, testing::ElementsAreArray(interpreter.layout, theirs.size()));
 }
 
-class PythonLayoutTest : public testing::TestWithParam<uint32_t> {};
+// A folder in build/runtimes, or "" for this machine's own; and the minor version there.
+using Version = std::pair<std::string, uint32_t>;
+
+class VersionTest : public testing::TestWithParam<Version> {
+ protected:
+  void SetUp() override {
+    const std::string& folder = GetParam().first;
+    prefix_ = folder.empty() ? "/usr" : BuildPath("runtimes/" + folder);
+    PERFD_REQUIRE(std::filesystem::exists(prefix_),
+                  "needs scripts/install-runtimes, for " + folder);
+  }
+
+  static uint32_t minor() { return GetParam().second; }
+  std::string FolderOf(const std::string& header) const {
+    const std::string find =
+        R"sh(dirname "$(find "$0/" -path "*/$1" -print -quit)" | tr -d '\n')sh";
+    return RunProgram({"sh", "-c", find, prefix_, header}).out;
+  }
+
+  std::string prefix_;
+};
+using PythonLayoutTest = VersionTest;
+using PerlLayoutTest = VersionTest;
+using PhpLayoutTest = VersionTest;
 
 TEST_P(PythonLayoutTest, MatchesTheHeaders) {
-  const uint32_t minor = GetParam();
-  const std::string prefix = minor == 11 ? "/usr" : BuildPath(fmt::format("pythons/3.{}", minor));
-  PERFD_REQUIRE(std::filesystem::exists(prefix),
-                fmt::format("needs micromamba, to install Python 3.{}", minor));
-  DefinedSymbols symbols{{"PyEval_EvalCode", {}}, {"Py_NewRef", {}}};
-  if (minor > 10) symbols["Py_Version"].first_bytes = 0x030000f0 | minor << 16;
-  const absl::StatusOr<perfd_interpreter> python = PythonRuntime().Recognise(symbols);
-  ASSERT_TRUE(python.ok());
-  std::istringstream printed =
-      OutputOf("python_layout.c", fmt::format("cc -I'{}/include/python3.{}'", prefix, minor));
-  ExpectLayout<perfd_python_layout>(*python, printed);
+  const std::string folder = FolderOf(fmt::format("python3.{}*/Python.h", minor()));
+  for (const bool free_threaded : {false, true}) {
+    if (free_threaded ? minor() < 13 : folder.ends_with('t')) continue;
+    DefinedSymbols symbols{{"PyEval_EvalCode", {}}};
+    symbols["Py_Version"].first_bytes = 0x030000f0 | minor() << 16;
+    if (free_threaded) symbols["_Py_DecRefShared"] = {};
+    const auto python = FindRuntime(FrameKind::kPython)->Recognise(symbols);
+    ASSERT_TRUE(python.ok());
+    std::istringstream printed =
+        OutputOf("python_layout.c",
+                 fmt::format("cc -I'{}' {}", folder, free_threaded ? "-DPy_GIL_DISABLED=1" : ""));
+    ExpectLayout<perfd_python_layout>(*python, printed);
+  }
 }
 
-INSTANTIATE_TEST_SUITE_P(Minor, PythonLayoutTest, testing::Range(10U, 15U),
-                         testing::PrintToStringParamName());
-
-TEST(PerlLayoutTest, OffsetsAndOperationsMatchTheHeaders) {
-  const absl::StatusOr<perfd_interpreter> perl = PerlRuntime().Recognise(
-      {{"Perl_runops_standard", {}}, {"PL_thr_key", {}}, {"PL_version", {.first_bytes = 36}}});
+TEST_P(PerlLayoutTest, OffsetsAndOperationsMatchTheHeaders) {
+  const Runtime& runtime = *FindRuntime(FrameKind::kPerl);
+  const auto perl = runtime.Recognise(
+      {{"Perl_runops_standard", {}}, {"PL_thr_key", {}}, {"PL_version", {.first_bytes = minor()}}});
   ASSERT_TRUE(perl.ok());
-  std::istringstream printed = OutputOf(
-      "perl_layout.c", "cc $(/usr/bin/perl -MExtUtils::Embed -e ccopts) -Wl,--no-as-needed -lperl");
+  const std::string folder = FolderOf("CORE/perl.h");
+  // conda-forge's 5.32 was built with a glibc that still had xlocale.h.
+  std::istringstream printed =
+      OutputOf("perl_layout.c",
+               fmt::format("touch xlocale.h && cc -D_GNU_SOURCE -D_REENTRANT -I. -I'{}'", folder));
   ExpectLayout<perfd_perl_layout>(*perl, printed);
 
   // An operation is shown only while the interpreter's loop is on the native stack.
   const Mapping mapping{.end = 1, .code = std::make_shared<Code>()};
   const NativeFrame loop{.mapping = &mapping};
-  const Interpreter interpreter{.symbols = {{"Perl_runops_standard", {.size_bytes = 1}}},
-                                .code_serial = mapping.code->serial};
+  const Interpreter interpreter{
+      *perl, {{"Perl_runops_standard", {.size_bytes = 1}}}, mapping.code->serial};
+  std::istringstream names(
+      RunProgram({"sed", "-nE", R"(s/^\s*OP_(\w+)\s*= [0-9]+,$/\L\1/p)", folder + "/opnames.h"})
+          .out);
   std::vector<std::string> slow;
   ScriptFrame frame{{.kind = PERFD_FRAME_OPCODE}};
-  for (std::string name; printed >> name; ++frame.raw.position) {
+  for (std::string name; names >> name; ++frame.raw.position) {
     frame.code = nullptr;
-    PerlRuntime().Place(interpreter, {{&frame, 1}, {&loop, 1}});
+    runtime.Place(interpreter, {{&frame, 1}, {&loop, 1}});
     if (frame.code == nullptr) continue;
     EXPECT_EQ(frame.code->name, "CORE:" + name);
     slow.push_back(name);
@@ -81,11 +108,44 @@ TEST(PerlLayoutTest, OffsetsAndOperationsMatchTheHeaders) {
   EXPECT_THAT(slow, testing::IsSupersetOf({"match", "subst", "readline", "print", "syscall"}));
 }
 
-TEST(ThreadKeysTest, AreWhereTheProbesLook) {
-  OutputOf("thread_keys.c", "cc");
-  OutputOf("thread_keys.c",
-           "musl-gcc -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu");
+TEST_P(PhpLayoutTest, MatchesTheHeaders) {
+  const uint64_t returns_version = 0xb8 | (80000 + minor() * 100) << 8;
+  const auto php = FindRuntime(FrameKind::kPhp)
+                       ->Recognise({{"zend_execute", {}},
+                                    {"executor_globals", {}},
+                                    {"_start", {}},
+                                    {"php_version_id", {.first_bytes = returns_version}}});
+  ASSERT_TRUE(php.ok());
+  std::istringstream printed = OutputOf(
+      "php_layout.c",
+      fmt::format("cc -I'{0}' -I'{0}/..' -I'{0}/../Zend' -I'{0}/../TSRM'", FolderOf("main/php.h")));
+  ExpectLayout<perfd_php_layout>(*php, printed);
 }
+
+class ThreadKeysTest : public testing::TestWithParam<const char*> {};
+
+TEST_P(ThreadKeysTest, AreWhereTheProbesLook) { OutputOf("thread_keys.c", GetParam()); }
+
+// Each is named for its group in scripts/test.
+using testing::Values;
+INSTANTIATE_TEST_SUITE_P(
+    live, ThreadKeysTest,
+    Values("cc", "musl-gcc -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu"));
+INSTANTIATE_TEST_SUITE_P(live, PythonLayoutTest, Values(Version{"", 11}));
+INSTANTIATE_TEST_SUITE_P(live, PerlLayoutTest, Values(Version{"", 36}));
+INSTANTIATE_TEST_SUITE_P(live, PhpLayoutTest, Values(Version{"", 2}));
+INSTANTIATE_TEST_SUITE_P(newest, PythonLayoutTest, Values(Version{"python-3.15", 15}));
+INSTANTIATE_TEST_SUITE_P(newest, PerlLayoutTest, Values(Version{"perl-5.44", 44}));
+INSTANTIATE_TEST_SUITE_P(newest, PhpLayoutTest, Values(Version{"php-8.5", 5}));
+INSTANTIATE_TEST_SUITE_P(matrix, PythonLayoutTest,
+                         Values(Version{"python-3.9", 9}, Version{"python-3.10", 10},
+                                Version{"python-3.12", 12}, Version{"python-3.13", 13},
+                                Version{"python-3.14", 14}, Version{"python-3.13t", 13},
+                                Version{"python-3.14t", 14}));
+INSTANTIATE_TEST_SUITE_P(matrix, PerlLayoutTest,
+                         Values(Version{"perl-5.32", 32}, Version{"debian-13", 40}));
+INSTANTIATE_TEST_SUITE_P(matrix, PhpLayoutTest,
+                         Values(Version{"php-8.1", 1}, Version{"debian-13", 4}));
 
 }  // namespace
 }  // namespace perfd::test

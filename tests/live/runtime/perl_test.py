@@ -1,10 +1,9 @@
-"""Perl's frames, in Debian's interpreter."""
+"""Perl's frames."""
 
 import os
 import subprocess
-import unittest
 
-from scenes import PROGRAMS, ScriptCase, functions, weight
+from scenes import PROGRAMS, ScriptCase, functions, run_group, weight
 
 SCENES = "begin closures gotos xs callbacks sorts evals opcodes forks threads reuse ranking"
 RANKING = """my $subs = Devel::NYTProf::Data->new({ quiet => 1 })->subname_subinfo_map;
@@ -14,11 +13,11 @@ say for sort { $subs->{$b}->excl_time <=> $subs->{$a}->excl_time } grep /::rank_
 class Perl(ScriptCase):
     kind = "perl"
     script = PROGRAMS / "shop.pl"
-    command = ["/usr/bin/perl", script]
 
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
+        cls.command = [*cls.program("bin/perl"), cls.script]
         cls.record(SCENES)
 
     def by_line(self, name, tag):
@@ -101,5 +100,17 @@ class Perl(ScriptCase):
         self.check_exports("Shop::wait")
 
 
+class Perl532(Perl):
+    folder = "perl-5.32"
+
+
+class Perl540(Perl):
+    folder = "debian-13"
+
+
+class Perl544(Perl):
+    folder = "perl-5.44"
+
+
 if __name__ == "__main__":
-    unittest.main()
+    run_group()

@@ -1,15 +1,26 @@
-"""Python's frames, in Debian's interpreter. python_versions_test.py has the others."""
+"""Python's frames."""
 
 import struct
 import subprocess
 import sys
-import unittest
 from pathlib import Path
 
 from ctl_case import CtlCase
-from scenes import PROGRAMS, Recording, ScriptCase, functions, weight
+from scenes import PROGRAMS, Recording, ScriptCase, functions, run_group, weight
 
-SCENES = "generators coroutines callbacks größe_λ deep too_deep forks reuse gil"
+SCENES = "generators coroutines callbacks größe_λ deep too_deep forks reuse gil names"
+COMPILED = """
+import time
+def hot():
+    end = time.thread_time() + 0.5
+    while time.thread_time() < end:
+        total = 0
+        for number in range(20000):
+            total += number * number
+hot()
+ranges = [line.split() for line in open("/proc/self/maps")]
+print("compiled", int(any(len(it) == 5 and "x" in it[1] for it in ranges)))
+"""
 
 
 class Debian(ScriptCase):
@@ -17,10 +28,11 @@ class Debian(ScriptCase):
 
     kind = "python"
     script = PROGRAMS / "shop.py"
+    callback = "callbacks.<locals>.compare"
 
     @classmethod
     def interpreter(cls):
-        return "/usr/bin/python3"
+        return cls.program("bin/python3")[0]
 
     @classmethod
     def setUpClass(cls):
@@ -39,7 +51,7 @@ class Debian(ScriptCase):
         self.assertIn("coroutines", functions(sample))
 
     def test_a_callback_is_under_the_c_that_made_it(self):
-        order = ["callbacks", "ffi_call", "qsort_r", "callbacks.<locals>.compare"]
+        order = ["callbacks", "ffi_call", "qsort_r", self.callback]
         sample = self.assert_calls("callbacks #qsort", f"{order[-1]} #compare", "spin")
         self.assertEqual([name for name in functions(sample) if name in order], order)
 
@@ -68,6 +80,10 @@ class Debian(ScriptCase):
         holder = self.scenes.printed("holder")
         self.assert_most(waits, lambda it: it.get("waker", {}).get("tid") == holder, 0.75)
         self.assertTrue([it for it in waits if "waker" in it and "spin" in functions(it["waker"])])
+
+    def test_threads_have_their_python_names(self):
+        names = {sample["thread"] for sample in self.scenes.within("named", "spin")}
+        self.assertEqual(names, {"a name of more than 15 bytes", "größe λ", "with a dict"})
 
     def test_another_lock_is_not_the_gil(self):
         joins = self.scenes.within("gil", state="blocked", reason="lock")
@@ -136,5 +152,53 @@ class UnknownVersion(CtlCase):
         self.assertEqual(kinds, {"native", "kernel"})
 
 
+class Python39(Debian):
+    folder = "python-3.9"
+    callback = "compare"
+
+
+class Python310(Debian):
+    folder = "python-3.10"
+
+
+class Python312(Debian):
+    folder = "python-3.12"
+
+
+class Python313(Debian):
+    folder = "python-3.13"
+
+    def test_what_its_own_jit_compiled_is_the_script(self):
+        command = ["env", "PYTHON_JIT=1", self.interpreter(), "-c", COMPILED]
+        recording = Recording(self, "jit.data", "--", *command)
+        self.assertEqual(recording.printed("compiled"), 1)
+        running = recording.within("hot", state="running")
+        self.assertGreater(weight(running), 200e6)
+        self.assert_most(running, lambda it: it["complete"])
+        self.assertFalse([it for it in running if "jit" in (at["kind"] for at in it["frames"])])
+
+
+class Python314(Python313):
+    folder = "python-3.14"
+
+
+class Python315(Python313):
+    folder = "python-3.15"
+
+
+class Python313FreeThreaded(Debian):
+    folder = "python-3.13t"
+
+    def test_a_wait_for_the_gil_is_woken_by_its_holder(self):
+        self.assertTrue(self.scenes.within("contender"))
+        self.assertFalse(self.scenes.within(detail="GIL"))
+        self.assert_calls("named", "spin")  # each thread may have its own copy of the bytecode
+        self.assert_most(self.scenes.within("named", "spin"), lambda it: self.has_calls(it, ["named #named"]))
+
+
+class Python314FreeThreaded(Python313FreeThreaded):
+    folder = "python-3.14t"
+
+
 if __name__ == "__main__":
-    unittest.main(verbosity=2)
+    run_group()

@@ -1,20 +1,53 @@
 """Records the programs in programs/, and asks where their time went."""
 
+import itertools
 import json
 import os
+import re
 import subprocess
+import sys
 import tempfile
+import unittest
 from pathlib import Path
 
-from ctl_case import CTL, CtlCase, require
+from ctl_case import BUILD, CTL, CtlCase, require
 
 require(os.geteuid() == 0, "loading probes needs root")
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 RECORD = ["record", "--standalone", "--max-overhead", "100"]
+# As in a container: it has another pid, and a /tmp that goes when it ends.
+CONTAINED = "unshare --mount --pid --fork --mount-proc sh -c".split()
+CONTAINED += ['mount -t tmpfs tmp /tmp && "$@"', "-"]
 TURN_NS = 100e6  # of CPU time, that a scene spends in `spin`
 
 tempfile.tempdir = "/var/tmp"  # some programs get a /tmp of their own
+
+
+def group_of(folder):
+    rows = (line.split() for line in (PROGRAMS.parent / "versions.txt").read_text().splitlines())
+    return next((row[1] for row in rows if row[0] == folder), "live")
+
+
+def run_group():
+    """Runs those classes of the main script whose runtime is of the group that is its argument."""
+    cases = {
+        name: case
+        for name, case in vars(sys.modules["__main__"]).items()
+        if isinstance(case, type) and issubclass(case, CtlCase) and case.__module__ == "__main__"
+    }
+    group = sys.argv[1] if len(sys.argv) > 1 else "live"
+    names = [name for name, case in cases.items() if group_of(getattr(case, "folder", "")) == group]
+    if not names:  # then the arguments name tests
+        unittest.main(verbosity=2)
+    for folder in (getattr(cases[name], "folder", None) for name in names):
+        installed = not folder or (BUILD / f"runtimes/{folder}.installed").exists()
+        require(installed, f"needs {folder}; run scripts/install-runtimes {group}")
+    unittest.main(argv=[sys.argv[0], *names], verbosity=2)
+
+
+def script_frames(sample, kind):
+    return [frame for frame in sample["frames"] if frame["kind"] == kind]
 
 
 def functions(sample):
@@ -42,7 +75,7 @@ class Recording:
 
     def printed(self, name):
         """From the program's line `NAME NUMBER`."""
-        return int(dict(line.split() for line in self.out.splitlines())[name])
+        return int(re.search(rf"^{name} (\d+)$", self.out, re.M)[1])
 
     def within(self, *names, **fields):
         """The samples that have all of these functions and fields."""
@@ -60,6 +93,21 @@ class Recording:
 class ScriptCase(CtlCase):
     """A subclass sets `kind`, `script` and `command`, and calls `record`."""
 
+    folder = None  # in build/runtimes, unless the runtime is this machine's
+
+    @classmethod
+    def program(cls, path):
+        """The words that run it. Another Debian's sees that release's /usr, as in a container."""
+        root = (BUILD / "runtimes" / cls.folder).resolve() if cls.folder else Path("/usr")
+        if not root.name.startswith("debian-"):
+            return [root / path]
+        swap = 'mount --bind "$0" /usr && exec "$@"'
+        return ["unshare", "--mount", "sh", "-c", swap, root / "usr", root / "usr" / path]
+
+    @classmethod
+    def file(cls):
+        return str(cls.script)
+
     @classmethod
     def record(cls, scenes):
         command = ["--", *cls.command, "warm_up"]
@@ -68,7 +116,7 @@ class ScriptCase(CtlCase):
 
     def line(self, tag):
         lines = self.script.read_text().splitlines()
-        return next(at for at, line in enumerate(lines, 1) if line.endswith(f"# @{tag}"))
+        return next(at for at, line in enumerate(lines, 1) if line.endswith(f" @{tag}"))
 
     def assert_most(self, samples, wanted, fraction=0.95):
         self.assertTrue(samples)
@@ -77,12 +125,12 @@ class ScriptCase(CtlCase):
 
     def has_calls(self, sample, calls):
         """Each is `FUNCTION` or `FUNCTION #TAG`. No other script frame may come between them."""
-        frames = [frame for frame in sample["frames"] if frame["kind"] == self.kind]
+        frames = script_frames(sample, self.kind)
 
         def fits(frame, call):
             name, _, tag = call.partition(" #")
             return frame["function"] == name and (
-                not tag or (frame["file"], frame["line"]) == (str(self.script), self.line(tag))
+                not tag or (frame["file"], frame["line"]) == (self.file(), self.line(tag))
             )
 
         starts = range(len(frames) - len(calls) + 1)
@@ -113,11 +161,45 @@ class ScriptCase(CtlCase):
         self.assertGreater(weight(recording.within(brief, state="running")), 50e6)
 
     def check_reuse(self, prefix):
-        self.assertLess(self.scenes.printed("addresses"), 50, "the memory was not reused")
+        if "addresses" in self.scenes.out:
+            self.assertLess(self.scenes.printed("addresses"), 50, "the memory was not reused")
         blocked = self.scenes.within(state="blocked")
         names = [name for it in blocked for name in functions(it) if str(name).startswith(prefix)]
         self.assertEqual(names, sorted(names))
         self.assertGreater(len(set(names)), 90)
+
+    def check_true_or_absent(self, recording, pattern):
+        """`even` and `odd` call functions that have such a number, and are soon freed."""
+        for parity, caller in enumerate(("even", "odd")):
+            names = [
+                frame["function"]
+                for sample in recording.samples
+                for above, frame in itertools.pairwise(script_frames(sample, self.kind))
+                if str(above["function"]).endswith(caller)
+            ]
+            numbers = [int(it[1]) for name in names if (it := re.search(pattern, str(name)))]
+            self.assertEqual({number % 2 for number in numbers}, {parity})
+            self.assertGreater(len(set(numbers)), 20)
+
+    def check_real_program(self, recording, function):
+        running = recording.within(state="running")
+        scripted = [sample for sample in running if script_frames(sample, self.kind)]
+        self.assertGreaterEqual(recording.whole_fraction(), 0.99)
+        self.assertGreater(weight(recording.within(function)), weight(scripted) / 4)
+        self.assert_most(scripted, lambda it: it["complete"], 0.98)
+        named = [all(at["function"] for at in script_frames(it, self.kind)) for it in scripted]
+        self.assertGreater(sum(named), 0.97 * len(named))
+
+    def check_ranking(self, recording, theirs, prefix=""):
+        """`theirs` has the names on each of another profiler's stacks."""
+        names = [f"{prefix}rank_{rank}" for rank in (3, 1, 4, 2)]
+        ours = sorted(names, key=lambda name: weight(recording.within(name, state="running")))
+        counts = {name: sum(name in stack for stack in theirs) for name in names}
+        self.assertGreater(min(counts.values()), 0)
+        self.assertEqual(ours, sorted(names, key=counts.get))
+
+    def check_no_advice(self):
+        self.assertNotRegex(self.halves.ctl("report"), "dbgsym|perf-basic-prof|PreserveFramePointer")
 
     def check_hung(self, hung):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

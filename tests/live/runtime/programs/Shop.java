@@ -109,6 +109,31 @@ public class Shop {
     while (cpuNs() < end) sink += outer(22);
   }
 
+  static void rank_1() {
+    spin(1 * TURN_NS / 5);
+  }
+
+  static void rank_2() {
+    spin(2 * TURN_NS / 5);
+  }
+
+  static void rank_3() {
+    spin(4 * TURN_NS / 5);
+  }
+
+  static void rank_4() {
+    spin(8 * TURN_NS / 5);
+  }
+
+  static void ranking() {
+    for (int turn = 0; turn < 4; turn++) {
+      rank_3();
+      rank_1();
+      rank_4();
+      rank_2();
+    }
+  }
+
   static native void throughC();
 
   static void calledBack() {

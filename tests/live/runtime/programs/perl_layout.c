@@ -1,5 +1,5 @@
-// Prints a perfd_perl_layout as the headers that it is compiled with have it, and then the names
-// of the operations, one a line.
+// Prints a perfd_perl_layout as the headers that it is compiled with have it.
+#define PERL_NO_INLINE_FUNCTIONS
 #include <EXTERN.h>
 #include <perl.h>
 
@@ -22,9 +22,13 @@ SAME(PERFD_PERL_CX_SORT, CXt_NULL);
 SAME(PERFD_PERL_CX_SUB, CXt_SUB);
 SAME(PERFD_PERL_CX_FORMAT, CXt_FORMAT);
 SAME(PERFD_PERL_CX_EVAL, CXt_EVAL);
-SAME(PERFD_PERL_CX_DEFER, CXt_DEFER);
 SAME(PERFD_PERL_CX_MULTICALL, CXp_MULTICALL);
+#if PERL_VERSION >= 36
+SAME(PERFD_PERL_CX_DEFER, CXt_DEFER);
 SAME(PERFD_PERL_CX_EVAL_BLOCK, CXp_EVALBLOCK | CXp_TRY);
+#else
+SAME(PERFD_PERL_CX_EVAL_BLOCK & ~0x80, CXp_TRYBLOCK);
+#endif
 SAME(PERFD_PERL_STACK_SORT, PERLSI_SORT);
 
 static const struct perfd_perl_layout layout = {
@@ -57,8 +61,14 @@ static const struct perfd_perl_layout layout = {
     .gv_name = AT(XPVGV, xiv_u.xivu_namehek),
     .gv_stash = AT(XPVGV, xnv_u.xgv_stash),
     .gp_cv = AT(GP, gp_cv),
+#if PERL_VERSION < 36
+    .hv_max = AT(XPVHV, xhv_max),
+    .hv_name = AT(struct xpvhv_aux, xhv_name_u),
+    .hv_name_count = AT(struct xpvhv_aux, xhv_name_count),
+#else
     .hv_name = AT(struct xpvhv_with_aux, xhv_aux.xhv_name_u),
     .hv_name_count = AT(struct xpvhv_with_aux, xhv_aux.xhv_name_count),
+#endif
     .av_fill = AT(XPVAV, xav_fill),
     .op_nextstate = OP_NEXTSTATE,
     .op_dbstate = OP_DBSTATE,
@@ -68,5 +78,4 @@ static const struct perfd_perl_layout layout = {
 
 int main(void) {
   for (size_t i = 0; i < sizeof(layout) / 2; ++i) printf("%d ", ((const __u16*)&layout)[i]);
-  for (int op = 0; op < MAXO; ++op) printf("\n%s", PL_op_name[op]);
 }

@@ -16,16 +16,21 @@
 #define AT offsetof
 #define THROUGH(type, field) (AT(type, field) + sizeof(((type*)0)->field))
 
-_Static_assert(PERFD_PY_TYPE == AT(PyObject, ob_type), "");
-_Static_assert(PERFD_PY_SIZE == AT(PyVarObject, ob_size), "");
-_Static_assert(PERFD_PY_SIZE == AT(PyASCIIObject, length), "");
-_Static_assert(PERFD_PY_STR_STATE == AT(PyASCIIObject, state), "");
-_Static_assert(PERFD_PY_BYTES_DATA == AT(PyBytesObject, ob_sval), "");
-_Static_assert(PERFD_PY_TYPE_BYTES == AT(PyTypeObject, tp_basicsize), "");
-_Static_assert(PERFD_PY_METHOD_FUNCTION == AT(PyMethodObject, im_func), "");
-_Static_assert(PERFD_PY_GIL_HOLDER == AT(struct _gil_runtime_state, last_holder), "");
+#define EXTRA (sizeof(PyObject) - 16)
+#define SAME(ours, theirs) _Static_assert((ours) + EXTRA == (theirs), #ours)
 
-static const struct perfd_python_layout layout = {
+SAME(PERFD_PY_TYPE, AT(PyObject, ob_type));
+SAME(PERFD_PY_SIZE, AT(PyVarObject, ob_size));
+SAME(PERFD_PY_SIZE, AT(PyASCIIObject, length));
+SAME(PERFD_PY_STR_STATE, AT(PyASCIIObject, state));
+SAME(PERFD_PY_BYTES_DATA, AT(PyBytesObject, ob_sval));
+SAME(PERFD_PY_TYPE_BYTES, AT(PyTypeObject, tp_basicsize));
+SAME(PERFD_PY_TYPE_DICT_OFFSET, AT(PyTypeObject, tp_dictoffset));
+SAME(PERFD_PY_METHOD_FUNCTION, AT(PyMethodObject, im_func));
+SAME(PERFD_PY_DICT_KEYS, AT(PyDictObject, ma_keys));
+SAME(PERFD_PY_DICT_VALUES, AT(PyDictObject, ma_values));
+
+static struct perfd_python_layout layout = {
     .thread_id = AT(PyThreadState, thread_id),
     .thread_interpreter = AT(PyThreadState, interp),
     .thread_next = AT(PyThreadState, next),
@@ -33,16 +38,30 @@ static const struct perfd_python_layout layout = {
     .interpreter_runtime = AT(PyInterpreterState, runtime),
     .runtime_interpreters = AT(_PyRuntimeState, interpreters.head),
     .code_file = AT(PyCodeObject, co_filename),
-    .code_lines = AT(PyCodeObject, co_linetable),
     .code_first_line = AT(PyCodeObject, co_firstlineno),
     .ascii_bytes = sizeof(PyASCIIObject),
     .compact_bytes = sizeof(PyCompactUnicodeObject),
     .gil_bytes = sizeof(struct _gil_runtime_state),
+    .gil_holder = AT(struct _gil_runtime_state, last_holder),
+    .object_extra = EXTRA,
+    .type_keys = AT(PyHeapTypeObject, ht_cached_keys),
+#if PY_MINOR_VERSION == 9
+    .code_lines = AT(PyCodeObject, co_lnotab),
+#else
+    .code_lines = AT(PyCodeObject, co_linetable),
+#endif
+#if defined(Py_GIL_DISABLED) && PY_MINOR_VERSION >= 14
+    .frame_copy = AT(_PyInterpreterFrame, tlbc_index),
+    .code_copies = AT(PyCodeObject, co_tlbc),
+#endif
 #if PY_MINOR_VERSION == 10
-    .interpreter_threads = AT(PyInterpreterState, tstate_head),
-    .thread_frame = AT(PyThreadState, frame),
     .thread_cframe = AT(PyThreadState, cframe),
     .cframe_previous = AT(CFrame, previous),
+#endif
+#if PY_MINOR_VERSION <= 10
+    .frame_locals = AT(PyFrameObject, f_localsplus),
+    .interpreter_threads = AT(PyInterpreterState, tstate_head),
+    .thread_frame = AT(PyThreadState, frame),
     .frame_bytes = THROUGH(PyFrameObject, f_lasti),
     .frame_previous = AT(PyFrameObject, f_back),
     .frame_code = AT(PyFrameObject, f_code),
@@ -57,6 +76,7 @@ static const struct perfd_python_layout layout = {
     .function_name = AT(PyFunctionObject, func_qualname),
 #else
     .interpreter_threads = AT(PyInterpreterState, threads.head),
+    .frame_locals = AT(_PyInterpreterFrame, localsplus),
     .frame_bytes = THROUGH(_PyInterpreterFrame, owner),
     .frame_previous = AT(_PyInterpreterFrame, previous),
     .code_bytes = AT(PyCodeObject, co_code_adaptive),
@@ -92,5 +112,9 @@ static const struct perfd_python_layout layout = {
 };
 
 int main(void) {
+  PyASCIIObject str = {.state.kind = 1};
+  unsigned state = 0;
+  memcpy(&state, &str.state, sizeof(state));
+  layout.str_kind_bit = __builtin_ctz(state);
   for (size_t i = 0; i < sizeof(layout) / 2; ++i) printf("%d ", ((const __u16*)&layout)[i]);
 }

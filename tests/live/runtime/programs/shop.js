@@ -6,7 +6,7 @@ const threads = require('worker_threads');
 const TURN_US = 100e3;
 
 function fibonacci(n) {
-  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); // @fibonacci
+  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);  // @fibonacci
 }
 
 function cpuUs() {
@@ -25,11 +25,11 @@ function sleep(ms) {
 
 class Shop {
   compute() {
-    spin(50e3); // @compute
+    spin(50e3);  // @compute
   }
 
   pause() {
-    sleep(50); // @wait
+    sleep(50);  // @wait
   }
 }
 
@@ -39,9 +39,9 @@ function halves() {
   let waiting = 0n;
   for (let turn = 0; turn < 6; turn++) {
     const start = process.hrtime.bigint();
-    shop.compute(); // @call_compute
+    shop.compute();  // @call_compute
     const middle = process.hrtime.bigint();
-    shop.pause(); // @call_wait
+    shop.pause();  // @call_wait
     computing += middle - start;
     waiting += process.hrtime.bigint() - middle;
   }
@@ -55,7 +55,7 @@ function warm_up() {
 
 function hung() {
   fs.writeSync(1, '\n');
-  fs.readSync(0, Buffer.alloc(1)); // @hung
+  fs.readSync(0, Buffer.alloc(1));  // @hung
 }
 
 function brief() {
@@ -63,12 +63,14 @@ function brief() {
 }
 
 function größe_λ() {
-  spin(); // @unicode
+  spin();  // @unicode
 }
 
 function descend(depth) {
-  if (depth > 0) descend(depth - 1);
-  else spin();
+  if (depth > 0)
+    descend(depth - 1);
+  else
+    spin();
 }
 
 function deep() {
@@ -76,15 +78,15 @@ function deep() {
 }
 
 function inner(n) {
-  return fibonacci(n); // @inner
+  return fibonacci(n);  // @inner
 }
 
 function middle(n) {
-  return inner(n) + 1; // @middle
+  return inner(n) + 1;  // @middle
 }
 
 function outer(n) {
-  return middle(n) + 1; // @outer
+  return middle(n) + 1;  // @outer
 }
 
 function inlining() {
@@ -94,8 +96,28 @@ function inlining() {
   while (cpuUs() < end) outer(20);
 }
 
+function rank_1() {
+  spin(10e3);
+}
+
+function rank_2() {
+  spin(20e3);
+}
+
+function rank_3() {
+  spin(40e3);
+}
+
+function rank_4() {
+  spin(80e3);
+}
+
+function ranking() {
+  for (let turn = 0; turn < 4; turn++) [rank_3, rank_1, rank_4, rank_2].forEach((rank) => rank());
+}
+
 function digest(bytes) {
-  return crypto.createHash('sha256').update(bytes).digest(); // @digest
+  return crypto.createHash('sha256').update(bytes).digest();  // @digest
 }
 
 function hashing() {
@@ -105,15 +127,15 @@ function hashing() {
 }
 
 function calledBack() {
-  spin(); // @called_back
+  spin();  // @called_back
 }
 
 function addon() {
-  require(process.env.ADDON)(calledBack); // @addon
+  require(process.env.ADDON)(calledBack);  // @addon
 }
 
 function inWorker() {
-  spin(); // @worker
+  spin();  // @worker
 }
 
 function worker() {
@@ -122,8 +144,8 @@ function worker() {
 
 function garbage() {
   const live = new Array(1 << 21).fill(null);
-  for (const end = Date.now() + 1500; Date.now() < end; ) {
-    for (let i = 0; i < live.length; i += 3) live[i] = { i };
+  for (const end = Date.now() + 1500; Date.now() < end;) {
+    for (let i = 0; i < live.length; i += 3) live[i] = {i};
   }
 }
 
@@ -153,10 +175,20 @@ function churn() {
 
 // Its one function counts down from its argument.
 function wasm() {
-  const sections = '0061736d01000000' + '01050160017f00' + '03020100' + '070901' + '05636f756e740000';
-  const code = '0a10010e00' + '0340' + '2000' + '41016b' + '2200' + '0d00' + '0b0b';
+  const sections = '0061736d01000000' +
+      '01050160017f00' +
+      '03020100' +
+      '070901' +
+      '05636f756e740000';
+  const code = '0a10010e00' +
+      '0340' +
+      '2000' +
+      '41016b' +
+      '2200' +
+      '0d00' +
+      '0b0b';
   const bytes = Buffer.from(sections + code, 'hex');
-  const { count } = new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports;
+  const {count} = new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports;
   const end = cpuUs() + 5 * TURN_US;
   while (cpuUs() < end) {
     count(1e6);
@@ -165,7 +197,19 @@ function wasm() {
   }
 }
 
-const scenes = { halves, warm_up, hung, brief, größe_λ, deep, inlining, hashing, addon };
-Object.assign(scenes, { worker, garbage, churn, wasm });
-if (!threads.isMainThread) inWorker();
-else for (const scene of process.argv.slice(2)) scenes[scene](); // @scene
+const scenes = {
+  halves,
+  warm_up,
+  hung,
+  brief,
+  größe_λ,
+  deep,
+  inlining,
+  hashing,
+  addon
+};
+Object.assign(scenes, {ranking, worker, garbage, churn, wasm});
+if (!threads.isMainThread)
+  inWorker();
+else
+  for (const scene of process.argv.slice(2)) scenes[scene]();  // @scene

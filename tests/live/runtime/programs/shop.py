@@ -145,5 +145,25 @@ def gil():
         thread.join()  # @join
 
 
+def named():
+    spin()  # @named
+
+
+class Worker(threading.Thread):
+    def __init__(self):
+        self.first = "its own attributes come before the name"
+        super().__init__(target=named, name="größe λ")
+
+
+def names():
+    plain = ["a name of more than 15 bytes", "with a dict"]
+    threads = [Worker(), *(threading.Thread(target=named, name=name) for name in plain)]
+    vars(threads[-1]).update({f"field_{number}": number for number in range(50)})
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
 for scene in sys.argv[1:]:
     globals()[scene]()  # @scene

@@ -56,6 +56,12 @@ end
 def descend(depth) = depth.zero? ? spin : descend(depth - 1)
 def deep = descend(300)
 
+def rank_1 = spin(0.01)
+def rank_2 = spin(0.02)
+def rank_3 = spin(0.04)
+def rank_4 = spin(0.08)
+def ranking = 4.times { %i[rank_3 rank_1 rank_4 rank_2].each { |rank| send(rank) } }
+
 def blocks
   [1].each_slice(1) do # @each
     spin # @block

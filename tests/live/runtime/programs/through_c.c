@@ -2,6 +2,7 @@
 #include <jni.h>
 
 JNIEXPORT void JNICALL Java_Shop_throughC(JNIEnv* java, jclass shop) {
-  (*java)->CallStaticVoidMethod(java, shop, (*java)->GetStaticMethodID(java, shop, "calledBack", "()V"));
+  (*java)->CallStaticVoidMethod(java, shop,
+                                (*java)->GetStaticMethodID(java, shop, "calledBack", "()V"));
   (*java)->ExceptionDescribe(java);
 }

@@ -1,6 +1,4 @@
-#include "daemon/runtime/ruby_names.h"
-
-#include <cstring>
+#include "daemon/runtime/ruby/method_names.h"
 
 namespace perfd {
 namespace {
@@ -21,7 +19,8 @@ class RubyNameReader : public FactReader {
 
   std::shared_ptr<const Fact> Read(TargetMemory& memory, const Question& question) override {
     if (table_at_ == 0 && ++searches_ <= kMostSearches) table_at_ = FindTable(memory);
-    const uint64_t number = question.subject < kOperators ? question.subject : question.subject >> 4;
+    const uint64_t number =
+        question.subject < kOperators ? question.subject : question.subject >> 4;
     const uint64_t page = Item(memory, memory.At(table_at_), number / kNamesPerPage);
     auto fact = std::make_shared<RubyNameFact>();
     fact->code.name = PlausibleName(Text(memory, Item(memory, page, number % kNamesPerPage * 2)));
@@ -52,10 +51,10 @@ class RubyNameReader : public FactReader {
     const uint64_t start = data_.address & -kWordBytes;
     const std::string data = memory.Bytes(start, data_.size_bytes, kMostDataBytes);
     for (size_t at = 0; at + kWordBytes <= data.size(); at += kWordBytes) {
-      uint64_t word = 0;
-      std::memcpy(&word, &data[at], sizeof(word));
+      const auto word = ValueAt<uint64_t>(data, at);
       if (word % kWordBytes != 0) continue;
-      if (Text(memory, Item(memory, Item(memory, word, 0), '+' * uint64_t{2})) == "+") return start + at;
+      if (Text(memory, Item(memory, Item(memory, word, 0), '+' * uint64_t{2})) == "+")
+        return start + at;
     }
     return 0;
   }

@@ -1,12 +1,11 @@
 // CRuby 3.1 to 3.4 and 4.0.
 
 #include <algorithm>
-#include <cstring>
 
 #include <fmt/core.h>
 
 #include "daemon/runtime/placing.h"
-#include "daemon/runtime/ruby_names.h"
+#include "daemon/runtime/ruby/method_names.h"
 
 namespace perfd {
 namespace {
@@ -37,13 +36,6 @@ constexpr RubyVersion kRubyVersions[] = {
 };
 // clang-format on
 
-template <class T>
-T ValueAt(std::string_view bytes, size_t offset) {
-  T value{};
-  if (offset + sizeof(T) <= bytes.size()) std::memcpy(&value, &bytes[offset], sizeof(T));
-  return value;
-}
-
 // The index gives each word's row plus one: for the first words in 7 bits each, nine to a word. For
 // the rest a bit is set where a row begins.
 void ReadLines(std::string_view rows, std::string_view index, ScriptCode& code) {
@@ -55,10 +47,12 @@ void ReadLines(std::string_view rows, std::string_view index, ScriptCode& code) 
   size_t rank = 1;
   int32_t word = 0;
   for (; word < PERFD_RUBY_DIRECT_WORDS; ++word) {
-    rank = std::max<size_t>(rank, ValueAt<uint64_t>(index, word / 9 * kWordBytes) >> word % 9 * 7 & 0x7f);
+    rank = std::max<size_t>(rank,
+                            ValueAt<uint64_t>(index, word / 9 * kWordBytes) >> word % 9 * 7 & 0x7f);
     code.ExtendTo(word + 1, line_of(rank));
   }
-  for (size_t block = PERFD_RUBY_DIRECT_BYTES; block < index.size(); block += PERFD_RUBY_BLOCK_BYTES) {
+  for (size_t block = PERFD_RUBY_DIRECT_BYTES; block < index.size();
+       block += PERFD_RUBY_BLOCK_BYTES) {
     for (int bit = 0; bit < PERFD_RUBY_BLOCK_WORDS; ++bit) {
       rank += ValueAt<uint8_t>(index, block + kBitsInBlock + bit / 8) >> bit % 8 & 1;
       code.ExtendTo(++word, line_of(rank));
@@ -78,11 +72,14 @@ class Ruby : public Runtime, public LiveRuntime {
   bool has_frameless_jit() const override { return true; }
   std::string_view global_lock() const override { return kGvl; }
   std::string_view library() const override { return "libruby"; }
-  std::vector<std::string> Symbols() const override { return {"ruby_api_version", "ruby_run_node"}; }
+  std::vector<std::string> Symbols() const override {
+    return {"ruby_api_version", "ruby_run_node"};
+  }
 
   absl::StatusOr<perfd_interpreter> Recognise(const DefinedSymbols& symbols) const override {
     const auto found = symbols.find("ruby_api_version");
-    if (found == symbols.end() || !symbols.contains("ruby_run_node")) return absl::NotFoundError("");
+    if (found == symbols.end() || !symbols.contains("ruby_run_node"))
+      return absl::NotFoundError("");
     const uint32_t major = found->second.first_bytes;
     const uint32_t minor = found->second.first_bytes >> 32;
     for (const auto& [number, layout] : kRubyVersions) {
@@ -109,7 +106,7 @@ class Ruby : public Runtime, public LiveRuntime {
 
   // From 3.3 a thread that another wakes goes on waiting, in the same call, until it has the GVL.
   bool AwaitsGlobalLock(std::span<const ScriptFrame> script) const override {
-    constexpr std::string_view kWaitsToBeWoken[] = {"pop",  "shift", "deq",   "push",  "<<",   "enq",
+    constexpr std::string_view kWaitsToBeWoken[] = {"pop",  "shift", "deq",   "push", "<<",  "enq",
                                                     "join", "value", "sleep", "stop", "wait"};
     if (script.size() < 2 || script[0].raw.kind != PERFD_FRAME_OPCODE) return true;
     const ScriptCode* code = script[1].code;

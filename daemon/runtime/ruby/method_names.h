@@ -11,6 +11,7 @@ struct RubyNameFact : Fact {
 };
 
 // A question's subject is the number.
-std::unique_ptr<FactReader> NewRubyNameReader(const perfd_ruby_layout& layout, const LoadedFile& file);
+std::unique_ptr<FactReader> NewRubyNameReader(const perfd_ruby_layout& layout,
+                                              const LoadedFile& file);
 
 }  // namespace perfd
