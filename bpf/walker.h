@@ -49,7 +49,8 @@ static __noinline void send_code(struct user_walk* walk) {
     bytes += chunks_of(&code->parts[i]).bytes;
   }
   __u64 used = ring_used();
-  if (used + bytes > (__u64)config.ring_bytes / 8 * LONG_WAIT_EIGHTHS) return;
+  // Garbage can pass for new code at every step, and must leave room for other processes' stacks.
+  if (used + bytes > (__u64)config.ring_bytes / 8 * WAKER_EIGHTHS) return;
 
   struct bpf_dynptr out;
   if (bpf_ringbuf_reserve_dynptr(&ring, bytes, 0, &out) != 0) {
@@ -81,27 +82,23 @@ static __always_inline long try_thread_word(__u32 word, struct user_walk* walk,
 
 // An interpreter keeps a thread's state under a pthread key or in a thread-local variable. Trying
 // each of those needs no address of the interpreter's, and finds a thread whether or not it holds a
-// lock.
+// lock. These two say where they start.
+static __always_inline __u64 thread_keys(struct user_walk* walk) {
+  const struct script_walk* script = &walk->scratch->script;
+  return script->interpreter.musl ? read_word(walk, script->thread_pointer + PERFD_MUSL_KEYS_POINTER)
+                                  : script->thread_pointer + PERFD_GLIBC_KEYS;
+}
+
+// Those of the program and of the first libraries that it links.
+static __always_inline __u64 thread_locals(struct user_walk* walk) {
+  return walk->scratch->script.thread_pointer - 8 * THREAD_WORDS;
+}
+
 static __always_inline __u64 search_thread_words(struct user_walk* walk, __u64 from, void* try) {
   struct script_walk* script = &walk->scratch->script;
   read_user(script->thread_words, sizeof(script->thread_words), from, walk->other);
   bpf_loop(THREAD_WORDS, try, walk, 0);
   return walk->scratch->record.script.thread_state;
-}
-
-static __always_inline __u64 search_thread_keys(struct user_walk* walk, void* try) {
-  struct script_walk* script = &walk->scratch->script;
-  __u64 keys = script->thread_pointer + PERFD_GLIBC_KEYS;
-  if (script->interpreter.musl) {
-    keys = read_word(walk, script->thread_pointer + PERFD_MUSL_KEYS_POINTER);
-  }
-  return search_thread_words(walk, keys, try);
-}
-
-// Those of the program and of the first libraries that it links.
-static __always_inline __u64 search_thread_locals(struct user_walk* walk, void* try) {
-  __u64 end = walk->scratch->script.thread_pointer;
-  return search_thread_words(walk, end - 8 * THREAD_WORDS, try);
 }
 
 static __always_inline void start_script(struct user_walk* walk, __u64 thread_state,
@@ -151,14 +148,14 @@ static __always_inline int finish_sample(__u32 type, script_adder add) {
     return (void*)w->scratch->script.state;                                                       \
   }
 
-// Gives find_NAME_thread, from is_NAME_thread(walk, state) and one of the two searches above.
-#define WALKER_SEARCH(name, search)                                                          \
+// Gives find_NAME_thread, from is_NAME_thread(walk, state) and where the words to try start.
+#define WALKER_SEARCH(name, words)                                                           \
   static long name##_try_word(__u32 word, struct user_walk* walk) {                          \
     return try_thread_word(word, walk, is_##name##_thread);                                  \
   }                                                                                          \
   static __always_inline __u64 find_##name##_thread(struct user_walk* walk,                  \
                                                     struct task_struct* task) {              \
-    return search(walk, name##_try_word);                                                    \
+    return search_thread_words(walk, words(walk), name##_try_word);                               \
   }
 
 // Gives NAME_PROGRAM for each PROGRAM that takes stacks.

@@ -11,7 +11,9 @@
 struct node_walk {
   __u64 frame;
   __u64 floor;                  // later frames lie above this
-  __u64 in_v8;                  // the frame before was of generated code
+  __u64 in_v8;  // the frame before was of generated code
+  // While the chain rests on a search: where that would go on, and how many frames there were.
+  __u64 searched_to, frames_before;
   __u64 script, script_number;  // of the function before
 };
 
@@ -48,14 +50,22 @@ static long try_v8_exit_frame(__u32 word, struct user_walk* walk) {
     return 0;
   }
   node->frame = frame;
+  node->searched_to = node->floor;
   return 1;
 }
 
-// For where C++ without frame pointers has broken the chain.
+// For where C++ without frame pointers has broken the chain. What it finds may be left over from an
+// earlier call, and then does not lead through V8's frames to one that C++ called.
 static __always_inline void search_v8_exit_frame(struct user_walk* walk) {
   struct script_walk* script = &walk->scratch->script;
   struct node_walk* node = node_walk(walk);
-  node->frame = node->in_v8 = 0;
+  struct perfd_script* found = &walk->scratch->record.script;
+  if (node->searched_to) {
+    node->floor = node->searched_to;
+    found->frames = node->frames_before;
+  }
+  node->frames_before = found->frames;
+  node->frame = node->in_v8 = node->searched_to = 0;
   script->done = node->floor >= end_of_stack(walk);
   read_object(walk, script->object, 8 * (V8_SEARCHED_WORDS + 2), node->floor);
   bpf_loop(V8_SEARCHED_WORDS, try_v8_exit_frame, walk, 0);
@@ -79,18 +89,34 @@ static __noinline void add_v8_function(struct user_walk* walk, __u64 frame, __u6
   add_frame(walk->scratch, PERFD_FRAME_PLACE, frame, node->script_number);
 }
 
+// Copies the words around a frame pointer to `object`. A return address lies just above it.
+static __always_inline bool read_v8_frame(struct user_walk* walk, __u64 frame) {
+  __u8* words = walk->scratch->script.object;
+  if (frame < node_walk(walk)->floor || frame >= end_of_stack(walk) || frame % 8 ||
+      !read_object(walk, words, PERFD_V8_OUTER_EXIT + 16, frame - PERFD_V8_OUTER_EXIT)) {
+    return false;
+  }
+  const struct perfd_range* stack = &walk->scratch->record.stack;
+  __u64 caller = FIELD(__u64, words, PERFD_V8_OUTER_EXIT + 8);
+  return caller - LOWEST_POINTER < 1ULL << 47 && caller - stack->address >= stack->bytes;
+}
+
 // A frame of C++ can look like any of V8's. The daemon knows them apart, and drops those.
 static __always_inline void step_node(struct user_walk* walk) {
   struct script_walk* script = &walk->scratch->script;
   struct node_walk* node = node_walk(walk);
   __u64 frame = node->frame;
-  if (frame < node->floor || frame >= end_of_stack(walk) || frame % 8 ||
-      !read_object(walk, script->object, PERFD_V8_OUTER_EXIT + 8, frame - PERFD_V8_OUTER_EXIT)) {
+  bool plausible = read_v8_frame(walk, frame);
+  __u64 type = FIELD(__u64, script->object, PERFD_V8_OUTER_EXIT - PERFD_V8_CONTEXT_OR_TYPE);
+  __u64 closure = FIELD(__u64, script->object, PERFD_V8_OUTER_EXIT - PERFD_V8_FUNCTION);
+  if (node->searched_to && frame >= end_of_stack(walk) && walk->scratch->record.stack.capped) {
+    script->done = true;
+    return;
+  }
+  if (!plausible || (node->searched_to && !is_v8_frame_type(type) && !is_v8_object(type))) {
     search_v8_exit_frame(walk);
     return;
   }
-  __u64 type = FIELD(__u64, script->object, PERFD_V8_OUTER_EXIT - PERFD_V8_CONTEXT_OR_TYPE);
-  __u64 closure = FIELD(__u64, script->object, PERFD_V8_OUTER_EXIT - PERFD_V8_FUNCTION);
   node->frame = FIELD(__u64, script->object, PERFD_V8_OUTER_EXIT);
   node->floor = frame + 16;
   if (node->in_v8 &&
@@ -98,6 +124,7 @@ static __always_inline void step_node(struct user_walk* walk) {
     __u64 outer = FIELD(__u64, script->object, 0);
     script->done = !outer;
     if (outer > frame) node->frame = outer;
+    node->searched_to = 0;
   }
   node->in_v8 = is_v8_frame_type(type) && type > 2 * PERFD_V8_CONSTRUCT_ENTRY_FRAME &&
                 walk->scratch->record.script.frames;

@@ -218,5 +218,5 @@ static __always_inline void step_perl(struct user_walk* walk) {
   perl->cop = perl->caller_cop;
 }
 
-WALKER_SEARCH(perl, search_thread_keys)
+WALKER_SEARCH(perl, thread_keys)
 WALKER_PROGRAMS(perl)

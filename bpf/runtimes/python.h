@@ -255,5 +255,9 @@ static __always_inline void step_python(struct user_walk* walk) {
   python->cframe = read_word(walk, python->cframe + layout->cframe_previous);
 }
 
-WALKER_SEARCH(python, search_thread_keys)
+static __always_inline __u64 python_thread_words(struct user_walk* walk) {
+  return walk->scratch->script.interpreter.version >= 15 ? thread_locals(walk) : thread_keys(walk);
+}
+
+WALKER_SEARCH(python, python_thread_words)
 WALKER_PROGRAMS(python)

@@ -19,10 +19,14 @@ struct ruby_walk {
 
 WALKER_STATE(ruby)
 
-// The state is an execution context, and its thread points back at it.
+// The state is an execution context, whose thread points back at it, and whose frame is in its stack.
 static __always_inline bool is_ruby_thread(struct user_walk* walk, __u64 context) {
   __u64 thread = read_word(walk, context + PERFD_RUBY_CONTEXT_THREAD);
-  return thread && read_word(walk, thread + ruby_layout(walk)->thread_context) == context;
+  if (!thread || read_word(walk, thread + ruby_layout(walk)->thread_context) != context) return false;
+  __u64 words = read_word(walk, context + PERFD_RUBY_CONTEXT_STACK_WORDS);
+  __u64 height = read_word(walk, context + PERFD_RUBY_CONTEXT_FRAME) -
+                 read_word(walk, context + PERFD_RUBY_CONTEXT_STACK);
+  return words == (__u32)words && height - 1 < 8 * words;
 }
 
 // A thread waits for the GVL on a condition of its own or of its ractor's. It sleeps on those too,
@@ -157,5 +161,5 @@ static __always_inline void step_ruby(struct user_walk* walk) {
             FIELD(__s32, script->object, PERFD_RUBY_METHOD_NAME));
 }
 
-WALKER_SEARCH(ruby, search_thread_locals)
+WALKER_SEARCH(ruby, thread_locals)
 WALKER_PROGRAMS(ruby)

@@ -46,7 +46,7 @@ bool Backlog::CatchUp(int64_t deadline_ns) {
     }
     const bool overdue = now_ns - entries_.front().held_ns > limits_.wait_ns;
     if (UseOldest(overdue ? Patience::kNow : Patience::kMayWait)) continue;
-    if (now_ns - moved_ns_ > kLookAheadAfterNs) LookAhead(deadline_ns);
+    if (now_ns - moved_ns_ > kLookAheadAfterNs || collector_.asks_again()) LookAhead(deadline_ns);
     break;
   }
   collector_.SendQuestions();

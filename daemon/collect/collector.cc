@@ -355,7 +355,7 @@ void Collector::CarryWakers(const RawBatch& taken) {
 RawBatch Collector::Take(int64_t sweep_ns, const std::vector<CountedCalls>& counts) {
   operations_.Add(counts, stacks_);
   stacks_.Finish();
-  user_stacks_.ForgetFailures();
+  user_stacks_.Forget();
   live_.Trim(sweep_ns, raw_.notices);
   if (const int64_t refused = background_.TakeRefusals()) raw_.losses["file requests"] = refused;
   RawBatch taken = std::exchange(raw_, {});

@@ -51,6 +51,8 @@ class Collector {
   bool AskForStack(std::span<const std::byte> bytes);
   // What records need of their processes' memory is gathered, and read only after this.
   void SendQuestions() { live_.Send(); }
+  // A record needs more than was foreseen, so later ones may too.
+  bool asks_again() const { return live_.asks_again(); }
 
   // The raw batch should be taken soon. At four times the size, samples are dropped.
   bool large() const;

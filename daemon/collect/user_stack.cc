@@ -41,7 +41,7 @@ void UserStackReader::Foresee(const StackRecord& record, const Image& image) {
   Facts* facts = live_.Begin(record.head.header, image);
   if (facts == nullptr) return;
   const SampledThread thread{record.head, record.script, record.user, image.space};
-  RuntimeOf(image).live()->Foresee(thread, *facts);
+  if (!record.script.empty() || !scriptless_.contains(record.head.header.serial)) RuntimeOf(image).live()->Foresee(thread, *facts);
   RuntimeOf(image).live()->ThreadName(thread, *facts);
 }
 
@@ -68,10 +68,15 @@ void UserStackReader::ReadWithScript(const StackRecord& record, const Image& ima
         if (frame.code != nullptr && frame.raw.value == 0) frame.code = &UnknownCode();
       }
       stack_.cut = Cut::kStalled;
+      live->Foresee(thread, *facts);
+    }
+    if (script.empty() && stack_.cut == Cut::kNone) {
+      scriptless_.insert(record.head.header.serial);
+    } else {
+      scriptless_.erase(record.head.header.serial);
     }
     if (const ThreadNameFact* name = live->ThreadName(thread, *facts))
       stack_.thread_name = name->name;
-    if (facts->readiness().waiting()) live->Foresee(thread, *facts);
     stack_.readiness.Add(facts->readiness());
   }
   if (record.head.script.gil_holder != 0 && RuntimeOf(image).AwaitsGlobalLock(script)) {

@@ -35,9 +35,14 @@ class UserStackReader {
   // Asks what Read will need of the process's memory, while that is still there.
   void Foresee(const StackRecord& record, const Image& image);
   // Call it now and then.
-  void ForgetFailures() { rules_.ForgetFailures(); }
+  void Forget() {
+ rules_.ForgetFailures();
+ if (scriptless_.size() > kMostScriptless) scriptless_.clear();
+}
 
  private:
+  static constexpr size_t kMostScriptless = 4096;
+
   void Unwind(const StackRecord& record, const Image& image, const Guide& guide);
   bool TryToUnwind(const StackRecord& record, const Image& image, const Guide& guide);
   void ReadWithScript(const StackRecord& record, const Image& image);
@@ -48,6 +53,8 @@ class UserStackReader {
   CachedRules rules_;
   Unwinder unwinder_{rules_};
   UserStack stack_;
+  // The serials of threads that last had no script, such as a JVM's compilers. Nothing is foreseen.
+  absl::flat_hash_set<uint64_t> scriptless_;
 };
 
 }  // namespace perfd

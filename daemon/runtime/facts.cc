@@ -20,7 +20,7 @@ constexpr int64_t kLongestRoundNs = 500 * kMillisecond;
 constexpr int64_t kRestNs = 10 * kSecond;
 // What was there this recently may have been there at the sample.
 constexpr int64_t kRecentNs = kSecond;
-constexpr size_t kMostEntries = 100'000;
+constexpr size_t kMostEntries = 60'000;
 
 bool HasEnded(int32_t pid, int32_t tid) {
   return access(fmt::format("/proc/{}/task/{}", pid, tid).c_str(), F_OK) != 0;
@@ -41,6 +41,11 @@ void Facts::Begin(int32_t tid, int64_t time_ns) {
   missed_ = false;
 }
 
+int64_t Facts::UntilNs(const Entry& entry) const {
+  const bool current = entry.generation != 0 && entry.generation == generation_;
+  return current ? generation_until_ns_ : entry.until_ns;
+}
+
 const Facts::Entry& Facts::EntryOf(const Question& question) {
   static const Entry kUnknown;
   const bool may_ask = !gone_ && time_ns_ >= asks_from_ns_;
@@ -51,14 +56,24 @@ const Facts::Entry& Facts::EntryOf(const Question& question) {
   }
   Entry& entry = found->second;
   entry.used_ns = std::max(entry.used_ns, time_ns_);
-  if (time_ns_ <= entry.until_ns || gone_) return entry;
+  if (time_ns_ <= UntilNs(entry) || gone_) return entry;
   if (!may_ask) return kUnknown;
   missed_ = true;
-  const bool on_its_way = round_ && entry.asked_in == next_round_ - 1 && time_ns_ <= round_ns_;
-  if (!on_its_way && std::exchange(entry.asked_in, next_round_) != next_round_) {
+  const bool round_is_later = round_ && time_ns_ <= round_ns_;
+  if (entry.generation != 0 && entry.generation == generation_) {
+    wants_round_ = wants_round_ || !round_is_later;
+  } else if (!(round_is_later && entry.asked_in == next_round_ - 1) &&
+             std::exchange(entry.asked_in, next_round_) != next_round_) {
     questions_.push_back(question);
+    wants_round_ = true;
   }
   return entry;
+}
+
+// Once the process has gone, its last facts must do, unless it was freeing such things to the end.
+bool Facts::IsSure(const Entry& entry) const {
+  const bool was_changing = epoch_since_ns_ != 0 && time_ns_ - epoch_since_ns_ < kRecentNs;
+  return time_ns_ >= entry.since_ns && (time_ns_ <= UntilNs(entry) || !was_changing);
 }
 
 Readiness Facts::readiness() const {
@@ -73,6 +88,7 @@ Facts::Round Facts::Answer(Round round, FactReader& reader, const Target& target
   const int32_t through = StillRuns(target.pid, target.start_stack) ? target.pid : tid;
   ProcessMemory memory(through);
   const uint64_t epoch = reader.Epoch(memory);
+  const uint64_t generation = reader.Generation(memory);
   for (Item& item : round.items) {
     memory.StartTask();
     const bool current = item.fact && (!item.fact->ends_with_epoch || item.epoch == epoch);
@@ -85,6 +101,8 @@ Facts::Round Facts::Answer(Round round, FactReader& reader, const Target& target
   memory.StartTask();
   memory.Refresh();
   round.epoch = reader.Epoch(memory);
+  if (reader.Generation(memory) == generation) round.generation = generation;
+  round.done = true;
   round.end_ns = MonotonicNs();
   round.alive = StillRuns(through, target.start_stack);
   round.problem = reader.problem();
@@ -93,7 +111,8 @@ Facts::Round Facts::Answer(Round round, FactReader& reader, const Target& target
 
 bool Facts::Send() {
   if (round_ && round_.progress() == Progress::kDone) Collect();
-  if (round_ || questions_.empty()) return !questions_.empty();
+  if (round_ || !wants_round_) return wants_round_;
+  wants_round_ = false;
   Round round;
   for (const Question& question : std::exchange(questions_, {})) {
     const Entry& entry = entries_[KeyOf(question)];
@@ -110,16 +129,24 @@ bool Facts::Send() {
 
 void Facts::Collect() {
   Round round = std::move(std::exchange(round_, {}).result());
-  if (round.items.empty()) {  // the job was refused
+  if (!round.done) {
     asks_from_ns_ = MonotonicNs();
     return;
   }
   gone_ = !round.alive;
-  if (gone_) return questions_.clear();
+  if (gone_) {
+    wants_round_ = false;
+    return;
+  }
   if (round.overran) asks_from_ns_ = MonotonicNs() + kRestNs;
   problem_ = std::move(round.problem);
   if (epoch_.value_or(round.epoch) != round.epoch) epoch_since_ns_ = round.end_ns;
   epoch_ = round.epoch;
+  if (round.generation != generation_) {
+    for (auto& [key, entry] : entries_) entry.until_ns = UntilNs(entry);
+  }
+  generation_ = round.generation;
+  generation_until_ns_ = round_ns_;
   for (Item& item : round.items) Store(std::move(item), round.end_ns);
 }
 
@@ -134,11 +161,12 @@ void Facts::Store(Item item, int64_t read_by_ns) {
   const bool lasts = now != nullptr && now->witnesses.empty() && !now->ends_with_epoch;
   entry.until_ns = lasts ? kForEver : round_ns_;
   entry.epoch = item.epoch;
+  entry.generation = now != nullptr && now->lasts_a_generation ? generation_ : 0;
   entry.fact = std::move(item.fact);
 }
 
 void Facts::Trim(int64_t before_ns) {
-  if (entries_.size() >= kMostEntries) before_ns = time_ns_ - kRecentNs;
+  if (entries_.size() > kMostEntries / 2) before_ns = time_ns_ - 10 * kRecentNs;
   absl::erase_if(entries_, [&](const auto& item) { return item.second.used_ns < before_ns; });
 }
 

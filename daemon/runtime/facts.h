@@ -42,6 +42,7 @@ struct Fact {
 
   std::vector<Witness> witnesses;
   bool ends_with_epoch = false;
+  bool lasts_a_generation = false;  // its witnesses need no look until that changes
   bool older_than_epoch = false;  // it is known not to have come in place of what was freed then
   uint64_t digest = 0;            // is the same if a second reading says the same
 };
@@ -56,6 +57,8 @@ class FactReader {
   // Before and after each round. It changes whenever the runtime frees what facts are about, in a
   // way that no witness would show.
   virtual uint64_t Epoch(TargetMemory& /*memory*/) { return 0; }
+  // Likewise, but it need only change when witnesses may have. 0 if that cannot be told now.
+  virtual uint64_t Generation(TargetMemory& /*memory*/) { return 0; }
   // Why this process cannot be read, as words that follow the name of its runtime's file; or empty.
   virtual std::string problem() const { return {}; }
 };
@@ -84,13 +87,15 @@ class Facts {
   template <class T>
   Known<T> Find(const Question& question) {
     const Entry& entry = EntryOf(question);
-    return {static_cast<const T*>(entry.fact.get()), time_ns_ >= entry.since_ns};
+    return {static_cast<const T*>(entry.fact.get()), IsSure(entry)};
   }
   // Of all that was looked for since Begin.
   Readiness readiness() const;
 
   // Starts a round, unless one is under way. False if there is nothing left to ask.
   bool Send();
+  // Whether that round would follow up one that left the oldest record waiting.
+  bool asks_again() const { return wants_round_ && !round_ && time_ns_ <= round_ns_; }
   // Forgets what no record has needed since this time.
   void Trim(int64_t before_ns);
 
@@ -102,6 +107,7 @@ class Facts {
   struct Entry {
     std::shared_ptr<const Fact> fact;
     uint64_t epoch = 0;  // in which it was read
+    uint64_t generation = 0;  // that it lasts for, or 0
     int64_t since_ns = 0;
     int64_t until_ns = 0;
     int64_t used_ns = 0;
@@ -115,7 +121,9 @@ class Facts {
   struct Round {
     std::vector<Item> items;
     uint64_t epoch = 0;
+    uint64_t generation = 0;
     int64_t end_ns = 0;
+    bool done = false;  // else the job was refused
     bool alive = false;
     bool overran = false;
     std::string problem;
@@ -124,6 +132,8 @@ class Facts {
   static Key KeyOf(const Question& it) { return {it.kind, it.scope, it.subject, it.detail}; }
   static Round Answer(Round round, FactReader& reader, const Target& target, int32_t tid);
   const Entry& EntryOf(const Question& question);
+  int64_t UntilNs(const Entry& entry) const;
+  bool IsSure(const Entry& entry) const;
   void Collect();
   void Store(Item item, int64_t read_by_ns);
 
@@ -132,11 +142,14 @@ class Facts {
   const std::shared_ptr<FactReader> reader_;
   absl::flat_hash_map<Key, Entry> entries_;
   std::vector<Question> questions_;  // for the next round
+  bool wants_round_ = false;
   uint32_t next_round_ = 1;
   Pending<Round> round_;
   int64_t round_ns_ = 0;
   std::optional<uint64_t> epoch_;
   int64_t epoch_since_ns_ = 0;
+  uint64_t generation_ = 0;
+  int64_t generation_until_ns_ = 0;
   int64_t asks_from_ns_ = 0;  // earlier records make do with what is known
   bool gone_ = false;
   std::string problem_;

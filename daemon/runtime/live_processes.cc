@@ -1,5 +1,7 @@
 #include "daemon/runtime/live_processes.h"
 
+#include <unistd.h>
+
 #include <cstring>
 
 #include <fmt/core.h>
@@ -10,8 +12,11 @@
 namespace perfd {
 namespace {
 
-constexpr int64_t kFactsLastNs = 30 * kSecond;
+constexpr int64_t kFactsLastNs = 5 * kMinute;
+constexpr int64_t kLateRecordsNs = 2 * kSecond;
 constexpr size_t kMostProblems = 64;
+
+bool Exists(uint32_t pid) { return access(fmt::format("/proc/{}", pid).c_str(), F_OK) == 0; }
 
 std::optional<uint64_t> LoadBias(const Mapping& mapping) {
   for (const LoadSegment& segment : mapping.code->file->segments()) {
@@ -74,7 +79,7 @@ void LiveProcesses::Trim(int64_t now_ns, std::vector<std::string>& notices) {
         warned_.insert(path).second) {
       notices.push_back(fmt::format("{} {}", path, facts->problem()));
     }
-    facts->Trim(now_ns - kFactsLastNs);
+    facts->Trim(now_ns - (Exists(item.first.first) ? kFactsLastNs : kLateRecordsNs));
     if (facts->empty()) asking_.erase(facts.get());
     return facts->empty();
   });

@@ -1,6 +1,8 @@
 // The facts of each process whose runtime the daemon reads. Not thread-safe.
 #pragma once
 
+#include <algorithm>
+
 #include <absl/container/flat_hash_set.h>
 
 #include "daemon/process/process_table.h"
@@ -17,6 +19,7 @@ class LiveProcesses {
   Facts* Begin(const perfd_header& header, const Image& image);
   // Sends the questions that records have asked.
   void Send();
+  bool asks_again() const { return std::ranges::any_of(asking_, &Facts::asks_again); }
   // Call it once a batch.
   void Trim(int64_t now_ns, std::vector<std::string>& notices);
 

@@ -198,9 +198,13 @@ std::shared_ptr<const CodeFact> CodeCache::Read(TargetMemory& memory, uint64_t a
   memory.Read(address - CodeFact::kBytesBefore,
               {reinterpret_cast<char*>(fact->instructions.data()), fact->instructions.size()});
   fact->older_than_epoch = true;
-  // Only methods are freed, to speak of. A freed one keeps its number until it is overwritten.
-  if (fact->kind != CodeFact::Kind::kCompiled) return fact;
+  // A freed block keeps its contents until it is overwritten.
   fact->Watch(memory, block + at_.block_used);
+  if (fact->kind != CodeFact::Kind::kCompiled) {
+    fact->Watch(memory, blob + at_.name);
+    return fact;
+  }
+  fact->lasts_a_generation = true;
   ReadCompiled(memory, blob, address, address - code, methods, *fact);
   return fact;
 }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/units.h"
 #include "daemon/runtime/hotspot/steps.h"
 #include "daemon/runtime/hotspot/thread_names.h"
 #include "daemon/unwind/frame_state.h"
@@ -13,6 +14,13 @@ namespace hotspot {
 namespace {
 
 constexpr int kVersions[] = {11, 17, 21, 25};
+
+// Counters that change when compiled methods are freed: by the sweeper until JDK 19, and then by the
+// collector. Only libjvm.so's symbol table has them.
+constexpr const char* kFreeingCounters[] = {"_ZN14NMethodSweeper11_traversalsE",
+                                            "_ZN14NMethodSweeper28_total_nof_methods_reclaimedE",
+                                            "_ZN9CodeCache9_gc_epochE"};
+constexpr int64_t kFreeingLastsNs = 2 * kSecond;  // after one of them has changed
 
 absl::Status UnknownJvm(std::string_view what) {
   return Unsupported(what, fmt::format("HotSpot {}", fmt::join(kVersions, ", ")));
@@ -67,6 +75,16 @@ class Reader : public FactReader {
     return epoch;
   }
 
+  uint64_t Generation(TargetMemory& memory) override {
+    uint64_t generation = 0;
+    for (const char* name : kFreeingCounters) {
+      const auto counter = symbols_.find(name);
+      if (counter != symbols_.end()) generation += 1 + memory.At<uint32_t>(bias_ + counter->second.address);
+    }
+    if (std::exchange(generation_, generation) != generation) freeing_until_ns_ = MonotonicNs() + kFreeingLastsNs;
+    return MonotonicNs() < freeing_until_ns_ ? 0 : generation;
+  }
+
   std::string problem() const override { return problem_; }
 
  private:
@@ -102,6 +120,8 @@ class Reader : public FactReader {
   std::optional<Jvm> jvm_;
   uint64_t unloaded_ = 0;  // the counter's address
   uint64_t epoch_ = 0;
+  uint64_t generation_ = 0;
+  int64_t freeing_until_ns_ = 0;
   std::string problem_;
 };
 
@@ -114,6 +134,7 @@ class HotSpot : public Runtime, public LiveRuntime {
   std::string_view library() const override { return "libjvm"; }
   std::vector<std::string> Symbols() const override {
     std::vector<std::string> names = Tables::Symbols();
+    names.insert(names.end(), std::begin(kFreeingCounters), std::end(kFreeingCounters));
     names.emplace_back("JNI_CreateJavaVM");
     return names;
   }

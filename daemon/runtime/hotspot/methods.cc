@@ -102,9 +102,10 @@ std::shared_ptr<const MethodFact> Methods::ReadAfresh(TargetMemory& memory, uint
   fact->bytecode_bytes = memory.At<uint16_t>(part + code_size_at_);
   if ((memory.At<uint16_t>(part + flags_at_) & kHasLineTable) != 0) ReadLines(memory, *fact);
 
-  // The witnesses show a method that an agent has redefined.
-  for (const uint64_t at :
-       {method + method_constant_part_, part + pool_at_, part + name_index_at_}) {
+  // A method that an agent redefines changes the first three. An unloaded class can still be read
+  // until another takes its place, with all the same addresses but for its name's.
+  for (const uint64_t at : {method + method_constant_part_, part + pool_at_, part + name_index_at_,
+                            holder + class_name_at_, memory.At(holder + class_name_at_)}) {
     fact->Watch(memory, at);
   }
   fact->ends_with_epoch = true;

@@ -258,22 +258,26 @@ class Stepper {
 
 }  // namespace
 
-// Below a return address into the interpreter lies that frame's rbp.
+// Any word may be a return address, but for those within a frame whose size is known. Below a return
+// address into the interpreter lies that frame's rbp.
 void Foresee(const CodeMapFact& map, const SampledThread& thread, Facts& facts) {
   const FrameState state(thread.user);
-  const auto ask = [&](uint64_t pc, uint64_t fp) {
-    if (!map.Holds(pc)) return;
+  const auto frame_words = [&](uint64_t pc, uint64_t fp) -> uint64_t {
     if (!map.interpreter.Holds(pc)) {
-      facts.Find<CodeFact>({kCode, pc});
-    } else if (const std::optional<uint64_t> method = state.Read(fp - kMethodSlot * kWordBytes)) {
-      facts.Find<MethodFact>({kMethod, *method});
+      const CodeFact* code = facts.Find<CodeFact>({kCode, pc}).fact;
+      return code != nullptr && code->has_own_scope ? code->frame_words : 0;
     }
+    const std::optional<uint64_t> method = state.Read(fp - kMethodSlot * kWordBytes);
+    if (method) facts.Find<MethodFact>({kMethod, *method});
+    return 0;
   };
-  ask(state[kProgramCounter], state[kFramePointer]);
-  uint64_t below = state[kFramePointer];
-  for (uint64_t at = state[kStackPointer]; const std::optional<uint64_t> word = state.Read(at);
-       at += kWordBytes) {
-    ask(*word, std::exchange(below, *word));
+  if (map.Holds(state[kProgramCounter])) frame_words(state[kProgramCounter], state[kFramePointer]);
+  for (uint64_t at = state[kStackPointer]; const std::optional<uint64_t> word = state.Read(at);) {
+    const bool is_top = at == state[kStackPointer];
+    const uint64_t words =
+        map.Holds(*word) ? frame_words(*word, is_top ? state[kFramePointer] : state.Read(at - kWordBytes).value_or(0)) : 0;
+    const bool leads_on = words != 0 && map.Holds(state.Read(at + words * kWordBytes).value_or(0));
+    at += (leads_on ? words : 1) * kWordBytes;
   }
 }
 

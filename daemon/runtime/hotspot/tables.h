@@ -20,6 +20,7 @@ class Tables {
 
   // Empty until the library has been initialised.
   Tables(TargetMemory& memory, const DefinedSymbols& symbols, uint64_t bias);
+  explicit Tables(absl::flat_hash_map<std::string, uint64_t> values) : values_(std::move(values)) {}
 
   bool empty() const { return values_.empty(); }
 

@@ -4,6 +4,8 @@
 
 #include <absl/hash/hash.h>
 
+#include "daemon/runtime/v8/maglev.h"
+
 namespace perfd::v8 {
 namespace {
 
@@ -115,14 +117,32 @@ class CodeReader {
     return {std::move(function), line};
   }
 
+  std::vector<CodeFact::Call> MaglevCalls(uint64_t data, uint64_t outermost) const {
+    const uint64_t literals = heap_.Item(data, layout_.at.data_literals);
+    const uint64_t address = question_.subject;
+    const std::vector<BytecodePlace> places = MaglevPlaces(heap_, layout_, code_, address - offset_, address + 1);
+    if (places.empty() || places.size() > kMostInlined || heap_.Item(literals, places.back().literal) != outermost) {
+      return {CallAt(outermost, {})};
+    }
+    std::vector<CodeFact::Call> calls;
+    for (const auto& [literal, offset] : places) {
+      auto function = functions_.Read(heap_, question_.scope, heap_.Item(literals, literal));
+      const uint32_t line = function == nullptr ? 0 : function->code.LineAt(offset);
+      calls.push_back({std::move(function), line});
+    }
+    return calls;
+  }
+
   std::vector<CodeFact::Call> OptimisedCalls(uint64_t data) const {
     uint64_t outermost = heap_.Item(data, layout_.at.data_function);
     if (heap_.TypeOf(outermost) != layout_.shared_function) {
       outermost = heap_.Field(outermost, kWrappedFunction);
     }
     if (functions_.IdOf(heap_, outermost) != question_.detail) return {};
+    const std::vector<Position> rows = heap_.Positions(heap_.Field(code_, layout_.at.code_positions));
+    if (rows.empty()) return MaglevCalls(data, outermost);
     Position position;
-    for (const Position& row : heap_.Positions(heap_.Field(code_, layout_.at.code_positions))) {
+    for (const Position& row : rows) {
       if (row.code_offset > static_cast<int64_t>(offset_)) break;
       position = row;
     }

@@ -19,6 +19,9 @@ constexpr Offsets kOffsets[] = {
 constexpr char kMajor[] = "_ZN2v88internal7Version6major_E";
 constexpr char kMinor[] = "_ZN2v88internal7Version6minor_E";
 constexpr char kBytecodeSizes[] = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
+constexpr char kOperandCounts[] =
+    "_ZZN2v88internal29TranslationOpcodeOperandCountENS0_17TranslationOpcodeEE6counts";
+constexpr uint16_t kFirstWithMaglev = 24;
 constexpr char kPointerBytes[] = "v8dbg_TaggedSize";
 constexpr char kInstructions[] = "v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE";
 constexpr std::pair<const char*, uint16_t Layout::*> kTypes[] = {
@@ -35,7 +38,7 @@ absl::Status UnknownV8(std::string_view what) {
 }  // namespace
 
 std::vector<std::string> LayoutSymbols() {
-  std::vector<std::string> names = {kMajor, kMinor, kBytecodeSizes, kPointerBytes, kInstructions};
+  std::vector<std::string> names = {kMajor, kMinor, kBytecodeSizes, kOperandCounts, kPointerBytes, kInstructions};
   for (const auto& [name, field] : kTypes) names.emplace_back(name);
   return names;
 }
@@ -60,9 +63,12 @@ absl::StatusOr<Layout> FindLayout(const DefinedSymbols& symbols) {
     if (layout.*field == 0) return UnknownV8(name + " without its symbols for debuggers");
   }
   layout.instructions = value(kInstructions) != 0 ? value(kInstructions) : layout.code;
-  if (const auto sizes = symbols.find(kBytecodeSizes); sizes != symbols.end()) {
-    layout.bytecode_sizes = sizes->second.table;
-  }
+  const auto table = [&](std::string_view symbol) {
+    const auto found = symbols.find(symbol);
+    return found == symbols.end() ? std::string() : found->second.table;
+  };
+  layout.bytecode_sizes = table(kBytecodeSizes);
+  if (layout.at.node >= kFirstWithMaglev) layout.operand_counts = table(kOperandCounts);
   return layout;
 }
 

@@ -10,7 +10,7 @@ from scenes import CONTAINED, PROGRAMS, Recording, functions, weight
 
 COMMANDS = {
     "Shop.pause": ["java", "Shop"],
-    "sleep": ["node", PROGRAMS / "shop.js"],
+    "halves": ["node", PROGRAMS / "shop.js"],
     "pause": ["ruby", PROGRAMS / "shop.rb"],
     "Shop::pause": ["php", PROGRAMS / "shop.php"],
 }

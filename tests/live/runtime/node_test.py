@@ -103,7 +103,7 @@ class System(ScriptCase):
         self.check_hung("hung")
 
     def test_views(self):
-        self.check_views("sleep", "Atomics.wait")
+        self.check_views("pause", "Atomics.wait")
 
     def test_exports(self):
         self.check_exports("pause")
@@ -123,6 +123,12 @@ class Node22(System):
 
 class Node24(System):
     folder = "node-24"
+
+    def test_the_middle_tier_has_its_callers_lines(self):
+        running = self.run_scene("inlining", "--no-turbofan").within("inlining", "fibonacci")
+        calls = ["outer #outer", "middle #middle", "inner #inner", "fibonacci"]
+        self.assertGreater(weight(running), 50e6)
+        self.assert_most(running, lambda it: self.has_calls(it, calls), 0.9)
 
 
 if __name__ == "__main__":

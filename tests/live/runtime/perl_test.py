@@ -110,6 +110,7 @@ class Perl540(Perl):
 
 class Perl544(Perl):
     folder = "perl-5.44"
+    most_addresses = 75  # its allocator takes longer to come round
 
 
 if __name__ == "__main__":

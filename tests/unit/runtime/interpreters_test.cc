@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "bpf/runtimes/python_layout.h"
 #include "daemon/runtime/runtime.h"
 
 namespace perfd {
@@ -31,20 +32,45 @@ TEST(RecogniseTest, AnotherProgramIsNoInterpreter) {
 TEST(RecogniseTest, AnUnknownVersionIsNamedInTheWarning) {
   using testing::HasSubstr;
   const Runtime& python = PythonRuntime();
-  EXPECT_THAT(Verdict(python, {{"PyEval_EvalCode", {}}}), HasSubstr("older than 3.10"));
-  EXPECT_THAT(Verdict(python, PythonOf(0x030f00f0)), HasSubstr("is Python 3.15"));
+  EXPECT_THAT(Verdict(python, {{"PyEval_EvalCode", {}}}), HasSubstr("older than 3.9"));
+  EXPECT_THAT(Verdict(python, PythonOf(0x031000f0)), HasSubstr("is Python 3.16"));
   EXPECT_THAT(Verdict(python, PythonOf(0x030100f0)), HasSubstr("is Python 3.1,"));
   EXPECT_THAT(Verdict(python, PythonOf(0x040b00f0)), HasSubstr("is Python 4.11"));
   EXPECT_THAT(Verdict(python, PythonOf(0x030e00b1)), HasSubstr("beta of Python 3.14"));
-  DefinedSymbols free_threaded = PythonOf(0x030e00f0);
+  DefinedSymbols free_threaded = PythonOf(0x030c00f0);
   free_threaded["_Py_DecRefShared"] = {};
-  EXPECT_THAT(Verdict(python, free_threaded), HasSubstr("free-threaded Python 3.14"));
+  EXPECT_THAT(Verdict(python, free_threaded), HasSubstr("free-threaded Python 3.12"));
 
   DefinedSymbols perl{{"Perl_runops_standard", {}}, {"PL_version", {.first_bytes = 36}}};
   EXPECT_THAT(Verdict(PerlRuntime(), perl), HasSubstr("is Perl 5.36 without threads"));
   perl["PL_thr_key"] = {};
   perl["PL_version"].first_bytes = 20;
   EXPECT_THAT(Verdict(PerlRuntime(), perl), HasSubstr("is Perl 5.20,"));
+}
+
+TEST(RecogniseTest, AnUnknownRuntimeIsNamedInTheWarning) {
+  using testing::HasSubstr;
+  const auto verdict = [](FrameKind kind, const DefinedSymbols& symbols) {
+    return Verdict(*FindRuntime(kind), symbols);
+  };
+  EXPECT_THAT(verdict(FrameKind::kJava, {{"JNI_CreateJavaVM", {}}}), HasSubstr("other than HotSpot"));
+  EXPECT_THAT(verdict(FrameKind::kJavaScript, {{"_ZN2v88internal7Version6major_E", {.first_bytes = 9}}}),
+              HasSubstr("is V8 9.0,"));
+  EXPECT_THAT(verdict(FrameKind::kRuby, {{"ruby_run_node", {}}, {"ruby_api_version", {.first_bytes = 2 | 7ULL << 32}}}),
+              HasSubstr("is Ruby 2.7,"));
+  EXPECT_THAT(verdict(FrameKind::kPhp, {{"zend_execute", {}}}), HasSubstr("older than 8.1"));
+  DefinedSymbols php{{"zend_execute", {}}, {"php_version_id", {.first_bytes = 0x013a10b8fa1e0ff3}}};
+  EXPECT_THAT(verdict(FrameKind::kPhp, php), HasSubstr("is PHP 8.4 with threads"));
+  php["executor_globals"] = {};
+  EXPECT_THAT(verdict(FrameKind::kPhp, php), HasSubstr("is PHP 8.4 as a library"));
+}
+
+TEST(RecogniseTest, PythonsOwnOffsetsComeBeforeTheTable) {
+  DefinedSymbols symbols = PythonOf(0x030d00f0);
+  std::string& table = symbols["_PyRuntime"].table = std::string("xdebugpy").append(1016, '\0');
+  table[24 * 8] = 123;
+  const Interpreter python{*PythonRuntime().Recognise(symbols)};
+  EXPECT_EQ(LayoutOf<perfd_python_layout>(python).thread_id, 123);
 }
 
 TEST(DecodeTest, PythonStringsOfEveryWidthBecomeUtf8) {

@@ -29,7 +29,7 @@ class Shop {
   }
 
   pause() {
-    sleep(50);  // @wait
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);  // @wait
   }
 }
 
