@@ -38,17 +38,17 @@ static __always_inline __u64 end_of_stack(struct user_walk* walk) {
   return walk->scratch->record.stack.address + walk->scratch->record.stack.bytes;
 }
 
-// A frame that calls C++ has its type, and its own stack pointer, below its frame pointer.
-static long try_v8_exit_frame(__u32 word, struct user_walk* walk) {
+// A frame that calls C++ has its type, and its own stack pointer, below its frame pointer. V8 calls a
+// few functions, such as its write barrier's, straight from a function's frame.
+static long try_v8_frame(__u32 word, struct user_walk* walk) {
   struct node_walk* node = node_walk(walk);
   const __u8* words = walk->scratch->script.object;
   __u64 frame = node->floor + 16;
   node->floor += 8;
-  if (frame - FIELD(__u64, words, 8 * word) - PERFD_V8_EXIT_STACK_POINTER >= 256 ||
-      !is_v8_frame_type(FIELD(__u64, words, 8 * word + 8)) ||
-      FIELD(__u64, words, 8 * word + 16) - frame >= end_of_stack(walk) - frame) {
-    return 0;
-  }
+  __u64 second = FIELD(__u64, words, 8 * word), first = FIELD(__u64, words, 8 * word + 8);
+  bool exits = frame - second - PERFD_V8_EXIT_STACK_POINTER < 256 && is_v8_frame_type(first);
+  if (!exits && !(is_v8_object(first) && is_v8_object(second))) return 0;
+  if (FIELD(__u64, words, 8 * word + 16) - frame >= end_of_stack(walk) - frame) return 0;
   node->frame = frame;
   node->searched_to = node->floor;
   return 1;
@@ -56,7 +56,7 @@ static long try_v8_exit_frame(__u32 word, struct user_walk* walk) {
 
 // For where C++ without frame pointers has broken the chain. What it finds may be left over from an
 // earlier call, and then does not lead through V8's frames to one that C++ called.
-static __always_inline void search_v8_exit_frame(struct user_walk* walk) {
+static __always_inline void search_v8_frame(struct user_walk* walk) {
   struct script_walk* script = &walk->scratch->script;
   struct node_walk* node = node_walk(walk);
   struct perfd_script* found = &walk->scratch->record.script;
@@ -68,7 +68,7 @@ static __always_inline void search_v8_exit_frame(struct user_walk* walk) {
   node->frame = node->in_v8 = node->searched_to = 0;
   script->done = node->floor >= end_of_stack(walk);
   read_object(walk, script->object, 8 * (V8_SEARCHED_WORDS + 2), node->floor);
-  bpf_loop(V8_SEARCHED_WORDS, try_v8_exit_frame, walk, 0);
+  bpf_loop(V8_SEARCHED_WORDS, try_v8_frame, walk, 0);
 }
 
 static __noinline void add_v8_function(struct user_walk* walk, __u64 frame, __u64 closure) {
@@ -114,7 +114,7 @@ static __always_inline void step_node(struct user_walk* walk) {
     return;
   }
   if (!plausible || (node->searched_to && !is_v8_frame_type(type) && !is_v8_object(type))) {
-    search_v8_exit_frame(walk);
+    search_v8_frame(walk);
     return;
   }
   node->frame = FIELD(__u64, script->object, PERFD_V8_OUTER_EXIT);

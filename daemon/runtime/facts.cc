@@ -85,7 +85,16 @@ Readiness Facts::readiness() const {
 // Reads go through the first thread, unless that has ended before the others.
 Facts::Round Facts::Answer(Round round, FactReader& reader, const Target& target, int32_t tid) {
   const int64_t deadline_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID) + kLongestRoundNs;
-  const int32_t through = StillRuns(target.pid, target.start_stack) ? target.pid : tid;
+  // /proc costs as much as the rest of a small round. The start of the main stack is where no other
+  // program's is, and has pointers to its arguments.
+  const auto still_runs = [&](int32_t thread) {
+    const auto words = ProcessMemory(thread).At<StackStart>(target.start_stack);
+    if (words != StackStart{} && words == round.stack_start) return true;
+    const bool runs = StillRuns(thread, target.start_stack);
+    if (runs) round.stack_start = words;
+    return runs;
+  };
+  const int32_t through = still_runs(target.pid) ? target.pid : tid;
   ProcessMemory memory(through);
   const uint64_t epoch = reader.Epoch(memory);
   const uint64_t generation = reader.Generation(memory);
@@ -104,7 +113,7 @@ Facts::Round Facts::Answer(Round round, FactReader& reader, const Target& target
   if (reader.Generation(memory) == generation) round.generation = generation;
   round.done = true;
   round.end_ns = MonotonicNs();
-  round.alive = StillRuns(through, target.start_stack);
+  round.alive = still_runs(through);
   round.problem = reader.problem();
   return round;
 }
@@ -113,7 +122,7 @@ bool Facts::Send() {
   if (round_ && round_.progress() == Progress::kDone) Collect();
   if (round_ || !wants_round_) return wants_round_;
   wants_round_ = false;
-  Round round;
+  Round round{.stack_start = stack_start_};
   for (const Question& question : std::exchange(questions_, {})) {
     const Entry& entry = entries_[KeyOf(question)];
     round.items.push_back({question, entry.fact, entry.epoch});
@@ -139,6 +148,7 @@ void Facts::Collect() {
     return;
   }
   if (round.overran) asks_from_ns_ = MonotonicNs() + kRestNs;
+  stack_start_ = round.stack_start;
   problem_ = std::move(round.problem);
   if (epoch_.value_or(round.epoch) != round.epoch) epoch_since_ns_ = round.end_ns;
   epoch_ = round.epoch;

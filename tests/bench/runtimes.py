@@ -71,13 +71,18 @@ COMPARED = 20
 
 
 def own_time(work: Path, kind: str, command: Command) -> collections.Counter[str]:
-    """Running time by the innermost function of that kind, where no native code is beneath it."""
+    """Running time by the innermost function of that kind, counted as its runtime's own tool does.
+
+    JFR takes no samples in native code. V8 charges that to its caller, but for the collector's.
+    """
     measure([CTL, "record", "--standalone", "-q", *FIXED_RATE, "--", *command], work)
     times: collections.Counter[str] = collections.Counter()
     for line in measure([CTL, "export", "--format", "jsonl", "--on-cpu"], work).out.splitlines():
         sample = json.loads(line)
         frames = [frame for frame in sample["frames"] if frame["kind"] != "kernel"]
-        if frames and frames[-1]["kind"] == kind and frames[-1]["line"]:
+        if kind == "javascript" and "CollectGarbage" not in line:
+            frames = [frame for frame in frames if frame["kind"] == kind and frame["file"]]
+        if frames and frames[-1]["kind"] == kind:
             times[frames[-1]["function"]] += sample["weight_ns"]
     return times
 

@@ -25,10 +25,6 @@ CodeFact::Kind KindOf(std::string_view name) {
 
 }  // namespace
 
-bool CodeMapFact::Holds(uint64_t address) const {
-  return std::ranges::any_of(heaps, [&](const Range& heap) { return heap.Holds(address); });
-}
-
 CodeCache::Offsets CodeCache::OffsetsOf(Tables& tables, bool split) {
   const auto either = [&](std::string_view if_split, std::string_view if_not) {
     return tables.Need({split ? if_split : if_not});
@@ -95,7 +91,8 @@ std::shared_ptr<const CodeMapFact> CodeCache::ReadMap(TargetMemory& memory) {
         {{memory.At(space + at_.low_boundary), memory.At(space + at_.high_boundary)},
          memory.At(heap + at_.heap_segment_map + at_.low_boundary),
          std::min(memory.At<uint32_t>(heap + at_.heap_segment_bits), kMostSegmentBits)});
-    map->heaps.push_back(heaps_.back().reserved);
+    const Range& added = heaps_.back().reserved;
+    map->heaps = {i == 0 ? added.begin : std::min(map->heaps.begin, added.begin), std::max(map->heaps.end, added.end)};
   }
   return map;
 }

@@ -16,9 +16,9 @@ struct Range {
 
 // Where the code is.
 struct CodeMapFact : Fact {
-  bool Holds(uint64_t address) const;
+  bool Holds(uint64_t address) const { return heaps.Holds(address); }
 
-  std::vector<Range> heaps;
+  Range heaps;  // they are reserved together
   Range interpreter;
   uint64_t return_to_native = 0;  // in the stub through which C++ calls Java
 };

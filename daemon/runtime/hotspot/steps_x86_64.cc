@@ -272,12 +272,15 @@ void Foresee(const CodeMapFact& map, const SampledThread& thread, Facts& facts) 
     return 0;
   };
   if (map.Holds(state[kProgramCounter])) frame_words(state[kProgramCounter], state[kFramePointer]);
-  for (uint64_t at = state[kStackPointer]; const std::optional<uint64_t> word = state.Read(at);) {
-    const bool is_top = at == state[kStackPointer];
-    const uint64_t words =
-        map.Holds(*word) ? frame_words(*word, is_top ? state[kFramePointer] : state.Read(at - kWordBytes).value_or(0)) : 0;
-    const bool leads_on = words != 0 && map.Holds(state.Read(at + words * kWordBytes).value_or(0));
-    at += (leads_on ? words : 1) * kWordBytes;
+  const StackCopy& stack = thread.user.stack;
+  const std::string_view bytes(reinterpret_cast<const char*>(stack.bytes.data()), stack.bytes.size());
+  const uint64_t top = state[kStackPointer] - stack.address;
+  for (uint64_t at = top; at < bytes.size(); at += kWordBytes) {
+    const auto word = ValueAt<uint64_t>(bytes, at);
+    if (!map.Holds(word)) continue;
+    const uint64_t fp = at == top ? state[kFramePointer] : ValueAt<uint64_t>(bytes, at - kWordBytes);
+    const uint64_t frame_bytes = frame_words(word, fp) * kWordBytes;
+    if (frame_bytes != 0 && map.Holds(ValueAt<uint64_t>(bytes, at + frame_bytes))) at += frame_bytes - kWordBytes;
   }
 }
 
