@@ -85,8 +85,9 @@ static __always_inline long try_thread_word(__u32 word, struct user_walk* walk,
 // lock. These two say where they start.
 static __always_inline __u64 thread_keys(struct user_walk* walk) {
   const struct script_walk* script = &walk->scratch->script;
-  return script->interpreter.musl ? read_word(walk, script->thread_pointer + PERFD_MUSL_KEYS_POINTER)
-                                  : script->thread_pointer + PERFD_GLIBC_KEYS;
+  return script->interpreter.musl
+             ? read_word(walk, script->thread_pointer + PERFD_MUSL_KEYS_POINTER)
+             : script->thread_pointer + PERFD_GLIBC_KEYS;
 }
 
 // Those of the program and of the first libraries that it links.

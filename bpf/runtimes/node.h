@@ -10,7 +10,7 @@
 
 struct node_walk {
   __u64 frame;
-  __u64 floor;                  // later frames lie above this
+  __u64 floor;  // later frames lie above this
   __u64 in_v8;  // the frame before was of generated code
   // While the chain rests on a search: where that would go on, and how many frames there were.
   __u64 searched_to, frames_before;
@@ -38,8 +38,8 @@ static __always_inline __u64 end_of_stack(struct user_walk* walk) {
   return walk->scratch->record.stack.address + walk->scratch->record.stack.bytes;
 }
 
-// A frame that calls C++ has its type, and its own stack pointer, below its frame pointer. V8 calls a
-// few functions, such as its write barrier's, straight from a function's frame.
+// A frame that calls C++ has its type, and its own stack pointer, below its frame pointer. V8 calls
+// a few functions, such as its write barrier's, straight from a function's frame.
 static long try_v8_frame(__u32 word, struct user_walk* walk) {
   struct node_walk* node = node_walk(walk);
   const __u8* words = walk->scratch->script.object;

@@ -19,10 +19,12 @@ struct ruby_walk {
 
 WALKER_STATE(ruby)
 
-// The state is an execution context, whose thread points back at it, and whose frame is in its stack.
+// The state is an execution context, whose thread points back at it, and whose frame is in its
+// stack.
 static __always_inline bool is_ruby_thread(struct user_walk* walk, __u64 context) {
   __u64 thread = read_word(walk, context + PERFD_RUBY_CONTEXT_THREAD);
-  if (!thread || read_word(walk, thread + ruby_layout(walk)->thread_context) != context) return false;
+  if (!thread || read_word(walk, thread + ruby_layout(walk)->thread_context) != context)
+    return false;
   __u64 words = read_word(walk, context + PERFD_RUBY_CONTEXT_STACK_WORDS);
   __u64 height = read_word(walk, context + PERFD_RUBY_CONTEXT_FRAME) -
                  read_word(walk, context + PERFD_RUBY_CONTEXT_STACK);

@@ -114,8 +114,9 @@ FrameClues CluesOfFrame(const Tables& tables, const Frame& frame) {
       break;
     case FrameKind::kJava:
       clues.waits_for = WaitsForOfJava(name);
-      clues.is_plumbing = BeginsWithAny(name, {"java.util.concurrent.locks.", "jdk.internal.misc.", "java.lang.Object.",
-                                               "java.util.concurrent.ForkJoinPool."});
+      clues.is_plumbing =
+          BeginsWithAny(name, {"java.util.concurrent.locks.", "jdk.internal.misc.",
+                               "java.lang.Object.", "java.util.concurrent.ForkJoinPool."});
       break;
     default:
       clues.is_plumbing = IsOfJvm(tables, frame);

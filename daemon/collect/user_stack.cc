@@ -41,7 +41,8 @@ void UserStackReader::Foresee(const StackRecord& record, const Image& image) {
   Facts* facts = live_.Begin(record.head.header, image);
   if (facts == nullptr) return;
   const SampledThread thread{record.head, record.script, record.user, image.space};
-  if (!record.script.empty() || !scriptless_.contains(record.head.header.serial)) RuntimeOf(image).live()->Foresee(thread, *facts);
+  if (!record.script.empty() || !scriptless_.contains(record.head.header.serial))
+    RuntimeOf(image).live()->Foresee(thread, *facts);
   RuntimeOf(image).live()->ThreadName(thread, *facts);
 }
 

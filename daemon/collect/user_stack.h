@@ -36,9 +36,9 @@ class UserStackReader {
   void Foresee(const StackRecord& record, const Image& image);
   // Call it now and then.
   void Forget() {
- rules_.ForgetFailures();
- if (scriptless_.size() > kMostScriptless) scriptless_.clear();
-}
+    rules_.ForgetFailures();
+    if (scriptless_.size() > kMostScriptless) scriptless_.clear();
+  }
 
  private:
   static constexpr size_t kMostScriptless = 4096;

@@ -43,8 +43,8 @@ struct Fact {
   std::vector<Witness> witnesses;
   bool ends_with_epoch = false;
   bool lasts_a_generation = false;  // its witnesses need no look until that changes
-  bool older_than_epoch = false;  // it is known not to have come in place of what was freed then
-  uint64_t digest = 0;            // is the same if a second reading says the same
+  bool older_than_epoch = false;    // it is known not to have come in place of what was freed then
+  uint64_t digest = 0;              // is the same if a second reading says the same
 };
 
 // Reads one process. It is used by one worker at a time, and may keep caches of a bounded size.
@@ -106,7 +106,7 @@ class Facts {
   using Key = std::tuple<uint32_t, uint32_t, uint64_t, uint64_t>;
   struct Entry {
     std::shared_ptr<const Fact> fact;
-    uint64_t epoch = 0;  // in which it was read
+    uint64_t epoch = 0;       // in which it was read
     uint64_t generation = 0;  // that it lasts for, or 0
     int64_t since_ns = 0;
     int64_t until_ns = 0;

@@ -102,7 +102,15 @@ def beside_jfr(work: Path) -> list[float]:
 
 def beside_cpu_prof(work: Path) -> list[float]:
     (work / "tsc.js").write_text(Path(TSC).read_text())
-    check = [TSC, "--allowJs", "--declaration", "--emitDeclarationOnly", "--outDir", "out", "tsc.js"]
+    check = [
+        TSC,
+        "--allowJs",
+        "--declaration",
+        "--emitDeclarationOnly",
+        "--outDir",
+        "out",
+        "tsc.js",
+    ]
     profiled: Command = ["node", "--cpu-prof", "--cpu-prof-name=run.json", *check]
     ours = own_time(work, "javascript", ["sh", "-c", '"$@" >/dev/null; true', "-", *profiled])
     theirs: collections.Counter[str] = collections.Counter()
@@ -117,7 +125,10 @@ def left_on(work: Path) -> list[Row]:
     with running(["sh", "-c", two_busy, WORKLOADS / "family"]) as native:
         native_cores, native_mb, _ = watch(work, native.pid)
     rows = []
-    jvms: dict[str, Command] = {"a small": ["Serve", "twice"], "javac in a": ["Compiling", "600", SHOP]}
+    jvms: dict[str, Command] = {
+        "a small": ["Serve", "twice"],
+        "javac in a": ["Compiling", "600", SHOP],
+    }
     for name, command in jvms.items():
         with running(["java", *command], work) as java:
             assert java.stdin is not None

@@ -11,7 +11,8 @@
 namespace perfd {
 namespace {
 
-// The input, over and over. Its reads are few, so that a loop that relies on the allowance ends soon.
+// The input, over and over. Its reads are few, so that a loop that relies on the allowance ends
+// soon.
 class RepeatedMemory : public TargetMemory {
  public:
   explicit RepeatedMemory(std::string_view bytes) : bytes_(bytes) {}
@@ -32,8 +33,10 @@ constexpr uint64_t kPage = 1 << 20;
 // Each field that a reader lacks is added, at an offset of its own.
 hotspot::Tables TablesOf(int version) {
   absl::flat_hash_map<std::string, uint64_t> values;
-  if (version == 25) values = {{"nmethod::_immutable_data", 8}, {"InstanceKlass::_fieldinfo_stream", 16},
-                               {"ThreadsSMRSupport::_java_thread_list", kPage}};
+  if (version == 25)
+    values = {{"nmethod::_immutable_data", 8},
+              {"InstanceKlass::_fieldinfo_stream", 16},
+              {"ThreadsSMRSupport::_java_thread_list", kPage}};
   while (true) {
     hotspot::Tables tables(values);
     const hotspot::Methods methods(tables, version);
@@ -62,7 +65,9 @@ void ReadV8(TargetMemory& memory, uint32_t major, uint32_t minor, uint64_t addre
   DefinedSymbols symbols;
   for (const std::string& name : v8::LayoutSymbols()) {
     const bool is_version = name.find("Version") != name.npos;
-    symbols[name] = {.first_bytes = !is_version ? 1 : name.find("major") != name.npos ? major : minor};
+    symbols[name] = {.first_bytes = !is_version                       ? 1
+                                    : name.find("major") != name.npos ? major
+                                                                      : minor};
     if (name.find("Sizes") != name.npos) symbols[name].table.assign(594, '\2');
     if (name.find("counts") != name.npos) symbols[name].table.assign(180, '\1');
   }
@@ -76,7 +81,8 @@ void ReadV8(TargetMemory& memory, uint32_t major, uint32_t minor, uint64_t addre
   v8::ReadCode(heap, layout, functions, {0, address, functions.IdOf(heap, address), address});
 }
 
-void ReadThrough(const Runtime& runtime, const DefinedSymbols& symbols, TargetMemory& memory, uint64_t address) {
+void ReadThrough(const Runtime& runtime, const DefinedSymbols& symbols, TargetMemory& memory,
+                 uint64_t address) {
   const Interpreter interpreter{*runtime.Recognise(symbols), symbols};
   const LoadedFile file{kPage, {{.size_bytes = 256}}};
   runtime.live()->NewReader(interpreter, file)->Read(memory, {.subject = address, .hint = address});
@@ -84,7 +90,8 @@ void ReadThrough(const Runtime& runtime, const DefinedSymbols& symbols, TargetMe
 
 // What the walkers copy.
 void Decode(uint8_t choice, std::string_view bytes) {
-  perfd_code code{.version = static_cast<uint8_t>(9 + choice % 3), .form = static_cast<uint8_t>(bytes[0])};
+  perfd_code code{.version = static_cast<uint8_t>(9 + choice % 3),
+                  .form = static_cast<uint8_t>(bytes[0])};
   CodeParts parts;
   for (size_t i = 0; i < parts.size(); ++i) {
     code.parts[i].character_bytes = bytes[1] & 7;
@@ -110,14 +117,17 @@ void Run(uint8_t choice, std::string_view bytes) {
       return ReadV8(memory, 13, 6, address);
     case 4:
       return ReadThrough(*FindRuntime(FrameKind::kPython),
-                         {{"PyEval_EvalCode", {}}, {"Py_Version", {.first_bytes = 0x030900f0U + (variant % 7U << 16)}}},
+                         {{"PyEval_EvalCode", {}},
+                          {"Py_Version", {.first_bytes = 0x030900f0U + (variant % 7U << 16)}}},
                          memory, address);
     case 5:
       return ReadThrough(*FindRuntime(FrameKind::kRuby),
-                         {{"ruby_run_node", {}}, {"ruby_api_version", {.first_bytes = 4}}}, memory, address);
+                         {{"ruby_run_node", {}}, {"ruby_api_version", {.first_bytes = 4}}}, memory,
+                         address);
     case 6: {
       DefinedSymbols symbols;
-      for (const std::string& name : hotspot::Tables::Symbols()) symbols[name].address = 8 * symbols.size();
+      for (const std::string& name : hotspot::Tables::Symbols())
+        symbols[name].address = 8 * symbols.size();
       return ReadThrough(*FindRuntime(FrameKind::kJava), symbols, memory, address);
     }
     default:

@@ -92,7 +92,8 @@ std::shared_ptr<const CodeMapFact> CodeCache::ReadMap(TargetMemory& memory) {
          memory.At(heap + at_.heap_segment_map + at_.low_boundary),
          std::min(memory.At<uint32_t>(heap + at_.heap_segment_bits), kMostSegmentBits)});
     const Range& added = heaps_.back().reserved;
-    map->heaps = {i == 0 ? added.begin : std::min(map->heaps.begin, added.begin), std::max(map->heaps.end, added.end)};
+    map->heaps = {i == 0 ? added.begin : std::min(map->heaps.begin, added.begin),
+                  std::max(map->heaps.end, added.end)};
   }
   return map;
 }

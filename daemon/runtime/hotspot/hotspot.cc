@@ -15,8 +15,8 @@ namespace {
 
 constexpr int kVersions[] = {11, 17, 21, 25};
 
-// Counters that change when compiled methods are freed: by the sweeper until JDK 19, and then by the
-// collector. Only libjvm.so's symbol table has them.
+// Counters that change when compiled methods are freed: by the sweeper until JDK 19, and then by
+// the collector. Only libjvm.so's symbol table has them.
 constexpr const char* kFreeingCounters[] = {"_ZN14NMethodSweeper11_traversalsE",
                                             "_ZN14NMethodSweeper28_total_nof_methods_reclaimedE",
                                             "_ZN9CodeCache9_gc_epochE"};
@@ -79,9 +79,11 @@ class Reader : public FactReader {
     uint64_t generation = 0;
     for (const char* name : kFreeingCounters) {
       const auto counter = symbols_.find(name);
-      if (counter != symbols_.end()) generation += 1 + memory.At<uint32_t>(bias_ + counter->second.address);
+      if (counter != symbols_.end())
+        generation += 1 + memory.At<uint32_t>(bias_ + counter->second.address);
     }
-    if (std::exchange(generation_, generation) != generation) freeing_until_ns_ = MonotonicNs() + kFreeingLastsNs;
+    if (std::exchange(generation_, generation) != generation)
+      freeing_until_ns_ = MonotonicNs() + kFreeingLastsNs;
     return MonotonicNs() < freeing_until_ns_ ? 0 : generation;
   }
 

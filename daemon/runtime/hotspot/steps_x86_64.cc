@@ -258,8 +258,8 @@ class Stepper {
 
 }  // namespace
 
-// Any word may be a return address, but for those within a frame whose size is known. Below a return
-// address into the interpreter lies that frame's rbp.
+// Any word may be a return address, but for those within a frame whose size is known. Below a
+// return address into the interpreter lies that frame's rbp.
 void Foresee(const CodeMapFact& map, const SampledThread& thread, Facts& facts) {
   const FrameState state(thread.user);
   const auto frame_words = [&](uint64_t pc, uint64_t fp) -> uint64_t {
@@ -273,14 +273,17 @@ void Foresee(const CodeMapFact& map, const SampledThread& thread, Facts& facts) 
   };
   if (map.Holds(state[kProgramCounter])) frame_words(state[kProgramCounter], state[kFramePointer]);
   const StackCopy& stack = thread.user.stack;
-  const std::string_view bytes(reinterpret_cast<const char*>(stack.bytes.data()), stack.bytes.size());
+  const std::string_view bytes(reinterpret_cast<const char*>(stack.bytes.data()),
+                               stack.bytes.size());
   const uint64_t top = state[kStackPointer] - stack.address;
   for (uint64_t at = top; at < bytes.size(); at += kWordBytes) {
     const auto word = ValueAt<uint64_t>(bytes, at);
     if (!map.Holds(word)) continue;
-    const uint64_t fp = at == top ? state[kFramePointer] : ValueAt<uint64_t>(bytes, at - kWordBytes);
+    const uint64_t fp =
+        at == top ? state[kFramePointer] : ValueAt<uint64_t>(bytes, at - kWordBytes);
     const uint64_t frame_bytes = frame_words(word, fp) * kWordBytes;
-    if (frame_bytes != 0 && map.Holds(ValueAt<uint64_t>(bytes, at + frame_bytes))) at += frame_bytes - kWordBytes;
+    if (frame_bytes != 0 && map.Holds(ValueAt<uint64_t>(bytes, at + frame_bytes)))
+      at += frame_bytes - kWordBytes;
   }
 }
 

@@ -120,8 +120,10 @@ class CodeReader {
   std::vector<CodeFact::Call> MaglevCalls(uint64_t data, uint64_t outermost) const {
     const uint64_t literals = heap_.Item(data, layout_.at.data_literals);
     const uint64_t address = question_.subject;
-    const std::vector<BytecodePlace> places = MaglevPlaces(heap_, layout_, code_, address - offset_, address + 1);
-    if (places.empty() || places.size() > kMostInlined || heap_.Item(literals, places.back().literal) != outermost) {
+    const std::vector<BytecodePlace> places =
+        MaglevPlaces(heap_, layout_, code_, address - offset_, address + 1);
+    if (places.empty() || places.size() > kMostInlined ||
+        heap_.Item(literals, places.back().literal) != outermost) {
       return {CallAt(outermost, {})};
     }
     std::vector<CodeFact::Call> calls;
@@ -139,7 +141,8 @@ class CodeReader {
       outermost = heap_.Field(outermost, kWrappedFunction);
     }
     if (functions_.IdOf(heap_, outermost) != question_.detail) return {};
-    const std::vector<Position> rows = heap_.Positions(heap_.Field(code_, layout_.at.code_positions));
+    const std::vector<Position> rows =
+        heap_.Positions(heap_.Field(code_, layout_.at.code_positions));
     if (rows.empty()) return MaglevCalls(data, outermost);
     Position position;
     for (const Position& row : rows) {

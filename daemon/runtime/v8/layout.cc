@@ -38,7 +38,8 @@ absl::Status UnknownV8(std::string_view what) {
 }  // namespace
 
 std::vector<std::string> LayoutSymbols() {
-  std::vector<std::string> names = {kMajor, kMinor, kBytecodeSizes, kOperandCounts, kPointerBytes, kInstructions};
+  std::vector<std::string> names = {kMajor,         kMinor,        kBytecodeSizes,
+                                    kOperandCounts, kPointerBytes, kInstructions};
   for (const auto& [name, field] : kTypes) names.emplace_back(name);
   return names;
 }

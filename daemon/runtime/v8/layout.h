@@ -26,7 +26,8 @@ struct Layout {
   uint16_t shared_function = 0, script = 0, scope = 0, bytecode = 0, code = 0;
   uint16_t instructions = 0;   // the object that holds machine code: in Node 18, `code` itself
   std::string bytecode_sizes;  // by the width of operands and then the opcode; perhaps empty
-  std::string operand_counts;  // of the steps that rebuild a frame, if Maglev is used; perhaps empty
+  std::string
+      operand_counts;  // of the steps that rebuild a frame, if Maglev is used; perhaps empty
 };
 
 std::vector<std::string> LayoutSymbols();

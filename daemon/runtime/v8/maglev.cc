@@ -40,12 +40,15 @@ struct Step {
   std::array<uint64_t, 2> operands{};  // the first two
 };
 
-// A recipe is a step that begins it, and then a step for each frame and each value. The last opcode,
-// or a byte past it, repeats that many steps of an earlier recipe, which the first step points at.
+// A recipe is a step that begins it, and then a step for each frame and each value. The last
+// opcode, or a byte past it, repeats that many steps of an earlier recipe, which the first step
+// points at.
 class Recipes {
  public:
   Recipes(std::string bytes, std::string_view operand_counts)
-      : bytes_(std::move(bytes)), counts_(operand_counts), opcodes_(counts_.size() / sizeof(int32_t)) {}
+      : bytes_(std::move(bytes)),
+        counts_(operand_counts),
+        opcodes_(counts_.size() / sizeof(int32_t)) {}
 
   std::vector<Step> At(uint64_t start, bool may_repeat = true) const {
     if (start >= bytes_.size()) return {};
@@ -99,9 +102,11 @@ std::vector<BytecodePlace> MaglevPlaces(const Heap& heap, const Layout& layout, 
   if (!exit) return {};
   const uint64_t data = heap.Field(code, layout.at.code_data);
   const uint64_t recipe =
-      heap.Item(data, layout.at.data_inlinings + kExitsAfterInlinings + *exit * kExitItems + 1) >> 32;
+      heap.Item(data, layout.at.data_inlinings + kExitsAfterInlinings + *exit * kExitItems + 1) >>
+      32;
   std::vector<BytecodePlace> places;
-  for (const Step& step : Recipes(heap.Bytes(heap.Item(data, 0)), layout.operand_counts).At(recipe)) {
+  for (const Step& step :
+       Recipes(heap.Bytes(heap.Item(data, 0)), layout.operand_counts).At(recipe)) {
     if (step.opcode > kLastInterpretedFrame) continue;
     const auto [offset, literal] = step.operands;
     places.push_back({literal / 2, offset % 2 != 0 ? -1 : static_cast<int32_t>(offset / 2)});

@@ -55,7 +55,9 @@ class Contained(CtlCase):
         samples = [json.loads(line) for line in lines.splitlines()]
         for function in COMMANDS:
             self.check_waits(samples, function, 500e6)
-        self.assertTrue([it for it in samples if it["thread"] == "main" and "Shop.spin" in functions(it)])
+        self.assertTrue(
+            [it for it in samples if it["thread"] == "main" and "Shop.spin" in functions(it)]
+        )
 
 
 if __name__ == "__main__":

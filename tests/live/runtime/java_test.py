@@ -28,12 +28,16 @@ class Debian(ScriptCase):
         library = cls.work / "libthrough.so"
         headers = [f"-I{cls.home}/include", f"-I{cls.home}/include/linux"]
         source = PROGRAMS / "through_c.c"
-        subprocess.run(["cc", "-O2", "-shared", "-fPIC", *headers, source, "-o", library], check=True)
+        subprocess.run(
+            ["cc", "-O2", "-shared", "-fPIC", *headers, source, "-o", library], check=True
+        )
         cls.command = [cls.home / "bin/java", f"-Dlibrary={library}", "-cp", cls.work, "Shop"]
         cls.record(SCENES)
 
     def run_scene(self, scene, *flags):
-        return Recording(self, "scene.data", "--", self.command[0], *flags, *self.command[1:], scene)
+        return Recording(
+            self, "scene.data", "--", self.command[0], *flags, *self.command[1:], scene
+        )
 
     def test_computing_and_waiting_are_on_their_lines(self):
         self.check_halves("Shop.halves", "Shop.compute", "Shop.pause")
@@ -110,8 +114,18 @@ class Debian(ScriptCase):
 
     def test_methods_rank_as_in_jfr(self):
         events = self.work / "ranking.jfr"
-        recording = self.run_scene("ranking", f"-XX:StartFlightRecording=filename={events},settings=profile")
-        reader = [self.home / "bin/jfr", "print", "--stack-depth", "64", "--events", "ExecutionSample", events]
+        recording = self.run_scene(
+            "ranking", f"-XX:StartFlightRecording=filename={events},settings=profile"
+        )
+        reader = [
+            self.home / "bin/jfr",
+            "print",
+            "--stack-depth",
+            "64",
+            "--events",
+            "ExecutionSample",
+            events,
+        ]
         stacks = subprocess.check_output(reader, text=True).split("jdk.ExecutionSample")
         self.check_ranking(recording, stacks, "Shop.")
 

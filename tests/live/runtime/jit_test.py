@@ -40,7 +40,7 @@ class Jit(CtlCase):
         counting = [
             sample
             for sample in recording.within("wasm", state="running")
-            if any("count" in str(it["function"]) for it in script_frames(sample, "jit"))
+            if any("wasm-function" in str(it["function"]) for it in script_frames(sample, "jit"))
         ]
         self.assertGreater(weight(counting), 100e6)
 

@@ -7,22 +7,21 @@ import subprocess
 from scenes import PROGRAMS, Recording, ScriptCase, functions, run_group, weight
 
 SCENES = "größe_λ deep inlining hashing addon worker"
-# Each keeps all code in one tier.
-TIERS = {
-    "interpreted": ["--jitless"],
-    "baseline": ["--always-sparkplug", "--no-opt", "--no-maglev"],
-}
 
 
 class System(ScriptCase):
     kind = "javascript"
     script = PROGRAMS / "shop.js"
+    # Each keeps all code in one tier.
+    tiers = {"interpreted": ["--jitless"], "baseline": ["--always-sparkplug", "--no-opt"]}
 
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
         os.environ["ADDON"] = addon = str(cls.work / "addon.node")
-        subprocess.run(["cc", "-O2", "-shared", "-fPIC", PROGRAMS / "addon.c", "-o", addon], check=True)
+        subprocess.run(
+            ["cc", "-O2", "-shared", "-fPIC", PROGRAMS / "addon.c", "-o", addon], check=True
+        )
         cls.node = cls.program("bin/node")
         cls.command = [*cls.node, cls.script]
         cls.record(SCENES)
@@ -36,7 +35,7 @@ class System(ScriptCase):
 
     def test_every_tier_has_lines(self):
         calls = ["halves #call_compute", "compute #compute", "spin", "fibonacci #fibonacci"]
-        for tier, flags in TIERS.items():
+        for tier, flags in self.tiers.items():
             with self.subTest(tier):
                 running = self.run_scene("halves", *flags).within("fibonacci", state="running")
                 self.assertGreater(weight(running), 200e6)
@@ -53,7 +52,11 @@ class System(ScriptCase):
         calls = ["outer #outer", "middle #middle", "inner #inner", "fibonacci"]
         self.assertGreater(weight(samples), 50e6)
         self.assert_most(samples, lambda it: self.has_calls(it, calls))
-        inlined = [it for it in samples if any(at["inlined"] and at["function"] == "middle" for at in it["frames"])]
+        inlined = [
+            it
+            for it in samples
+            if any(at["inlined"] and at["function"] == "middle" for at in it["frames"])
+        ]
         self.assertGreater(weight(inlined), weight(samples) / 2)
 
     def test_a_library_without_frame_pointers_is_under_its_caller(self):
@@ -123,6 +126,7 @@ class Node22(System):
 
 class Node24(System):
     folder = "node-24"
+    tiers = {**System.tiers, "baseline": [*System.tiers["baseline"], "--no-maglev"]}
 
     def test_the_middle_tier_has_its_callers_lines(self):
         running = self.run_scene("inlining", "--no-turbofan").within("inlining", "fibonacci")

@@ -102,15 +102,16 @@ class Perl(ScriptCase):
 
 class Perl532(Perl):
     folder = "perl-5.32"
+    most_addresses = 75
 
 
 class Perl540(Perl):
     folder = "debian-13"
-
-
-class Perl544(Perl):
-    folder = "perl-5.44"
     most_addresses = 75  # its allocator takes longer to come round
+
+
+class Perl544(Perl540):
+    folder = "perl-5.44"
 
 
 if __name__ == "__main__":

@@ -22,7 +22,11 @@ pm.max_children = 2
 
 def request(path, script, number):
     """In FastCGI: the start of a request, its variables, and an empty body."""
-    variables = {"SCRIPT_FILENAME": str(script), "REQUEST_METHOD": "GET", "QUERY_STRING": f"number={number}"}
+    variables = {
+        "SCRIPT_FILENAME": str(script),
+        "REQUEST_METHOD": "GET",
+        "QUERY_STRING": f"number={number}",
+    }
     pairs = b"".join(
         struct.pack(">BI", len(name), len(value.encode()) | 1 << 31) + (name + value).encode()
         for name, value in variables.items()
@@ -30,7 +34,9 @@ def request(path, script, number):
     records = [(1, struct.pack(">H6x", 1)), (4, pairs), (4, b""), (5, b"")]
     with socket.socket(socket.AF_UNIX) as client:
         client.connect(str(path))
-        client.sendall(b"".join(struct.pack(">BBHH2x", 1, kind, 1, len(body)) + body for kind, body in records))
+        client.sendall(
+            b"".join(struct.pack(">BBHH2x", 1, kind, 1, len(body)) + body for kind, body in records)
+        )
         while client.recv(4096):
             pass
 

@@ -29,6 +29,7 @@ class Debian(ScriptCase):
     kind = "python"
     script = PROGRAMS / "shop.py"
     callback = "callbacks.<locals>.compare"
+    hosts_of_sub_interpreters = ["on_main_thread", "on_another_thread"]
 
     @classmethod
     def interpreter(cls):
@@ -101,7 +102,7 @@ class Debian(ScriptCase):
     def test_a_sub_interpreter_is_under_the_script_that_runs_it(self):
         script = [self.interpreter(), "-B", PROGRAMS / "sub_interpreter.py"]
         recording = Recording(self, "sub.data", "--", *script)
-        for host in ("on_main_thread", "on_another_thread"):
+        for host in self.hosts_of_sub_interpreters:
             running = recording.within(host, state="running")
             self.assertGreater(weight(running), 200e6)
             self.assert_most(
@@ -154,7 +155,9 @@ class UnknownVersion(CtlCase):
 
 class Python39(Debian):
     folder = "python-3.9"
+    # It has no record on the C stack, from which perfd could tell more.
     callback = "compare"
+    hosts_of_sub_interpreters = ["on_main_thread"]
 
 
 class Python310(Debian):
@@ -193,7 +196,9 @@ class Python313FreeThreaded(Debian):
         self.assertTrue(self.scenes.within("contender"))
         self.assertFalse(self.scenes.within(detail="GIL"))
         self.assert_calls("named", "spin")  # each thread may have its own copy of the bytecode
-        self.assert_most(self.scenes.within("named", "spin"), lambda it: self.has_calls(it, ["named #named"]))
+        self.assert_most(
+            self.scenes.within("named", "spin"), lambda it: self.has_calls(it, ["named #named"])
+        )
 
 
 class Python314FreeThreaded(Python313FreeThreaded):

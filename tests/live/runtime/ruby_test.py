@@ -55,7 +55,9 @@ class Debian(ScriptCase):
 
     def test_a_long_method_has_lines(self):
         samples = self.scenes.within("lengthy", "spin")
-        self.assert_most(samples, lambda it: it["frames"][functions(it).index("lengthy")]["line"] == 402, 1)
+        self.assert_most(
+            samples, lambda it: it["frames"][functions(it).index("lengthy")]["line"] == 402, 1
+        )
 
     def test_a_forked_child_is_followed(self):
         child = self.assert_calls("block in forks", "spin")
@@ -72,15 +74,23 @@ class Debian(ScriptCase):
         self.assert_most(waits, lambda it: it.get("waker", {}).get("tid") == holder, 0.6)
 
     def test_other_waits_are_told_apart(self):
-        for method, waits_for in [("on_mutex", "lock"), ("on_queue", "queue"), ("on_thread", "join")]:
+        for method, waits_for in [
+            ("on_mutex", "lock"),
+            ("on_queue", "queue"),
+            ("on_thread", "join"),
+        ]:
             with self.subTest(method):
                 waits = self.scenes.within(method, state="blocked")
                 waits = [it for it in waits if "block in on_mutex" not in functions(it)]
                 self.assertGreater(weight(waits), 100e6)
-                self.assert_most(waits, lambda it: it["waits_for"] == waits_for and it.get("detail") != "GVL")
+                self.assert_most(
+                    waits, lambda it: it["waits_for"] == waits_for and it.get("detail") != "GVL"
+                )
 
     def test_rdoc_has_whole_stacks(self):
-        self.check_real_program(Recording(self, "rdoc.data", "--", *self.ruby, "-e", RDOC), "document")
+        self.check_real_program(
+            Recording(self, "rdoc.data", "--", *self.ruby, "-e", RDOC), "document"
+        )
 
     def test_a_short_script_has_frames(self):
         self.check_brief("brief")
@@ -112,8 +122,8 @@ class Ruby33Stripped(Debian):
     path = "bin/ruby3.3"
 
 
-class Ruby33StrippedYjit(DebianYjit, Ruby33Stripped):
-    pass
+class Ruby33Yjit(DebianYjit):
+    folder = "ruby-3.3"
 
 
 class Ruby34(Debian):

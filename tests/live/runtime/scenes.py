@@ -163,7 +163,9 @@ class ScriptCase(CtlCase):
 
     def check_reuse(self, prefix):
         if "addresses" in self.scenes.out:
-            self.assertLess(self.scenes.printed("addresses"), self.most_addresses, "the memory was not reused")
+            self.assertLess(
+                self.scenes.printed("addresses"), self.most_addresses, "the memory was not reused"
+            )
         blocked = self.scenes.within(state="blocked")
         names = [name for it in blocked for name in functions(it) if str(name).startswith(prefix)]
         self.assertEqual(names, sorted(names))
@@ -200,7 +202,9 @@ class ScriptCase(CtlCase):
         self.assertEqual(ours, sorted(names, key=counts.get))
 
     def check_no_advice(self):
-        self.assertNotRegex(self.halves.ctl("report"), "dbgsym|perf-basic-prof|PreserveFramePointer")
+        self.assertNotRegex(
+            self.halves.ctl("report"), "dbgsym|perf-basic-prof|PreserveFramePointer"
+        )
 
     def check_hung(self, hung):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -57,12 +57,14 @@ class FactsTest : public testing::Test {
     while (true) {
       facts_->Begin(gettid(), time_ns);
       const Known<Number> known = facts_->Find<Number>({.subject = AddressOf(variable)});
-      if (!facts_->readiness().waiting()) return known.fact != nullptr && known.sure ? known.fact->value : -1;
+      if (!facts_->readiness().waiting())
+        return known.fact != nullptr && known.sure ? known.fact->value : -1;
       facts_->Send();
     }
   }
 
-  const std::unique_ptr<ObjectStore> objects_ = *ObjectStore::Create({.helper_program = test::Program("perfd-object")});
+  const std::unique_ptr<ObjectStore> objects_ =
+      *ObjectStore::Create({.helper_program = test::Program("perfd-object")});
   Background background_{*objects_};
   const std::shared_ptr<NumberReader> reader_ = std::make_shared<NumberReader>();
   std::optional<Facts> facts_;

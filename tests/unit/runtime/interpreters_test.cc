@@ -53,10 +53,13 @@ TEST(RecogniseTest, AnUnknownRuntimeIsNamedInTheWarning) {
   const auto verdict = [](FrameKind kind, const DefinedSymbols& symbols) {
     return Verdict(*FindRuntime(kind), symbols);
   };
-  EXPECT_THAT(verdict(FrameKind::kJava, {{"JNI_CreateJavaVM", {}}}), HasSubstr("other than HotSpot"));
-  EXPECT_THAT(verdict(FrameKind::kJavaScript, {{"_ZN2v88internal7Version6major_E", {.first_bytes = 9}}}),
-              HasSubstr("is V8 9.0,"));
-  EXPECT_THAT(verdict(FrameKind::kRuby, {{"ruby_run_node", {}}, {"ruby_api_version", {.first_bytes = 2 | 7ULL << 32}}}),
+  EXPECT_THAT(verdict(FrameKind::kJava, {{"JNI_CreateJavaVM", {}}}),
+              HasSubstr("other than HotSpot"));
+  EXPECT_THAT(
+      verdict(FrameKind::kJavaScript, {{"_ZN2v88internal7Version6major_E", {.first_bytes = 9}}}),
+      HasSubstr("is V8 9.0,"));
+  EXPECT_THAT(verdict(FrameKind::kRuby, {{"ruby_run_node", {}},
+                                         {"ruby_api_version", {.first_bytes = 2 | 7ULL << 32}}}),
               HasSubstr("is Ruby 2.7,"));
   EXPECT_THAT(verdict(FrameKind::kPhp, {{"zend_execute", {}}}), HasSubstr("older than 8.1"));
   DefinedSymbols php{{"zend_execute", {}}, {"php_version_id", {.first_bytes = 0x013a10b8fa1e0ff3}}};

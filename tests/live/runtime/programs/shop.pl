@@ -1,5 +1,7 @@
 # usage: shop.pl SCENE... Tests find a line by the comment at its end.
-use v5.36;
+use v5.32;
+use warnings;
+use experimental 'signatures';
 use Digest::MD5 ();
 use List::Util ();
 use POSIX ();

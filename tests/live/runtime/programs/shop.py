@@ -1,5 +1,6 @@
 """usage: shop.py SCENE... Tests find a line by the comment at its end."""
 
+import gc
 import os
 import sys
 import threading
@@ -112,6 +113,7 @@ def reuse():
         exec(f"def made_{number}(): time.sleep(0.003)", names)
         addresses.add(id(names[f"made_{number}"].__code__))
         names.pop(f"made_{number}")()
+        gc.collect(0)  # a free-threaded build frees code no sooner
     print("addresses", len(addresses))
 
 
