@@ -37,7 +37,8 @@ WaitsFor WaitsForOfPrimitive(std::string_view name) {
     return WaitsFor::kJoin;
   }
   if (HasAny(name, {"barrier", "Barrier"})) return WaitsFor::kBarrier;
-  if (HasAny(name, {"runtime.gcstopm", "runtime.stopTheWorld"})) return WaitsFor::kGc;
+  if (HasAny(name, {"CollectGarbage", "runtime.gcstopm", "runtime.stopTheWorld"}))
+    return WaitsFor::kGc;
   const bool parks =
       HasAny(name, {"pthread_cond_", "sem_wait", "sem_timedwait", "sem_clockwait",
                     "condition_variable", "Condvar::", "Parker::park", "runtime.note"});
@@ -136,7 +137,6 @@ bool IsOfCollector(const Tables& tables, const Frame& frame) {
          "ConcurrentMarking::", "IncrementalMarking::", "Sweeper::", "PageEvacuationJob",
          "PointersUpdatingJob", "MemoryAllocator::Unmapper", "ArrayBufferSweeper"});
   }
-  if (!IsOfJvm(tables, frame)) return false;
   return BeginsWithAny(name, {"SafepointSynchronize::", "VMThread::execute",
                               "VM_Operation::evaluate", "VM_GC_", "VM_CollectFor",
                               "GCLocker::stall", "JVM_GC", "ZPageAllocator::alloc_page_stall"}) ||

@@ -34,6 +34,7 @@ TEST_F(Verifier, AcceptsEachWalkerByItselfWithRoomToSpare) {
   EXPECT_THAT(walkers.TakeNotices(), ElementsAre(HasSubstr("stacks have no unloadable frames")));
 
   for (const Runtime* runtime : Runtimes()) {
+    if (!runtime->has_walker()) continue;
     const std::string program = fmt::format("{}_on_timer", runtime->name());
     EXPECT_THAT((*probes)->verifier_counts(), Not(Contains(Key(program))));
     walkers.Load(IdOf(*runtime), runtime->name());
@@ -63,7 +64,22 @@ time.sleep(3); spin(); nap())"},
                                                {"/usr/bin/perl", "-e", R"(
 sub spin { my $end = (times)[0] + 1; while ((times)[0] < $end) { $n += $_ for 1..999 } }
 sub nap { sleep 2 }
-sleep 3; spin(); nap())"}};
+sleep 3; spin(); nap())"},
+                                               {"/usr/bin/ruby", "--disable-gems", "-e", R"(
+def now = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
+def spin(finish = now + 1) = ((1..999).map(&:succ) while now < finish)
+def nap = sleep(2)
+sleep 3; spin; nap)"},
+                                               {"/usr/bin/php", "-n", "-r", R"(
+function spin() { $end = getrusage()['ru_utime.tv_sec'] + 2;
+  while (getrusage()['ru_utime.tv_sec'] < $end) array_sum(range(1, 999)); }
+function nap() { sleep(2); }
+sleep(3); spin(); nap();)"},
+                                               {"/usr/bin/node", "-e", R"(
+const sleep = ms => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+function spin(start = process.cpuUsage()) { while (process.cpuUsage(start).user < 1e6) Array(999).fill(1); }
+function nap() { sleep(2000); }
+sleep(3000); spin(); nap(); sleep(1000))"}};
   for (std::vector<std::string> words : commands) {
     SCOPED_TRACE(words[0]);
     words.insert(words.begin(), {"-F", "99", "--"});
