@@ -27,7 +27,9 @@ class System(ScriptCase):
         cls.record(SCENES)
 
     def run_scene(self, scene, *flags):
-        return Recording(self, "scene.data", "--", *self.node, *flags, self.script, scene)
+        """Another follows it, since Node frees its code as it exits."""
+        command = [*self.node, *flags, self.script, scene, "linger"]
+        return Recording(self, "scene.data", "--", *command)
 
     def test_computing_and_waiting_are_on_their_lines(self):
         self.check_halves("halves", "compute", "pause")

@@ -102,12 +102,10 @@ class Perl(ScriptCase):
 
 class Perl532(Perl):
     folder = "perl-5.32"
-    most_addresses = 75
 
 
 class Perl540(Perl):
     folder = "debian-13"
-    most_addresses = 75  # its allocator takes longer to come round
 
 
 class Perl544(Perl540):

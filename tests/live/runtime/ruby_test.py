@@ -71,7 +71,7 @@ class Debian(ScriptCase):
         self.assertGreater(weight(waits), 300e6)
         self.assert_most(waits, lambda it: (it["detail"], it["waits_for"]) == ("GVL", "lock"), 0.8)
         holder = self.scenes.printed("holder")
-        self.assert_most(waits, lambda it: it.get("waker", {}).get("tid") == holder, 0.6)
+        self.assert_most(waits, lambda it: it.get("waker", {}).get("tid") == holder, 0.75)
 
     def test_other_waits_are_told_apart(self):
         for method, waits_for in [

@@ -94,7 +94,6 @@ class ScriptCase(CtlCase):
     """A subclass sets `kind`, `script` and `command`, and calls `record`."""
 
     folder = None  # in build/runtimes, unless the runtime is this machine's
-    most_addresses = 50  # of the 100 functions that the scene `reuse` makes
 
     @classmethod
     def program(cls, path):
@@ -163,9 +162,7 @@ class ScriptCase(CtlCase):
 
     def check_reuse(self, prefix):
         if "addresses" in self.scenes.out:
-            self.assertLess(
-                self.scenes.printed("addresses"), self.most_addresses, "the memory was not reused"
-            )
+            self.assertLess(self.scenes.printed("addresses"), 50, "the memory was not reused")
         blocked = self.scenes.within(state="blocked")
         names = [name for it in blocked for name in functions(it) if str(name).startswith(prefix)]
         self.assertEqual(names, sorted(names))

@@ -53,6 +53,10 @@ function warm_up() {
   sleep(200);
 }
 
+function linger() {
+  sleep(100);
+}
+
 function hung() {
   fs.writeSync(1, '\n');
   fs.readSync(0, Buffer.alloc(1));  // @hung
@@ -208,7 +212,7 @@ const scenes = {
   hashing,
   addon
 };
-Object.assign(scenes, {ranking, worker, garbage, churn, wasm});
+Object.assign(scenes, {ranking, worker, garbage, churn, wasm, linger});
 if (!threads.isMainThread)
   inWorker();
 else

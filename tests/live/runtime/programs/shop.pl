@@ -106,11 +106,14 @@ sub threads {
 
 # Each sub is freed before the next is made, in the same memory.
 sub reuse {
+    require B;
     my %addresses;
     for my $number (100 .. 199) {
         eval "sub made_$number { select undef, undef, undef, 0.003 }";
-        $addresses{ main->can("made_$number") } = 1;
-        main->can("made_$number")->();
+        my $made = main->can("made_$number");
+        $addresses{ ${ B::svref_2object($made)->START } } = 1;    # of its statement
+        $made->();
+        undef &$made;
         delete $main::{"made_$number"};
     }
     say 'addresses ', scalar %addresses;

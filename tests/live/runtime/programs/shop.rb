@@ -99,16 +99,15 @@ def reuse
 end
 
 def contender
-  20.times { sleep(0.001) } # @contend
+  5.times { sleep(0.001) } # @contend
 end
 
 def gvl
   busy = Thread.new { spin(0.01) while true }
   sleep(0.01)
   puts "holder #{busy.native_thread_id}"
-  waiting = Thread.new { contender }
-  waiting.join(0.5)
-  [busy, waiting].each { |thread| thread.kill.join }
+  Thread.new { contender }.join
+  busy.kill.join
 end
 
 def on_mutex(mutex) = mutex.synchronize { sleep(0.05) }
