@@ -106,7 +106,8 @@ struct task_struct {
   struct css_set* cgroups;
   struct uprobe_task* utask;
 };
-struct bpf_iter__task { struct task_struct* task; };
+struct bpf_iter_meta { struct seq_file* seq; };
+struct bpf_iter__task { struct bpf_iter_meta* meta; struct task_struct* task; };
 
 #pragma clang attribute pop
 // clang-format on

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 // The probes of one capture. docs/capture.md explains the method.
 
+#include "bpf/descriptors.h"
 #include "bpf/ledger.h"
 #include "bpf/runtimes/all.h"
 #include "bpf/sample.h"

@@ -211,6 +211,14 @@ struct perfd_target {
   __u8 address[16];
 };
 
+// The answer to a question about one descriptor of a process.
+struct perfd_descriptor {
+  __u32 fd;
+  __u32 text_bytes;
+  struct perfd_target target;
+  char text[112];
+};
+
 struct perfd_range {
   __u64 address;
   __u32 bytes;

@@ -61,6 +61,7 @@ void Fold::Add(DecodedBatch& decoded) {
   batch.events.clear();
   batch.task_samples.clear();
   batch.task_ledgers.clear();
+  batch.task_totals.clear();
   if (!keeps_samples()) {
     batch.memory.clear();
     batch.spans.clear();

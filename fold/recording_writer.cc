@@ -19,7 +19,7 @@ bool CopyPiece(const Batch& whole, size_t number, Batch& piece) {
   const auto copy_all = [&](auto... members) { return (copy(members) + ...); };
   return copy_all(&Batch::samples, &Batch::ledgers, &Batch::memory, &Batch::spans, &Batch::calls,
                   &Batch::totals, &Batch::late_names, &Batch::wakeups, &Batch::events,
-                  &Batch::task_samples, &Batch::task_ledgers) > 0;
+                  &Batch::task_samples, &Batch::task_ledgers, &Batch::task_totals) > 0;
 }
 
 int64_t Storable(TotalNs ns) { return static_cast<int64_t>(std::min(ns, TotalNs{1} << 61)); }
@@ -76,6 +76,16 @@ absl::Status RecordingWriter::Add(const Sums& sums) {
                   .merged_threads = quality.merged_threads,
                   .trap_ns = quality.trap_ns,
                   .missing_ns = quality.missing_ns};
+  return Add(rows);
+}
+
+absl::Status RecordingWriter::AddTasks(const Sums& sums) {
+  if (sums.empty()) return absl::OkStatus();
+  const Origin origin = sums.origins.empty() ? Origin{} : sums.origins.front();
+  DecodedBatch rows{{sums.begin_ns, sums.end_ns}, sums.tables(), origin, /*starts_segment=*/true};
+  rows.batch.task_samples = sums.samples;
+  rows.batch.task_totals = sums.totals;
+  for (const TotalLedger& ledger : sums.ledgers) AppendLedger(ledger, rows.batch.task_ledgers);
   return Add(rows);
 }
 

@@ -24,6 +24,8 @@ class RecordingWriter {
   // Consumes the batch.
   absl::Status Add(DecodedBatch& decoded);
   absl::Status Add(const Sums& sums);
+  // Sums of what were a stream's tasks.
+  absl::Status AddTasks(const Sums& sums);
   // Marks the end, without which the recording reads as cut short.
   absl::Status Finish();
 

@@ -41,6 +41,12 @@ std::vector<int32_t> MergeShortThreads(Sums& sums, size_t count) {
       given_up.push_back(std::exchange(thread.tid, 0));
       ++sums.quality.merged_threads;
     }
+    if (Task task = tables[thread.task]; task.id != 0) {
+      task.id = 0;
+      task.crowd = Crowd::kBusy;
+      thread.name = task.function;
+      thread.task = sums.builder.Add(task);
+    }
     if (!process_is_kept[Index(thread.process)]) {
       Process process = tables[thread.process];
       given_up.push_back(std::exchange(process.pid, 0));

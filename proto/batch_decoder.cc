@@ -176,6 +176,7 @@ absl::StatusOr<Batch> BatchDecoder::Decode(std::string_view bytes) {
       ReadSamples(message.mutable_task_samples(), tables_, last_sites_, batch.begin_ns,
                   batch.task_samples) &&
       ReadTotals(message.mutable_totals(), tables_, batch.totals) &&
+      ReadTotals(message.mutable_task_totals(), tables_, batch.task_totals) &&
       ReadRows(message.mutable_task_ledgers(), tables_, batch.task_ledgers) &&
       ReadRows(message.mutable_late_names(), tables_, batch.late_names) &&
       ReadRows(message.mutable_wakeups(), tables_, batch.wakeups) &&

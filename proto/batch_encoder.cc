@@ -130,6 +130,7 @@ std::string BatchEncoder::Encode(const Tables& tables, Batch batch) {
   write_time(batch.task_samples, batch.task_ledgers, message.mutable_task_samples(),
              message.mutable_task_ledgers());
   WriteRows<PackedTotal>(Pack(batch.totals), message.mutable_totals());
+  WriteRows<PackedTotal>(Pack(batch.task_totals), message.mutable_task_totals());
   WriteRows<LateName>(batch.late_names, message.mutable_late_names());
   WriteRows<Wakeup>(batch.wakeups, message.mutable_wakeups());
   WriteRows<EventSample>(batch.events, message.mutable_events());

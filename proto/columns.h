@@ -103,6 +103,7 @@ void Columns(pb::Sites& m, auto column) {
   column(m.mutable_wait_kind(), &Site::wait_kind);
   column(m.mutable_variable(), &Site::variable);
   column(m.mutable_owner(), &Site::owner);
+  column(m.mutable_counterpart(), &Site::counterpart);
 }
 
 void Columns(pb::Samples& m, auto column) {
@@ -158,6 +159,8 @@ void Columns(pb::Tasks& m, auto column) {
   column(m.mutable_id(), &Task::id);
   column(m.mutable_parent(), &Task::parent);
   column(m.mutable_created_at(), &Task::created_at);
+  column(m.mutable_function(), &Task::function);
+  column(m.mutable_crowd(), &Task::crowd);
 }
 
 void Columns(pb::EventTypes& m, auto column) {

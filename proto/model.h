@@ -103,6 +103,9 @@ enum class WakerKind : uint8_t {
   kInterrupt,
 };
 
+// Tasks that are too many to follow one by one are summed by their function.
+enum class Crowd : uint8_t { kOneTask, kBusy, kAwaitingWork };
+
 // What profiling gave up to stay within its budget. Each level includes those before it.
 enum class Shedding : uint8_t { kNone, kLongerPeriod, kNoWakers, kNoScheduler };
 
@@ -153,6 +156,9 @@ constexpr OpenEnum<WakerKind> Enumeration(WakerKind) {
 }
 constexpr OpenEnum<Naming> Enumeration(Naming) {
   return {Index(Naming::kNothing) + 1, Naming::kNothing};
+}
+constexpr OpenEnum<Crowd> Enumeration(Crowd) {
+  return {Index(Crowd::kAwaitingWork) + 1, Crowd::kBusy};
 }
 constexpr OpenEnum<Shedding> Enumeration(Shedding) {
   return {Index(Shedding::kNoScheduler) + 1, Shedding::kNoScheduler};
@@ -231,10 +237,13 @@ struct Process {
 
 // A goroutine or coroutine, which its runtime schedules on threads.
 struct Task {
-  uint64_t id = 0;  // the runtime's own
+  uint64_t id = 0;  // the runtime's own, if it has those; 0 for a crowd
   TaskId parent{};  // the task that made or awaits it, which always has a smaller row number
   StackId created_at{};
   std::vector<Label> labels;
+  StringId function{};  // that it was started with
+  // A crowd's sample is the time of all its tasks around one instant, and not an interval.
+  Crowd crowd{};
   bool operator==(const Task&) const = default;
 };
 
@@ -268,6 +277,8 @@ struct Site {
   WaitKind wait_kind{};
   StringId variable{};  // the global that holds the lock: "accounts" or "accounts+0x28"
   ThreadId owner{};     // of the lock, as seen during a long wait
+  // Of a task's wait for a lock or a queue: the crowd of other tasks that were found to use it.
+  ThreadId counterpart{};
   bool operator==(const Site&) const = default;
 };
 // The same wait, ended as `ending` was.
@@ -430,6 +441,7 @@ struct Batch {
   // Tasks' time is also that of the threads that carry them, so it is kept apart.
   std::vector<Sample> task_samples;
   std::vector<Ledger> task_ledgers;
+  std::vector<Total> task_totals;
   Health health;
   std::vector<std::string> notices;  // warnings for whoever reads the recording
   bool last = false;                 // the capture ended cleanly here

@@ -15,7 +15,7 @@ size_t HashRow(const Module& row) { return HashOf(row.path, row.build_id); }
 size_t HashRow(const Stack& row) { return HashOf(Index(row.callers) << 32 | Index(row.frame)); }
 size_t HashRow(const Thread& row) { return HashOf(row.process, row.tid, row.name, row.task); }
 size_t HashRow(const JitAddress& row) { return HashOf(row.process, row.address); }
-size_t HashRow(const Task& row) { return HashOf(row.id, row.parent, row.created_at, row.labels); }
+size_t HashRow(const Task& row) { return HashOf(row.id, row.created_at, row.labels, row.function); }
 size_t HashRow(const EventType& row) { return HashOf(row.name, row.unit); }
 size_t HashRow(const Frame& row) {
   return HashOf(row.function, row.file, row.line, row.module, row.offset, row.entry,
@@ -76,6 +76,14 @@ Id Remember(std::vector<Id>& imported, Id id, Import import) {
 size_t Tables::Rows() const {
   return strings.size() + modules.size() + frames.size() + stacks.size() + processes.size() +
          threads.size() + sites.size() + jit_addresses.size() + tasks.size() + event_types.size();
+}
+
+std::vector<Label> Tables::LabelsOf(const Thread& thread) const {
+  std::vector<Label> labels = (*this)[thread.process].labels;
+  for (const Label& own : (*this)[thread.task].labels) {
+    if (std::ranges::count(labels, own.first, &Label::first) == 0) labels.push_back(own);
+  }
+  return labels;
 }
 
 std::vector<FrameId> Tables::FramesOf(StackId stack) const {
@@ -185,7 +193,9 @@ ThreadId TableImporter::operator()(ThreadId id) {
 Site TableImporter::Imported(Site row) {
   for (StackId* stack : {&row.stack, &row.waker_stack}) *stack = (*this)(*stack);
   for (StringId* text : {&row.detail, &row.variable}) *text = (*this)(*text);
-  for (ThreadId* thread : {&row.waker_thread, &row.owner}) *thread = (*this)(*thread);
+  for (ThreadId* thread : {&row.waker_thread, &row.owner, &row.counterpart}) {
+    *thread = (*this)(*thread);
+  }
   return row;
 }
 
@@ -211,6 +221,7 @@ TaskId TableImporter::operator()(TaskId id) {
     Task row = from_[missing.back()];
     row.parent = tasks_[Index(row.parent)];
     row.created_at = (*this)(row.created_at);
+    row.function = (*this)(row.function);
     Import(row.labels);
     tasks_[Index(missing.back())] = to_.Add(row);
   }
@@ -240,6 +251,7 @@ void TableImporter::Import(Batch& batch) {
   for (EventSample& row : batch.events) import(row.type, row.thread, row.site);
   for (Sample& row : batch.task_samples) import(row.thread, row.site);
   for (Ledger& row : batch.task_ledgers) import(row.thread);
+  for (Total& row : batch.task_totals) import(row.thread, row.site);
 }
 
 }  // namespace perfd

@@ -37,6 +37,18 @@ struct Tables {
   const Task& operator[](TaskId id) const { return tasks[Index(id)]; }
   const EventType& operator[](EventTypeId id) const { return event_types[Index(id)]; }
 
+  bool IsTask(ThreadId thread) const { return (*this)[thread].task != TaskId{}; }
+  bool IsCrowd(ThreadId thread) const {
+    return (*this)[(*this)[thread].task].crowd != Crowd::kOneTask;
+  }
+
+  // Its tid, or a task's id.
+  uint64_t NumberOf(const Thread& thread) const {
+    return thread.task == TaskId{} ? thread.tid : (*this)[thread.task].id;
+  }
+  // Its process's, and then a task's own under other keys.
+  std::vector<Label> LabelsOf(const Thread& thread) const;
+
   // Of all the tables together.
   size_t Rows() const;
   // Outermost first.

@@ -40,6 +40,9 @@ void DeclareSamplingFlags(Flags& flags, pb::CaptureRequest* request) {
   flags.Switch(
       "--no-wakers", [=](bool off) { request->set_wakers(!off); },
       "Do not record who ended each wait");
+  flags.Switch(
+      "--no-tasks", [=](bool off) { request->set_no_tasks(off); },
+      "Do not record goroutines and asyncio tasks");
   const auto set_max_stack = [=](const std::string& text) -> absl::Status {
     PERFD_ASSIGN(const int64_t bytes, ParseSize(text));
     request->set_max_stack_bytes(bytes);

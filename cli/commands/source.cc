@@ -57,10 +57,13 @@ absl::StatusOr<Profile> ProfileSource::Load(const Invocation& invocation, Needs 
 }
 
 absl::StatusOr<Profile> ProfileSource::Load(const OpenSource& open, Needs needs) const {
-  PERFD_ASSIGN(Profile profile,
-               RunQuery(open.source, {open.filters, std::move(needs), exact_, max_samples_}));
+  PERFD_ASSIGN(Profile profile, Run(open, std::move(needs)));
   for (const std::string& warning : profile.warnings) Warn(warning);
   return profile;
+}
+
+absl::StatusOr<Profile> ProfileSource::Run(const OpenSource& open, Needs needs) const {
+  return RunQuery(open.source, {open.filters, std::move(needs), exact_, max_samples_});
 }
 
 std::vector<std::string> ProfileSource::Paths() const {

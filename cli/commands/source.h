@@ -28,6 +28,8 @@ class ProfileSource {
   // Reads the source and filters it. Warnings go to stderr.
   absl::StatusOr<Profile> Load(const Invocation& invocation, Needs needs) const;
   absl::StatusOr<Profile> Load(const OpenSource& open, Needs needs) const;
+  // The same, without the warnings.
+  absl::StatusOr<Profile> Run(const OpenSource& open, Needs needs) const;
   // Whether `path` is one of the files that Load reads, under any name.
   bool Reads(const std::string& path) const;
 

@@ -13,6 +13,12 @@
 
 namespace perfd {
 
+enum class TaskChoice : uint8_t {
+  kThreads,
+  kInPlaceOfThreads,  // of those that carry them
+  kTasksAlone,
+};
+
 // A sample must pass every filter, and passes a list if any entry takes it. An empty list takes
 // all.
 struct Filters {
@@ -39,6 +45,7 @@ struct Filters {
   bool wallclock = false;
   bool on_cpu = false;
   bool off_cpu = false;
+  TaskChoice tasks{};
 };
 
 void DeclareFilters(Flags& flags, Filters& filters);

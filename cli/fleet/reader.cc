@@ -47,13 +47,16 @@ absl::StatusOr<bool> HasFewHosts(ClickHouse& server, const FleetSelection& selec
 }
 
 // In the order of their stacks, so that each stack is looked up about once.
-std::string SumsSql(const ClickHouse& server, const FleetSelection& selection, bool by_host) {
+std::string SumsSql(const ClickHouse& server, const FleetSelection& selection, bool by_host,
+                    bool of_tasks) {
+  const std::string_view task_columns = of_tasks ? ", idle, created_at" : "";
   return fmt::format(
       "SELECT {0} AS kept_host, service, process, state, reason, waits_for, stack, {1}, "
-      "sum(sample_count), sum(variance), max(period_ns) FROM {2} FINAL WHERE {3} "
-      "GROUP BY {4}service, process, state, reason, waits_for, stack ORDER BY stack",
-      by_host ? "host" : "''", SqlWideSum("weight_ns"), server.Table(kSamplesTable),
-      selection.samples, by_host ? "host, " : "");
+      "sum(sample_count), sum(variance), max(period_ns){5} FROM {2} FINAL WHERE {3} "
+      "GROUP BY {4}service, process, state, reason, waits_for, stack{5} ORDER BY stack",
+      by_host ? "host" : "''", SqlWideSum("weight_ns"),
+      server.Table(of_tasks ? kTaskSamplesTable : kSamplesTable), selection.samples,
+      by_host ? "host, " : "", task_columns);
 }
 
 // Turns the rows of SumsSql into batches.
@@ -64,8 +67,8 @@ class SumsToBatches {
     StartSegment();
   }
 
-  absl::Status Add(RowReader& row) {
-    if (pending_.size() == kMostTotalsInBatch || stack_ids_.size() == kMostStacksInBatch) {
+  absl::Status Add(RowReader& row, bool of_task) {
+    if (pending_.size() == kMostTotalsInBatch || stack_ids_.size() >= kMostStacksInBatch) {
       PERFD_TRY(Emit(/*last=*/false));
     }
     PendingTotal& pending = pending_.emplace_back();
@@ -77,6 +80,7 @@ class SumsToBatches {
             pending.total.variance, period_ns);
     pending.total.weight_ns = weight.value();
     period_ns_ = std::max(period_ns_, period_ns);
+    if (of_task) ReadTask(row, pending);
     if (stack_ids_.empty() || stack_ids_.back() != pending.stack_id) {
       stack_ids_.push_back(pending.stack_id);
     }
@@ -90,7 +94,18 @@ class SumsToBatches {
     Total total;  // without its site
     Site site;    // without its stack and cut
     uint64_t stack_id = 0;
+    Crowd crowd{};  // none for a thread
+    uint64_t creator_id = 0;
   };
+
+  // The fleet has no kinds of waits, but it knows which tasks were idle.
+  void ReadTask(RowReader& row, PendingTotal& pending) {
+    uint8_t idle = 0;
+    row.Get(idle, pending.creator_id);
+    pending.crowd = idle != 0 ? Crowd::kAwaitingWork : Crowd::kBusy;
+    if (idle != 0 && pending.site.state == State::kBlocked) pending.site.wait_kind = WaitKind::kForWork;
+    stack_ids_.push_back(pending.creator_id);
+  }
 
   void StartSegment() {
     builder_ = TableBuilder();
@@ -126,6 +141,12 @@ class SumsToBatches {
     pending.site.stack = stack.stack;
     pending.site.cut = stack.cut;
     pending.total.site = builder_.Add(pending.site);
+    if (pending.crowd != Crowd::kOneTask) {
+      Thread thread = builder_.tables()[pending.total.thread];
+      thread.task = builder_.Add(
+          Task{.created_at = stacks_->Get(pending.creator_id).stack, .crowd = pending.crowd});
+      pending.total.thread = builder_.Add(thread);
+    }
     // A long wait is counted in its first minute, which may not be selected.
     pending.total.samples = std::max<int64_t>(pending.total.samples, 1);
     // Rows migrated from schema 1 have a variance whatever their site.
@@ -136,7 +157,9 @@ class SumsToBatches {
   absl::Status Emit(bool last) {
     PERFD_TRY(stacks_->Fetch(stack_ids_));
     Batch batch{.health = {.period_ns = std::exchange(period_ns_, 0)}, .last = last};
-    for (const PendingTotal& pending : pending_) batch.totals.push_back(Complete(pending));
+    for (const PendingTotal& pending : pending_) {
+      (pending.crowd == Crowd::kOneTask ? batch.totals : batch.task_totals).push_back(Complete(pending));
+    }
     if (stacks_->incomplete() && !std::exchange(warned_, true)) {
       batch.notices.emplace_back("the fleet lacks some stacks or frames; see the shippers' logs");
     }
@@ -170,8 +193,11 @@ absl::Status ReadFleet(ClickHouse& server, const Filters& filters, const BatchVi
   PERFD_ASSIGN(const FleetSelection selection, SelectInFleet(server, filters));
   PERFD_ASSIGN(const bool by_host, HasFewHosts(server, selection));
   SumsToBatches batches(server, FleetOrigin(selection.window), visit);
-  PERFD_TRY(server.SelectMany(SumsSql(server, selection, by_host),
-                              [&](RowReader& row) { return batches.Add(row); }));
+  for (const bool of_tasks : {false, true}) {
+    if (of_tasks && filters.tasks == TaskChoice::kThreads) break;
+    PERFD_TRY(server.SelectMany(SumsSql(server, selection, by_host, of_tasks),
+                                [&](RowReader& row) { return batches.Add(row, of_tasks); }));
+  }
   return batches.Finish();
 }
 

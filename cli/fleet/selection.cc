@@ -188,7 +188,8 @@ Filters StackEditsOf(const Filters& filters) {
           .native = filters.native,
           .wallclock = filters.wallclock,
           .on_cpu = filters.on_cpu,
-          .off_cpu = filters.off_cpu};
+          .off_cpu = filters.off_cpu,
+          .tasks = filters.tasks};
 }
 
 }  // namespace perfd

@@ -35,7 +35,7 @@ class SampleLines {
     const Thread& thread = tables_[id];
     const Process& process = tables_[thread.process];
     JsonObject labels;
-    for (const auto& [key, value] : process.labels) labels.Text(tables_[key], tables_[value]);
+    for (const auto& [key, value] : tables_.LabelsOf(thread)) labels.Text(tables_[key], tables_[value]);
     return members = JsonObject()
                          .Text("host", tables_[process.host])
                          .Integer("pid", process.pid)
@@ -47,7 +47,19 @@ class SampleLines {
                          .TextOrNull("unit", tables_[process.unit])
                          .TextOrNull("container", tables_[process.container])
                          .Raw("labels", labels.str())
-                         .members();
+                         .members() + (tables_.IsTask(id) ? R"(, "task": )" + TaskJson(id) : "");
+  }
+
+  std::string TaskJson(ThreadId id) const {
+    const Task& task = tables_[tables_[id].task];
+    const FrameId creator = tables_[task.created_at].frame;
+    return JsonObject()
+        .Integer("id", task.id)
+        .Text("name", tables_[tables_[id].name])
+        .TextOrNull("function", tables_[task.function])
+        .Bool("crowd", tables_.IsCrowd(id))
+        .Raw("created_at", creator == FrameId{} ? "null" : FrameJson(tables_[creator]))
+        .str();
   }
 
   std::string SiteMembers(const Site& site) const {

@@ -117,10 +117,11 @@ class PprofEncoder {
     label("process", tables_[process.name]);
     label("tid", "", thread.tid);
     label("thread", tables_[thread.name]);
+    label("task", "", static_cast<int64_t>(tables_[thread.task].id));
     label("cgroup", tables_[process.cgroup]);
     label("unit", tables_[process.unit]);
     label("container", tables_[process.container]);
-    for (const auto& [key, value] : process.labels) label(tables_[key], tables_[value]);
+    for (const auto& [key, value] : tables_.LabelsOf(thread)) label(tables_[key], tables_[value]);
     return sample;
   }
 

@@ -144,6 +144,23 @@ bool IsOfCollector(const Tables& tables, const Frame& frame) {
                        "::handle_alloc_failure"});
 }
 
+bool IsOfGoRuntime(const Tables& tables, const Frame& frame) {
+  return frame.kind == FrameKind::kNative && tables[frame.function].starts_with("runtime.");
+}
+
+bool RunsAsyncioLoop(const Tables& tables, const Frame& frame) {
+  if (frame.kind == FrameKind::kNative) return HasAny(tables[tables[frame.module].path], {"/uvloop/"});
+  const std::string_view function = tables[frame.function];
+  return frame.kind == FrameKind::kPython &&
+         (function.ends_with("run") || function.ends_with("run_forever")) &&
+         HasAny(tables[frame.file], {"/asyncio/base_events.py", "/asyncio/runners.py"});
+}
+
+bool ServesRequest(const Tables& tables, const Frame& frame) {
+  return HasAny(tables[frame.function], {".ServeHTTP", "(*Server).processUnaryRPC", "sql.(*DB).conn",
+                                         "RequestHandler._handle_request", "Cycle.run_asgi"});
+}
+
 std::vector<Collecting> FindCollecting(const Tables& tables) {
   std::vector<Collecting> frames;
   frames.reserve(tables.frames.size());

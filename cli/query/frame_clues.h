@@ -19,6 +19,11 @@ FrameClues CluesOfFrame(const Tables& tables, const Frame& frame);
 // awaited.
 bool IsOfCollector(const Tables& tables, const Frame& frame);
 
+bool IsOfGoRuntime(const Tables& tables, const Frame& frame);
+bool RunsAsyncioLoop(const Tables& tables, const Frame& frame);
+// Whether someone awaits an answer from all that is beneath it, as in an HTTP handler.
+bool ServesRequest(const Tables& tables, const Frame& frame);
+
 enum class Collecting : uint8_t {
   kNo,
   kUnlessBlocked,  // a collector's own thread, which also waits for work

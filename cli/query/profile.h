@@ -19,6 +19,8 @@ struct Profile : Sums {
   bool narrowed = false;       // filters of threads, states or stacks left something out
   bool lacks_threads = false;  // a process may have others, which filters left out
   bool of_operations = false;  // only the time inside `spans` is selected
+  bool has_tasks = false;      // the selection has some, whether or not they are in the sums
+  bool of_tasks = false;       // and they are
   std::vector<bool> idle;      // by thread row: whether the thread was idle throughout
   Warnings warnings;           // of the source, and of filters that matched nothing
 

@@ -21,6 +21,7 @@ class QueryRun {
  public:
   QueryRun(const Source& source, const Query& query)
       : needs_(query.needs),
+        takes_tasks_(query.filters.tasks != TaskChoice::kThreads),
         summarises_(source.history && !query.exact),
         max_samples_(query.max_samples != 0 ? query.max_samples
                      : source.history       ? kMaxHistorySamples
@@ -29,6 +30,7 @@ class QueryRun {
                    {.totals_suffice = summarises_,
                     .finds_idle = true,
                     .finds_wakers = needs_.causes,
+                    .may_read_again = needs_.may_read_again,
                     .max_spans = max_samples_}) {}
 
   absl::StatusOr<Profile> Run() && {
@@ -48,6 +50,8 @@ class QueryRun {
     if (needs_.instants == Instants::kAll) PERFD_TRY(TurnTotalsIntoSamples(profile));
     profile.narrowed = selection_.rejected_any();
     profile.lacks_threads = selection_.splits_processes();
+    profile.has_tasks = selection_.has_tasks();
+    profile.of_tasks = profile.has_tasks && takes_tasks_;
     profile.of_operations = selection_.filters_spans();
     if (needs_.causes && has_wakers_) PERFD_TRY(AddWakers(profile));
     profile.idle = selection_.FindIdle(profile.tables());
@@ -103,6 +107,7 @@ class QueryRun {
   bool IsWorthKeepingSamples(const Batch& next) {
     const size_t count = fold_->sums().samples.size() + next.samples.size();
     if (!next.totals.empty() || count > max_samples_ || fold_->is_full()) return false;
+    if (takes_tasks_) return true;
     gave_up_on_wakers_ = !has_wakers_ && !expects_wakers_ && count > kSamplesToFindAWaker;
     return !gave_up_on_wakers_;
   }
@@ -178,6 +183,7 @@ class QueryRun {
   }
 
   const Needs& needs_;
+  const bool takes_tasks_;
   const bool summarises_;
   const size_t max_samples_;
   Selection selection_;

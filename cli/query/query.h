@@ -30,6 +30,7 @@ struct Needs {
   std::function<bool(const Tables&, const Span&)> keeps_span;
   // What a Schedule is made of: wake-ups, exits, and the wakers' samples whatever the filters say.
   bool causes = instants == Instants::kOfWakers;
+  bool may_read_again = false;  // another query of the source may follow
 };
 
 inline bool KeepsEverySpan(const Tables&, const Span&) { return true; }

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "cli/query/ledger_recount.h"
+#include "cli/query/task_swap.h"
 #include "cli/query/window_clip.h"
 
 namespace perfd {
@@ -21,6 +22,14 @@ void Extend(TimeWindow& extent, const Batch& batch) {
   if (batch.end_ns == 0) return;
   extent.begin_ns = extent.end_ns == 0 ? batch.begin_ns : std::min(extent.begin_ns, batch.begin_ns);
   extent.end_ns = std::max(extent.end_ns, batch.end_ns);
+}
+
+bool HasTasks(const DecodedBatch& decoded) {
+  const Batch& batch = decoded.batch;
+  const auto is_task = [&](const auto& row) { return decoded.tables.IsTask(row.thread); };
+  return decoded.tables.tasks.size() > 1 &&
+         (!batch.task_samples.empty() || !batch.task_totals.empty() ||
+          std::ranges::any_of(batch.samples, is_task) || std::ranges::any_of(batch.totals, is_task));
 }
 
 absl::Status IgnoreBatch(DecodedBatch&) { return absl::OkStatus(); }
@@ -115,6 +124,7 @@ absl::Status Selection::Read(ReadRequest request, const BatchVisitor& before_spa
   std::optional<WindowClip> clip;
   if (window_) clip.emplace(*window_, window_takes_all_);
   LedgerRecount recount;
+  TaskSwap tasks(filters_.tasks);
   extent_ = {0, 0};
   request.may_read_again =
       request.may_read_again || IsGuessing() || options_.finds_wakers || options_.may_read_again;
@@ -125,6 +135,7 @@ absl::Status Selection::Read(ReadRequest request, const BatchVisitor& before_spa
       sites_noted_ = 0;
       classifier_.emplace(decoded.tables);
     }
+    tasks.Apply(decoded);
     const bool recounts = clip || spans_ || decoded.batch.end_ns == 0;
     if (recounts) recount.Note(decoded);
     if (clip) PERFD_TRY(clip->Apply(decoded));
@@ -141,7 +152,7 @@ absl::Status Selection::Read(ReadRequest request, const BatchVisitor& before_spa
 absl::Status Selection::ReadSelected(const BatchVisitor& visit) {
   const bool weighs_idleness = options_.finds_idle && !filters_.no_idle;
   if (weighs_idleness) idle_.clear();
-  selected_any_ = rejected_any_ = false;
+  selected_any_ = rejected_any_ = has_tasks_ = false;
   const bool learns_names = !late_names_ && !(focus_.empty() && ignore_.empty() && hide_.empty());
   const KnownLateNames none;
   KnownLateNames learned;
@@ -150,6 +161,7 @@ absl::Status Selection::ReadSelected(const BatchVisitor& visit) {
     if (learns_names) learned.Add(decoded);
     if (options_.finds_wakers) NoteWakers(decoded);
     KeepThreads(decoded);
+    has_tasks_ = has_tasks_ || HasTasks(decoded);
     if (weighs_idleness) WeighIdleness(decoded);
     return absl::OkStatus();
   };
@@ -203,7 +215,7 @@ void Selection::KeepThreads(DecodedBatch& decoded) {
             ...);
   };
   if (keep(batch.samples, batch.totals) > 0) rejected_any_ = true;
-  keep(batch.ledgers, batch.spans, batch.events, batch.task_samples, batch.task_ledgers);
+  keep(batch.ledgers, batch.spans, batch.events, batch.task_samples, batch.task_ledgers, batch.task_totals);
   if (std::erase_if(batch.wakeups, [&](const Wakeup& row) { return rejects(row.woken); }) > 0) {
     batch.health.wakeups_logged = false;
   }
@@ -230,6 +242,7 @@ void Selection::KeepSites(DecodedBatch& decoded) {
   }
   std::erase_if(batch.events, rejects);
   std::erase_if(batch.task_samples, rejects);
+  std::erase_if(batch.task_totals, rejects);
   selected_any_ = selected_any_ || !batch.samples.empty() || !batch.totals.empty();
 }
 
@@ -269,6 +282,10 @@ Warnings Selection::warnings() const {
   threads_.WarnOfUnmatched(warnings);
   for (const StackMatcher* matcher : {&focus_, &ignore_, &hide_})
     matcher->WarnOfUnmatched(warnings);
+  if (filters_.tasks != TaskChoice::kThreads && !has_tasks_ && warnings.empty()) {
+    warnings.emplace_back(
+        "--tasks finds none: perfd records those of Go and asyncio, unless given --no-tasks");
+  }
   if (!selected_any_ && warnings.empty() && source_warnings_.empty()) {
     warnings.emplace_back("no samples are selected");
   }

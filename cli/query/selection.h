@@ -50,6 +50,8 @@ class Selection {
   std::vector<bool> FindIdle(const Tables& tables);
   // Whether filters of threads, states or stacks rejected a sample.
   bool rejected_any() const { return rejected_any_; }
+  // Whether the selection has tasks, in place of threads or beside them.
+  bool has_tasks() const { return has_tasks_; }
   // Whether they may have taken only some of a process's threads.
   bool splits_processes() const {
     return rejected_any_ && (!filters_.threads.empty() || filters_.no_idle);
@@ -105,6 +107,7 @@ class Selection {
   bool guessed_wrong_ = false;
   bool selected_any_ = false;
   bool rejected_any_ = false;
+  bool has_tasks_ = false;
 };
 
 }  // namespace perfd

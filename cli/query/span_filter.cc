@@ -95,6 +95,7 @@ void SpanFilter::Apply(DecodedBatch& decoded) {
   KeepTimeInside(decoded.tables, batch.samples);
   KeepTimeInside(decoded.tables, batch.task_samples);
   batch.totals.clear();
+  batch.task_totals.clear();
 }
 
 }  // namespace perfd

@@ -51,7 +51,8 @@ void ThreadFilter::AddNames(std::string_view flag, const std::vector<std::string
     const std::optional<int32_t> tid = flag == kThreadFlag ? NumberIn<int32_t>(name) : std::nullopt;
     if (tid) narrowest_.tids.push_back(*tid);
     Value value{name, [=](const Tables& tables, const Thread& thread) {
-                  return tid == thread.tid || tables[name_of(tables, thread)] == name;
+                  return (tid && std::cmp_equal(*tid, tables.NumberOf(thread))) ||
+                         tables[name_of(tables, thread)] == name;
                 }};
     if (absl::StatusOr<Pattern> pattern = Pattern::Compile(name); pattern.ok() && !tid) {
       value.as_pattern = [name_of, pattern = *std::move(pattern)](const Tables& tables,
@@ -67,7 +68,7 @@ void ThreadFilter::AddLabels(const std::vector<std::pair<std::string, std::strin
   std::map<std::string, Flag> by_key;
   for (const auto& label : labels) {
     const auto has_it = [label](const Tables& tables, const Thread& thread) {
-      return std::ranges::any_of(tables[thread.process].labels, [&](const Label& own) {
+      return std::ranges::any_of(tables.LabelsOf(thread), [&](const Label& own) {
         return tables[own.first] == label.first && tables[own.second] == label.second;
       });
     };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/query/stack_matcher.h"
 #include "cli/query/thread_directory.h"
 #include "cli/text/matching.h"
 
@@ -112,9 +113,23 @@ const WaitClassifier::Clues& WaitClassifier::CluesOf(StackId stack) {
   return by_stack_[Index(stack)].emplace(all);
 }
 
+// Its runtime has said what it waits for. But a request that reads a channel has work already.
+Site WaitClassifier::OfTask(Site site) {
+  if (site.waits_for != WaitsFor::kQueue) return site;
+  const Tables& tables = *tables_;
+  MarkStacksContaining(
+      tables, [&](FrameId frame) { return ServesRequest(tables, tables[frame]); }, in_request_);
+  if (in_request_[Index(site.stack)]) site.wait_kind = WaitKind::kHeldUp;
+  return site;
+}
+
 Site WaitClassifier::Classified(Site site) {
   if (site.state != State::kBlocked) return site;
   const Tables& tables = *tables_;
+  if (site.wait_kind != WaitKind::kUnknown &&
+      tables[tables[site.stack].frame].kind != FrameKind::kKernel) {
+    return OfTask(site);
+  }
   const std::string_view call = SystemCallName(tables, site.stack);
   const std::string_view detail = tables[site.detail];
   site.wait_kind = KindOfCall(site, call, detail);

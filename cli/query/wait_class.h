@@ -33,11 +33,13 @@ class WaitClassifier {
   const Clues& CluesOf(StackId stack);
   bool AwaitsCollector(StackId stack);
   Clues Gather(StackId stack);
+  Site OfTask(Site site);
 
   const Tables* tables_;
   std::vector<std::optional<std::pair<WaitsFor, WaitKind>>> by_site_;
   std::vector<std::optional<FrameClues>> by_frame_;
   std::vector<std::optional<Clues>> by_stack_;
+  std::vector<bool> in_request_;  // by stack
 };
 
 // The name of the system call that the stack ends in, without its prefix; or empty.

@@ -109,8 +109,16 @@ void MinuteTotals::AddSamples(const DecodedBatch& decoded, const std::vector<Sam
     if (&totals == &tasks_) {
       key.created_at = importer_.Import(from[from[sample.thread].task].created_at, Cut::kNone);
     }
-    SpreadOverMinutes(sample, TotalOf(from, sample).variance,
-                      {.key = key, .period_ns = batch.health.period_ns}, totals);
+    MinuteTotal total{.key = key, .period_ns = batch.health.period_ns};
+    const double variance = TotalOf(from, sample).variance;
+    if (!from.IsCrowd(sample.thread)) {
+      SpreadOverMinutes(sample, variance, total, totals);
+      continue;
+    }
+    total.amount = sample.weight_ns;
+    total.samples = 1;
+    total.variance = variance;
+    totals.Add(total);
   }
 }
 

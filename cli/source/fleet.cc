@@ -16,7 +16,7 @@ absl::StatusOr<Source> FleetSource(const std::string& url, const FleetOptions& o
     bool found = false;
     std::string target;
     PERFD_TRY(ReadFleet(*server, filters, [&](DecodedBatch& decoded) {
-      found = found || !decoded.batch.totals.empty();
+      found = found || !decoded.batch.totals.empty() || !decoded.batch.task_totals.empty();
       target = decoded.origin.target;
       return visit(decoded);
     }));

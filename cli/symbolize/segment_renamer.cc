@@ -66,6 +66,7 @@ void SegmentRenamer::CopyNewRowsWithStacks() {
     Task row = from_.tasks[tasks_.size()];
     row.parent = tasks_[Index(row.parent)];
     row.created_at = stacks_[Index(row.created_at)];
+    row.function = import_(row.function);
     for (Label& label : row.labels) label = {import_(label.first), import_(label.second)};
     tasks_.push_back(to_.Add(row));
   }
@@ -84,6 +85,7 @@ void SegmentRenamer::CopyNewRowsWithStacks() {
     row.variable = import_(row.variable);
     row.waker_thread = threads_[Index(row.waker_thread)];
     row.owner = threads_[Index(row.owner)];
+    row.counterpart = threads_[Index(row.counterpart)];
     sites_.push_back(to_.Add(row));
   }
 }
@@ -103,6 +105,7 @@ absl::StatusOr<std::string> SegmentRenamer::Rewrite(Batch batch) {
   for (EventSample& row : batch.events) copy(row.type, row.thread, row.site);
   for (Sample& row : batch.task_samples) copy(row.thread, row.site);
   for (Ledger& row : batch.task_ledgers) copy(row.thread);
+  for (Total& row : batch.task_totals) copy(row.thread, row.site);
   return writer_.Write(to_.tables(), std::move(batch));
 }
 

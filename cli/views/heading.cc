@@ -1,6 +1,7 @@
 #include "cli/views/heading.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <fmt/format.h>
@@ -32,6 +33,22 @@ std::string SubjectText(const Report& report, const std::vector<TotalLedger>& th
   return text;
 }
 
+// On average, since tasks come and go.
+std::string TasksText(const Report& report) {
+  TotalNs all_ns = 0;
+  TotalNs idle_ns = 0;
+  report.profile().ForEachTotal([&](const Total& total) {
+    if (!report.tables().IsTask(total.thread)) return;
+    all_ns += total.weight_ns;
+    if (report.IsFolded(total.thread)) idle_ns += total.weight_ns;
+  });
+  const auto count = [&](TotalNs ns) {
+    return std::llround(Share(ns, report.profile().end_ns - report.profile().begin_ns));
+  };
+  return Plural(std::max(count(all_ns), 1LL), "task") +
+         (count(idle_ns) == 0 ? "" : fmt::format(", {} idle", FormatCount(count(idle_ns))));
+}
+
 }  // namespace
 
 std::string HeadingText(const Report& report) {
@@ -47,10 +64,13 @@ std::string HeadingText(const Report& report) {
   } else {
     parts.push_back(FormatDuration(profile.end_ns - profile.begin_ns));
   }
-  if (profile.timed) parts.push_back(Plural(threads.size(), "thread"));
-  if (report.folded_ns() != 0) {
+  if (profile.timed && !profile.of_tasks) parts.push_back(Plural(threads.size(), "thread"));
+  if (report.folded_ns() != 0 && !profile.of_tasks) {
     const auto folded = [&](const TotalLedger& ledger) { return report.IsFolded(ledger.thread); };
     parts.back() += fmt::format(", {} idle", FormatCount(std::ranges::count_if(threads, folded)));
+  }
+  if (const Report* tasks = report.of_tasks(); tasks != nullptr && profile.timed) {
+    parts.push_back(TasksText(*tasks));
   }
   return report.terminal().Paragraph(fmt::format("{}", fmt::join(parts, " · ")), Ink::kBold);
 }

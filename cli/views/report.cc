@@ -18,6 +18,20 @@ const Answer& Report::answer() const {
   return *answer_;
 }
 
+void Report::SetTwin(Profile profile) {
+  twin_ = std::make_unique<const Report>(std::move(profile), options_);
+}
+
+const Report* Report::of_tasks() const {
+  if (profile().of_tasks) return this;
+  return twin_ && twin_->profile().of_tasks ? twin_.get() : nullptr;
+}
+
+const Findings& Report::findings() const {
+  if (!findings_) findings_ = ChooseLead(of_threads(), of_threads().answer(), of_tasks());
+  return *findings_;
+}
+
 std::string_view Report::SourceLine(FrameId frame) const {
   return sources_.Line(tables()[tables()[frame].file], tables()[frame].line);
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/analysis/answer.h"
+#include "cli/analysis/lead.h"
 #include "cli/filter/pattern.h"
 #include "cli/query/query.h"
 #include "cli/text/json.h"
@@ -48,13 +48,21 @@ class Report : public Breakdown {
   const Answer& answer() const;
   const Answer* answer_if_found() const { return answer_ ? &*answer_ : nullptr; }
 
+  // The verdict goes by both threads and tasks. This gives a profile of the one its twin.
+  void SetTwin(Profile profile);
+  const Report& of_threads() const { return profile().of_tasks && twin_ ? *twin_ : *this; }
+  const Report* of_tasks() const;  // or null
+  const Findings& findings() const;
+
   SourceFiles& sources() const { return sources_; }
   std::string_view SourceLine(FrameId frame) const;
 
  private:
   ReportOptions options_;
   mutable SourceFiles sources_;
+  std::unique_ptr<const Report> twin_;
   mutable std::optional<Answer> answer_;
+  mutable std::optional<Findings> findings_;
 };
 
 }  // namespace perfd

@@ -7,6 +7,7 @@
 #include "cli/views/activity_table.h"
 #include "cli/views/flat.h"
 #include "cli/views/path.h"
+#include "cli/views/tasks.h"
 #include "cli/views/threads.h"
 #include "cli/views/verdict.h"
 #include "cli/views/views.h"
@@ -61,6 +62,26 @@ std::string NextText(const Report& report, const CauseWords& words) {
   return report.terminal().Paragraph("Next: " + next, Ink::kPlain, 0, 2);
 }
 
+std::vector<std::string> PartsOnThreads(const Report& report, const CauseWords& words,
+                                        const SummaryLayout& layout) {
+  const bool hangs = report.answer().kind == AnswerKind::kHang;
+  const bool idles = report.answer().doubt == Doubt::kIdle;
+  const size_t rows = report.RowLimit(layout.causes);
+  return {hangs   ? StuckText(report, words, report.RowLimit(layout.stuck_threads), layout.stuck_frames)
+          : idles ? "Where the threads waited\n" + PlainActivityTable(report, WeighSites(report.profile()), rows)
+                  : CausesText(report, words, rows, layout.explained),
+          report.profile().timed && layout.thread_rows > 0 ? ThreadFamiliesText(report, layout.thread_rows) : "",
+          (hangs || idles ? "" : CpuWaitText(report, words) + OffPathText(report)) + NextText(report, words)};
+}
+
+std::vector<std::string> PartsOnTasks(const Report& report, const SummaryLayout& layout) {
+  const Report& tasks = *report.of_tasks();
+  return {TaskCausesText(tasks, *report.findings().tasks, report.RowLimit(layout.causes), layout.explained),
+          layout.thread_rows > 0 ? TaskKindsText(tasks, layout.thread_rows, 0) : "",
+          report.terminal().Paragraph(
+              "Next: perfd-ctl report --view tasks · perfd-ctl report --tasks --view tree", Ink::kPlain, 0, 2)};
+}
+
 }  // namespace
 
 absl::StatusOr<ViewOutput> SummaryView(const Report& report) {
@@ -72,23 +93,13 @@ absl::StatusOr<ViewOutput> SummaryView(const Report& report) {
 
   const CauseWords words(report);
   const std::string verdict = report.terminal().Paragraph(VerdictText(report), Ink::kBold);
-  const std::string advice =
-      CpuWaitText(report, words) + OffPathText(report) + NextText(report, words);
-  const bool hangs = report.answer().kind == AnswerKind::kHang;
-  const bool idles = report.answer().doubt == Doubt::kIdle;
+  const Findings& found = report.findings();
+  const bool on_tasks = found.tasks && (report.profile().of_tasks || found.lead > Lead::kEventLoop);
   ViewOutput output;
   for (const SummaryLayout& layout : kSummaryLayouts) {
-    std::vector<std::string> parts{
-        verdict,
-        hangs ? StuckText(report, words, report.RowLimit(layout.stuck_threads), layout.stuck_frames)
-        : idles ? "Where the threads waited\n" + PlainActivityTable(report,
-                                                                    WeighSites(report.profile()),
-                                                                    report.RowLimit(layout.causes))
-                : CausesText(report, words, report.RowLimit(layout.causes), layout.explained),
-        report.profile().timed && layout.thread_rows > 0
-            ? ThreadFamiliesText(report, layout.thread_rows)
-            : "",
-        hangs || idles ? NextText(report, words) : advice};
+    std::vector<std::string> parts =
+        on_tasks ? PartsOnTasks(report, layout) : PartsOnThreads(report, words, layout);
+    parts.insert(parts.begin(), verdict);
     std::erase(parts, "");
     (output.text.empty() ? output.text : output.briefer.emplace_back()) =
         fmt::format("{}", fmt::join(parts, "\n"));

@@ -56,7 +56,7 @@ std::string LanesText(const Report& report) {
                   "+" + FormatDuration(slices.OffsetNs(slices.size())));
   for (const TotalLedger& ledger : threads) {
     const std::string name = KeepStart(Printable(ThreadLabel(tables, ledger.thread)), 16);
-    text += fmt::format("{}{:>{}} {}\n", name, tables[ledger.thread].tid,
+    text += fmt::format("{}{:>{}} {}\n", name, tables.NumberOf(tables[ledger.thread]) % 10'000'000,
                         kLaneLabelColumns - Columns(name),
                         LaneText(report.terminal(), lanes[identities(ledger.thread)]));
   }

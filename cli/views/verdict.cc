@@ -9,6 +9,7 @@
 #include "cli/analysis/limit.h"
 #include "cli/text/columns.h"
 #include "cli/views/cause_text.h"
+#include "cli/views/task_verdict.h"
 
 namespace perfd {
 namespace {
@@ -22,18 +23,25 @@ using Sentences = std::vector<std::string>;
 class VerdictWriter {
  public:
   explicit VerdictWriter(const Report& report)
-      : report_(report), tables_(report.tables()), answer_(report.answer()), words_(report) {}
+      : whole_(report),
+        report_(report.of_threads()),
+        tables_(report_.tables()),
+        answer_(report_.answer()),
+        words_(report_) {}
 
   // The first sentence, and those that it cannot do without, are made briefer until they fit. Of
   // the others, those that fit are kept.
   std::string Write() {
+    const bool of_threads = whole_.findings().lead == Lead::kThreads;
     std::string text;
     for (brevity_ = 0; brevity_ <= kMostBrevity; ++brevity_) {
-      text = Printable(Lead());
+      text = Printable(of_threads ? LeadText() : TaskLeadText(whole_, brevity_));
       if (Columns(text) <= kLongestVerdict) break;
     }
     brevity_ = 2;
-    for (const std::string& sentence : Symptoms()) {
+    Sentences symptoms = TaskSymptoms(whole_);
+    if (of_threads) std::ranges::move(Symptoms(), std::back_inserter(symptoms));
+    for (const std::string& sentence : symptoms) {
       const std::string longer = text + " " + Printable(sentence);
       if (!sentence.empty() && Columns(longer) <= kLongestVerdict) text = longer;
     }
@@ -44,7 +52,7 @@ class VerdictWriter {
   const Cause& first() const { return answer_.causes.front(); }
   std::string Phrase(const Cause& cause) const { return words_.Phrase(cause, brevity_); }
 
-  std::string Lead() const {
+  std::string LeadText() const {
     if (answer_.kind == AnswerKind::kHang) return HangLead();
     switch (answer_.doubt) {
       case Doubt::kNone:
@@ -239,7 +247,8 @@ class VerdictWriter {
                        words_.Doing(site), own ? " in " + words_.Where(site.stack, 1) : "");
   }
 
-  const Report& report_;
+  const Report& whole_;
+  const Report& report_;  // of threads
   const Tables& tables_;
   const Answer& answer_;
   CauseWords words_;
@@ -253,7 +262,7 @@ std::string VerdictText(const Report& report) { return VerdictWriter(report).Wri
 JsonObject VerdictJson(const Report& report) {
   JsonObject object;
   object.Text("text", VerdictText(report))
-      .Text("kind", kAnswerKindNames[Index(report.answer().kind)]);
+      .Text("kind", kAnswerKindNames[Index(report.findings().kind)]);
   return object;
 }
 

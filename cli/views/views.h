@@ -33,6 +33,7 @@ absl::StatusOr<ViewOutput> WaitsView(const Report& report);
 absl::StatusOr<ViewOutput> LocksView(const Report& report);
 absl::StatusOr<ViewOutput> ProcessesView(const Report& report);
 absl::StatusOr<ViewOutput> ThreadsView(const Report& report);
+absl::StatusOr<ViewOutput> TasksView(const Report& report);
 absl::StatusOr<ViewOutput> TimelineView(const Report& report);
 absl::StatusOr<ViewOutput> MemoryView(const Report& report);
 absl::StatusOr<ViewOutput> SpansView(const Report& report);
@@ -59,6 +60,7 @@ inline constexpr View kViews[] = {
     {"locks", LocksView, Instants::kOfWakers},
     {"processes", ProcessesView},
     {"threads", ThreadsView},
+    {"tasks", TasksView},
     {"timeline", TimelineView, Instants::kAll},
     {"memory", MemoryView, Instants::kAll},
     {"spans", SpansView, Instants::kAll},

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "daemon/batch/task_time.h"
 
 namespace perfd {
 namespace {
@@ -57,6 +58,7 @@ Batch Batcher::Prepare(RawBatch raw, const Sampling& sampling, bool last) {
   absl::erase_if(accounts_, [&](auto& item) {
     return item.second.Settle(sampling, last, segment_->builder, batch);
   });
+  AddTaskTime(raw, segment_->builder, batch);
   KeepMemoryChanges(raw.memory, batch);
   return batch;
 }
@@ -84,6 +86,7 @@ void Batcher::ConvertToUnixTime(Batch& batch) {
   const auto convert = [this](auto&... times_ns) { ((times_ns += unix_offset_ns_), ...); };
   convert(batch.begin_ns, batch.end_ns);
   for (Sample& sample : batch.samples) convert(sample.time_ns);
+  for (Sample& sample : batch.task_samples) convert(sample.time_ns);
   for (MemoryReading& reading : batch.memory) convert(reading.time_ns);
   for (Wakeup& wakeup : batch.wakeups) convert(wakeup.time_ns);
   for (Span& span : batch.spans) convert(span.begin_ns, span.end_ns);

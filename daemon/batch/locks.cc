@@ -22,6 +22,18 @@ void FindOwners(const RawBatch& raw, std::map<SiteId, NamedLock>& named) {
   }
 }
 
+// Of as many as a request may hold; or none.
+std::vector<std::string> VariablesAt(const std::shared_ptr<ObjectFile>& file,
+                                     std::vector<uint64_t> offsets, Background& background) {
+  offsets.resize(std::min(offsets.size(), kMostLocksPerFile));
+  const auto ask = [file, request = VariablesRequest{offsets}](ObjectStore& objects) {
+    return objects.Ask(*file, request).value_or(VariablesRequest::Reply{});
+  };
+  const auto reply = background.Await(file->subject(), Lane::kNames, ask);
+  if (!reply || reply->names.size() != offsets.size()) return {};
+  return reply->names;
+}
+
 void FindVariables(const RawBatch& raw, Background& background,
                    std::map<SiteId, NamedLock>& named) {
   std::map<std::shared_ptr<ObjectFile>, std::map<uint64_t, std::vector<SiteId>>> by_file;
@@ -29,16 +41,11 @@ void FindVariables(const RawBatch& raw, Background& background,
     if (lock.code.file != nullptr) by_file[lock.code.file][lock.offset].push_back(site);
   }
   for (const auto& [file, sites] : by_file) {
-    VariablesRequest request;
-    for (const auto& entry : sites) request.offsets.push_back(entry.first);
-    request.offsets.resize(std::min(sites.size(), kMostLocksPerFile));
-    const auto ask = [file = file, request](ObjectStore& objects) {
-      return objects.Ask(*file, request).value_or(VariablesRequest::Reply{});
-    };
-    const auto reply = background.Await(file->subject(), Lane::kNames, ask);
-    if (!reply || reply->names.size() != request.offsets.size()) continue;
-    for (size_t i = 0; i < reply->names.size(); ++i) {
-      for (const SiteId site : sites.at(request.offsets[i])) named[site].variable = reply->names[i];
+    std::vector<uint64_t> offsets;
+    for (const auto& entry : sites) offsets.push_back(entry.first);
+    const std::vector<std::string> names = VariablesAt(file, offsets, background);
+    for (size_t i = 0; i < names.size(); ++i) {
+      for (const SiteId site : sites.at(offsets[i])) named[site].variable = names[i];
     }
   }
 }
@@ -49,6 +56,19 @@ std::map<SiteId, NamedLock> NameLocks(const RawBatch& raw, Background& backgroun
   std::map<SiteId, NamedLock> named;
   FindOwners(raw, named);
   FindVariables(raw, background, named);
+  return named;
+}
+
+std::map<StringId, std::string> NameLocks(const RawTasks& tasks, Background& background) {
+  if (tasks.global_locks.empty()) return {};
+  std::vector<uint64_t> offsets;
+  offsets.reserve(tasks.global_locks.size());
+  for (const auto& [detail, offset] : tasks.global_locks) offsets.push_back(offset);
+  std::map<StringId, std::string> named;
+  auto lock = tasks.global_locks.begin();
+  for (std::string& name : VariablesAt(tasks.code.at(kProgramModule).file, offsets, background)) {
+    named[(lock++)->first] = std::move(name);
+  }
   return named;
 }
 

@@ -17,4 +17,7 @@ struct NamedLock {
 // By the raw batch's site. It waits for files to be read, but not for one that has stalled.
 std::map<SiteId, NamedLock> NameLocks(const RawBatch& raw, Background& background);
 
+// By a site's detail.
+std::map<StringId, std::string> NameLocks(const RawTasks& tasks, Background& background);
+
 }  // namespace perfd

@@ -19,7 +19,7 @@ ObjectNames NoNames(const Code& code, bool stalled) {
 
 }  // namespace
 
-std::vector<Namer::Request> Namer::AskForNames(const RawBatch& raw) {
+std::vector<Namer::Request> Namer::AskForNames(const RawTables& raw) {
   std::map<ModuleId, std::vector<uint64_t>> unnamed;
   for (const Frame& frame : std::span(raw.builder.tables().frames).subspan(1)) {
     if (frame.kind == FrameKind::kNative &&
@@ -65,7 +65,7 @@ void Namer::AddNames(const Request& request, ObjectNames names) {
   }
 }
 
-std::vector<StackId> Namer::TranslateStacks(const RawBatch& raw, TableImporter& import) {
+std::vector<StackId> Namer::TranslateStacks(const RawTables& raw, TableImporter& import) {
   const Tables& from = raw.builder.tables();
   std::vector<StackId> stacks(from.stacks.size());
   for (size_t id = 1; id < stacks.size(); ++id) {
@@ -89,9 +89,25 @@ std::vector<StackId> Namer::TranslateStacks(const RawBatch& raw, TableImporter& 
   return stacks;
 }
 
+// A process that has ended may have no row, and then the last moments of its tasks are dropped.
 void Namer::Translate(RawBatch& raw) {
+  WithNames(raw, raw, [&] { TranslateRows(raw); });
+  if (raw.tasks.empty()) return;
+  const Tables& tables = segment_.tables();
+  absl::flat_hash_map<int32_t, ProcessId> processes;
+  for (const RawLedger& ledger : raw.ledgers) {
+    processes.try_emplace(tables[tables[ledger.thread].process].pid, tables[ledger.thread].process);
+  }
+  std::erase_if(raw.tasks, [&](const RawTasks& tasks) { return !processes.contains(tasks.pid); });
+  for (RawTasks& tasks : raw.tasks) {
+    WithNames(tasks, raw, [&] { TranslateRows(tasks, processes[tasks.pid]); });
+  }
+}
+
+void Namer::WithNames(const RawTables& tables, RawBatch& raw,
+                      const std::function<void()>& translate) {
   std::vector<Request> unanswered;
-  for (Request& request : AskForNames(raw)) {
+  for (Request& request : AskForNames(tables)) {
     if (request.names && request.names.Await()) {
       AddNames(request, std::move(request.names.result()));
     } else {
@@ -105,11 +121,41 @@ void Namer::Translate(RawBatch& raw) {
     if (request.names) raw.NoteStall(code.path);
     AddNames(request, NoNames(code, raw.stalled.contains(code.path)));
   }
-  TranslateRows(raw);
+  translate();
   expansions_.resize(lasting_expansions);
   for (const Request& request : unanswered) {
     for (const uint64_t offset : request.offsets) named_.erase({request.code->serial, offset});
   }
+}
+
+void Namer::TranslateRows(RawTasks& tasks, ProcessId process) {
+  const Tables& from = tasks.builder.tables();
+  TableImporter import(from, segment_);
+  const std::vector<StackId> stacks = TranslateStacks(tasks, import);
+  std::vector<ThreadId> threads(1);
+  for (const Thread& thread : std::span(from.threads).subspan(1)) {
+    Task task = from[thread.task];
+    task.created_at = stacks[Index(task.created_at)];
+    task.function = import(task.function);
+    for (Label& label : task.labels) label = {import(label.first), import(label.second)};
+    threads.push_back(segment_.Add(Thread{process, 0, import(thread.name), segment_.Add(task)}));
+  }
+  std::map<StringId, std::string> variables = NameLocks(tasks, background_);
+  std::vector<SiteId> sites;
+  sites.reserve(from.sites.size());
+  for (Site site : from.sites) {
+    site.stack = stacks[Index(site.stack)];
+    site.variable = segment_.Add(variables[site.detail]);
+    site.detail = import(site.detail);
+    site.counterpart = threads[Index(site.counterpart)];
+    sites.push_back(segment_.Add(site));
+  }
+  const auto translate = [&](Sample& sample) {
+    sample.thread = threads[Index(sample.thread)];
+    sample.site = sites[Index(sample.site)];
+  };
+  for (Sample& sample : tasks.samples) translate(sample);
+  for (TaskOnThread& on_thread : tasks.on_threads) translate(on_thread.sample);
 }
 
 void Namer::TranslateRows(RawBatch& raw) {

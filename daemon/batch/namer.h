@@ -35,10 +35,13 @@ class Namer {
     Pending<ObjectNames> names;  // none if the file could not be opened
   };
 
-  std::vector<Request> AskForNames(const RawBatch& raw);
+  // Has names for the tables' frames while it calls `translate`. Stalls are noted in `raw`.
+  void WithNames(const RawTables& tables, RawBatch& raw, const std::function<void()>& translate);
+  std::vector<Request> AskForNames(const RawTables& raw);
   void AddNames(const Request& request, ObjectNames names);
   void TranslateRows(RawBatch& raw);
-  std::vector<StackId> TranslateStacks(const RawBatch& raw, TableImporter& import);
+  void TranslateRows(RawTasks& tasks, ProcessId process);
+  std::vector<StackId> TranslateStacks(const RawTables& raw, TableImporter& import);
 
   Background& background_;
   TableBuilder& segment_;

@@ -34,6 +34,7 @@ struct CaptureOptions {
   int32_t frequency_hz = 997;
   double max_overhead_percent = 3;  // of the machine's CPU; 100 fixes the rate
   bool wakers = true;
+  bool tasks = true;  // goroutines and asyncio's
   ArgumentRights arguments;
   int64_t max_stack_bytes = 256 << 10;
   int64_t duration_ns = 0;  // 0 for no limit

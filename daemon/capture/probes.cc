@@ -1,5 +1,7 @@
 #include "daemon/capture/probes.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <bit>
 #include <mutex>
@@ -125,6 +127,7 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   bpf_program__set_autoload(programs.on_resume, tracepoint);
   bpf_program__set_autoload(programs.on_finish_task_switch, !tracepoint);
   bpf_program__set_autoload(programs.on_waking, options.wakers);
+  bpf_program__set_autoload(programs.describe_asked_fd, options.tasks);
   bpf_program__set_autoload(programs.on_cgroup_move, config.scope == PERFD_SCOPE_CGROUP);
   bpf_program__set_autoload(programs.on_migration, ProbeKernelFeatures().sleepers_stay_queued);
   return ConfigureUprobes(options);
@@ -250,6 +253,13 @@ absl::Status Probes::Iterate(int link_fd, const std::function<void()>& make_room
     }
   }
   return absl::OkStatus();
+}
+
+std::shared_ptr<const DescriptorProbe> Probes::ShareDescriptorProbe() const {
+  const auto copy = [](int fd) { return UniqueFd(fcntl(fd, F_DUPFD_CLOEXEC, 0)); };
+  return std::make_shared<DescriptorProbe>(
+      DescriptorProbe{copy(bpf_program__fd(skeleton_->progs.describe_asked_fd)),
+                      copy(bpf_map__fd(skeleton_->maps.asked_fd))});
 }
 
 VerifierCounts Probes::verifier_counts() const {

@@ -10,6 +10,7 @@
 #include "base/owner.h"
 #include "base/status.h"
 #include "bpf/span_records.h"
+#include "daemon/capture/descriptors.h"
 #include "daemon/capture/options.h"
 #include "daemon/capture/ring.h"
 #include "daemon/capture/uprobes.h"
@@ -57,6 +58,9 @@ class Probes {
 
   // "name" or "name [module]"; empty if the address is in no known function.
   std::string KernelSymbol(uint64_t address);
+
+  // It may outlive this. Only with CaptureOptions::tasks.
+  std::shared_ptr<const DescriptorProbe> ShareDescriptorProbe() const;
 
   VerifierCounts verifier_counts() const;
   // Whether the sweep can tell which pages are resident. Known after the first.

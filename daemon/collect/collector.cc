@@ -134,6 +134,10 @@ Image& Collector::ImageOf(const perfd_header& header, Readiness& readiness) {
   readiness = processes_.Update(image);
   if (readiness.waiting()) return image;
   readiness.Add(interpreters_.Examine(header, image, raw_.notices));
+  if (program_watcher_ && !readiness.waiting() && header.start_stack != 0 &&
+      std::exchange(image.files_reported, image.files_opened) != image.files_opened) {
+    program_watcher_(header, image);
+  }
   if (code_watcher_) {
     const size_t files = image.files_opened;
     if (std::exchange(files_watched_[{header.pid, image.from_ns}], files) != files) {

@@ -39,6 +39,10 @@ class Collector {
   using CodeWatcher = std::function<void(int32_t pid, const AddressSpace&)>;
   void set_code_watcher(CodeWatcher watcher) { code_watcher_ = std::move(watcher); }
 
+  // The same, but once its interpreter is known, if it has one.
+  using ProgramWatcher = std::function<void(const perfd_header&, const Image&)>;
+  void set_program_watcher(ProgramWatcher watcher) { program_watcher_ = std::move(watcher); }
+
   // A record's events must come before it.
   void Apply(const ProcessEvent& event);
   // False if the record must wait: give it again when a job has ended, and before any later one.
@@ -116,6 +120,7 @@ class Collector {
   Identities identities_;
   OperationLog operations_;
   CodeWatcher code_watcher_;
+  ProgramWatcher program_watcher_;
   // Image::files_opened as the watcher last saw it, by pid and the image's start.
   absl::flat_hash_map<std::pair<uint32_t, int64_t>, size_t> files_watched_;
   int64_t timer_period_ns_ = 0;

@@ -55,15 +55,35 @@ struct Calls {
   StackId caller{};
 };
 
-struct RawBatch {
+struct RawTables {
+  TableBuilder builder;           // its native frames have no names yet
+  std::map<ModuleId, Code> code;  // behind each module of those frames
+};
+
+// A task's time on a thread. Its site has no more of a stack than the task's own function.
+struct TaskOnThread {
+  Sample sample;
+  int32_t own_tid = 0;  // or 0 if it is not known
+};
+
+// The first row of a RawTasks's modules, which is that of all its native frames.
+inline constexpr auto kProgramModule = static_cast<ModuleId>(1);
+
+// What the tasks of one process did. Their rows have no process yet.
+struct RawTasks : RawTables {
+  int32_t pid = 0;
+  std::vector<Sample> samples;
+  std::vector<TaskOnThread> on_threads;
+  std::map<StringId, uint64_t> global_locks;  // by a site's detail, as RawLock::offset
+  std::vector<std::string> notices;
+};
+
+struct RawBatch : RawTables {
   // Notes a file or process that has cost stacks or names by not answering.
   void NoteStall(const std::string& name) {
     constexpr size_t kMostNamed = 32;
     if (stalled.size() < kMostNamed) stalled.insert(name);
   }
-
-  TableBuilder builder;           // its native frames have no names yet
-  std::map<ModuleId, Code> code;  // behind each module of those frames
 
   std::vector<RawSample> samples;
   std::vector<RawLedger> ledgers;
@@ -73,6 +93,7 @@ struct RawBatch {
   std::vector<Span> spans;
   std::vector<Calls> calls;
   std::vector<LateName> late_names;
+  std::vector<RawTasks> tasks;
   std::map<std::string, int64_t> losses;
   int64_t trap_ns = 0;  // of the running samples, in the traps of our uprobes
   std::vector<std::string> notices;

@@ -131,6 +131,19 @@ WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t
   return cause;
 }
 
+WaitCause CauseOfWait(const perfd_descriptor& descriptor, bool writes) {
+  const perfd_target& target = descriptor.target;
+  const std::string_view text =
+      std::string_view(descriptor.text, sizeof(descriptor.text)).substr(0, descriptor.text_bytes);
+  WaitCause cause{ReasonOfTarget(target, "")};
+  if (cause.reason == Reason::kNetwork) cause.detail = SocketName(target, text);
+  if (target.file_system_magic == PIPEFS_MAGIC) cause.detail = FileName(target, text);
+  if (cause.reason == Reason::kNone) cause.reason = Reason::kPoll;
+  cause.kind = writes ? WaitKind::kHeldUp : KindOfSocketWait(target, text);
+  if (cause.kind == WaitKind::kUnknown) cause.kind = WaitKind::kForWork;
+  return cause;
+}
+
 WakerKind KindOfWaker(const KernelStack& stack, bool in_scope) {
   // One interrupt can come during another, whose work then has nothing to do with the wake-up.
   uint32_t traits = stack.traits & kInterruptEntry;

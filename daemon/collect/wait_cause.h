@@ -21,6 +21,9 @@ struct WaitCause {
 WaitCause CauseOfWait(const perfd_stack& record, std::string_view text, uint32_t traits,
                       std::string_view global_lock = {});
 
+// Of a task that waits until it can read from the descriptor, or write to it.
+WaitCause CauseOfWait(const perfd_descriptor& descriptor, bool writes);
+
 // An interrupt runs on the stack of a bystander, which must not be blamed.
 WakerKind KindOfWaker(const KernelStack& stack, bool in_scope);
 

@@ -14,12 +14,20 @@ constexpr size_t kMostRollUpRows[kRollUpLevels] = {16'000, 40'000, 100'000, 200'
 // Thinning copies the tables. Within the lowest level's rows it would run after almost every batch,
 // so there is this much room until the end.
 constexpr size_t kLeastWorkingRows = 150'000;
+// Tasks are summed apart, or their far greater time would leave threads no rows.
+constexpr size_t kRowsPerTaskRow = 4;
 // Totals are kept only if they are this many times less work than what they stand for.
 constexpr int64_t kLeastSaving = 3;
 
 int64_t RowsOf(const Batch& batch) {
   return std::ssize(batch.samples) + std::ssize(batch.totals) + std::ssize(batch.ledgers) +
-         std::ssize(batch.spans) + std::ssize(batch.memory);
+         std::ssize(batch.spans) + std::ssize(batch.memory) + std::ssize(batch.task_samples) +
+         std::ssize(batch.task_ledgers);
+}
+
+int64_t RowsOf(const Sums& sums) {
+  return static_cast<int64_t>(sums.tables().Rows()) + std::ssize(sums.samples) +
+         std::ssize(sums.totals) + std::ssize(sums.ledgers);
 }
 
 class RollUpBuilder {
@@ -29,7 +37,8 @@ class RollUpBuilder {
         store_(store),
         stop_(stop),
         most_rows_(kMostRollUpRows[level]),
-        fold_({.max_rows = std::max(most_rows_, kLeastWorkingRows), .partial = true}) {}
+        fold_({.max_rows = std::max(most_rows_, kLeastWorkingRows), .partial = true}),
+        tasks_({.max_rows = kLeastWorkingRows / kRowsPerTaskRow, .partial = true}) {}
 
   absl::Status AddParts(std::span<const SegmentFile> segments, int level) {
     if (level == 0) return AddSegment(segments.front().number);
@@ -46,8 +55,9 @@ class RollUpBuilder {
     RollUp roll_up{std::move(index_)};
     roll_up.index.AddMergedIds({fold_.merged_ids().begin(), fold_.merged_ids().end()});
     const Sums sums = std::move(fold_).Finish();
-    const int64_t rows = static_cast<int64_t>(sums.tables().Rows()) + std::ssize(sums.samples) +
-                         std::ssize(sums.totals) + std::ssize(sums.ledgers);
+    tasks_.LowerMaxRows(std::min(most_rows_, kLeastWorkingRows) / kRowsPerTaskRow);
+    const Sums tasks = std::move(tasks_).Finish();
+    const int64_t rows = RowsOf(sums) + (tasks.empty() ? 0 : RowsOf(tasks));
     if (kLeastSaving * rows > roll_up.index.size.segment_rows) return roll_up;
     roll_up.index.size.rows = rows;
     RecordingWriter writer([&](std::string_view bytes) {
@@ -55,6 +65,7 @@ class RollUpBuilder {
       return absl::OkStatus();
     });
     PERFD_TRY(writer.Add(sums));
+    PERFD_TRY(writer.AddTasks(tasks));
     return roll_up;
   }
 
@@ -105,9 +116,23 @@ class RollUpBuilder {
       PERFD_ASSIGN(std::optional<DecodedBatch> next, reader.Next());
       if (!next) return absl::OkStatus();
       note(*next);
+      AddTasks(*next);
       fold_.Add(*next);
     }
     return absl::CancelledError("the daemon is stopping");
+  }
+
+  void AddTasks(DecodedBatch& decoded) {
+    Batch& batch = decoded.batch;
+    DecodedBatch tasks{{.begin_ns = batch.begin_ns,
+                        .end_ns = batch.end_ns,
+                        .samples = std::move(batch.task_samples),
+                        .ledgers = std::move(batch.task_ledgers),
+                        .totals = std::move(batch.task_totals)},
+                       decoded.tables,
+                       decoded.origin,
+                       decoded.starts_segment};
+    tasks_.Add(tasks);
   }
 
   void AddNotice(std::string text) {
@@ -122,6 +147,7 @@ class RollUpBuilder {
   const std::stop_token& stop_;
   const size_t most_rows_;
   Fold fold_;
+  Fold tasks_;
   RollUpIndex index_;
 };
 

@@ -24,6 +24,7 @@ class ObjectFile : public std::enable_shared_from_this<ObjectFile> {
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return described_.build_id; }
   const std::vector<LoadSegment>& segments() const { return described_.segments; }
+  bool has_go() const { return described_.has_go; }
   Subject subject() const { return {"file " + std::to_string(id_), path_}; }
 
   // Whether the file may have been written to since it was opened. It asks no server.

@@ -17,7 +17,7 @@ namespace perfd {
 enum class Progress { kDone, kWorking, kStalled };
 
 // Jobs of different lanes never wait for each other. Naming a large file takes seconds.
-enum class Lane { kOpening, kRules, kNames, kSwapping, kMemory };
+enum class Lane { kOpening, kRules, kNames, kSwapping, kMemory, kTasks };
 
 // The file or process that a job depends on.
 struct Subject {

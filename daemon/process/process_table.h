@@ -34,6 +34,7 @@ struct Image {
   // Kept by InterpreterFinder.
   std::shared_ptr<const Interpreter> interpreter;
   size_t files_examined = 0;
+  size_t files_reported = 0;  // to Collector's watcher of programs
 };
 
 // A process as a probe saw it.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "daemon/process/snapshot.h"
+
 namespace perfd {
 
 bool TargetMemory::Read(uint64_t address, std::span<char> to) {
@@ -12,6 +14,21 @@ bool TargetMemory::Read(uint64_t address, std::span<char> to) {
   if (cost > allowance_bytes_ || address < kBlockBytes) return false;
   allowance_bytes_ -= cost;
   return Fetch(address, to);
+}
+
+void TargetMemory::ReadAll(std::span<const Piece> pieces) {
+  size_t cost = 0;
+  for (const Piece& piece : pieces) {
+    std::ranges::fill(piece.to, 0);
+    cost += std::max(piece.to.size(), kBlockBytes);
+  }
+  if (cost > allowance_bytes_) return;
+  allowance_bytes_ -= cost;
+  FetchAll(pieces);
+}
+
+void TargetMemory::FetchAll(std::span<const Piece> pieces) {
+  for (const Piece& piece : pieces) Fetch(piece.address, piece.to);
 }
 
 std::string TargetMemory::Bytes(uint64_t address, uint64_t count, size_t most) {
@@ -42,6 +59,28 @@ bool ProcessMemory::FetchAfresh(uint64_t address, std::span<char> to) const {
   return process_vm_readv(tid_, &ours, 1, &theirs, 1, 0) == std::ssize(to);
 }
 
+// The call stops at the first page that it cannot read.
+void ProcessMemory::FetchAll(std::span<const Piece> pieces) {
+  constexpr size_t kMostInCall = 128;
+  std::array<iovec, kMostInCall> ours;
+  std::array<iovec, kMostInCall> theirs;
+  const auto size_of = [](const Piece& it) { return it.address < kBlockBytes ? 0 : it.to.size(); };
+  while (!pieces.empty()) {
+    const size_t count = std::min(pieces.size(), kMostInCall);
+    for (size_t i = 0; i < count; ++i) {
+      ours[i] = {pieces[i].to.data(), size_of(pieces[i])};
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      theirs[i] = {reinterpret_cast<void*>(pieces[i].address), size_of(pieces[i])};
+    }
+    ssize_t left = process_vm_readv(tid_, ours.data(), count, theirs.data(), count, 0);
+    if (left < 0 && errno != EFAULT) return;
+    left = std::max<ssize_t>(left, 0);
+    size_t done = 0;
+    while (done < count && left >= 0) left -= static_cast<ssize_t>(size_of(pieces[done++]));
+    pieces = pieces.subspan(done);
+  }
+}
+
 bool ProcessMemory::Fetch(uint64_t address, std::span<char> to) {
   const uint64_t within = address % kBlockBytes;
   if (within + to.size() > kBlockBytes) return FetchAfresh(address, to);
@@ -53,6 +92,16 @@ bool ProcessMemory::Fetch(uint64_t address, std::span<char> to) {
   }
   std::copy_n(blocks_[slot].data() + within, to.size(), to.data());
   return true;
+}
+
+// /proc costs as much as the rest of a small round of reads. The start of the main stack is where
+// no other program's is, and has pointers to its arguments.
+bool ProgramCheck::StillRuns(int32_t tid) {
+  const auto words = ProcessMemory(tid).At<StackStart>(start_stack_);
+  if (words != StackStart{} && words == known_) return true;
+  const bool runs = perfd::StillRuns(tid, start_stack_);
+  if (runs) known_ = words;
+  return runs;
 }
 
 }  // namespace perfd

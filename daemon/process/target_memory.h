@@ -22,6 +22,14 @@ class TargetMemory {
 
   bool Read(uint64_t address, std::span<char> to);
 
+  struct Piece {
+    uint64_t address = 0;
+    std::span<char> to;
+  };
+  // Afresh, in order, and at a fraction of the cost of a read for each. What cannot be read becomes
+  // zeros.
+  void ReadAll(std::span<const Piece> pieces);
+
   // 0 if it cannot be read.
   template <class T = uint64_t>
   T At(uint64_t address) {
@@ -37,6 +45,7 @@ class TargetMemory {
   static constexpr size_t kBlockBytes = 512;  // what the smallest read counts as
 
   virtual bool Fetch(uint64_t address, std::span<char> to) = 0;
+  virtual void FetchAll(std::span<const Piece> pieces);
 
  private:
   static constexpr size_t kAllowanceBytes = 96 << 20;
@@ -55,12 +64,28 @@ class ProcessMemory : public TargetMemory {
   static constexpr size_t kBlocks = 128;
 
   bool Fetch(uint64_t address, std::span<char> to) override;
+  void FetchAll(std::span<const Piece> pieces) override;
   bool FetchAfresh(uint64_t address, std::span<char> to) const;
 
   const int32_t tid_;
   // A system call costs as much for a block as for a word, and fields come in clusters.
   std::array<uint64_t, kBlocks> starts_{};
   std::array<std::array<char, kBlockBytes>, kBlocks> blocks_;
+};
+
+// Tells whether a process still runs one program, since exec or the reuse of its pid puts other
+// things at the same addresses.
+class ProgramCheck {
+ public:
+  explicit ProgramCheck(uint64_t start_stack = 0) : start_stack_(start_stack) {}
+
+  bool StillRuns(int32_t tid);
+
+ private:
+  using StackStart = std::array<uint64_t, 4>;
+
+  uint64_t start_stack_;
+  StackStart known_{};
 };
 
 }  // namespace perfd

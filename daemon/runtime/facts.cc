@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "daemon/process/snapshot.h"
 
 namespace perfd {
 namespace {
@@ -85,16 +84,7 @@ Readiness Facts::readiness() const {
 // Reads go through the first thread, unless that has ended before the others.
 Facts::Round Facts::Answer(Round round, FactReader& reader, const Target& target, int32_t tid) {
   const int64_t deadline_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID) + kLongestRoundNs;
-  // /proc costs as much as the rest of a small round. The start of the main stack is where no other
-  // program's is, and has pointers to its arguments.
-  const auto still_runs = [&](int32_t thread) {
-    const auto words = ProcessMemory(thread).At<StackStart>(target.start_stack);
-    if (words != StackStart{} && words == round.stack_start) return true;
-    const bool runs = StillRuns(thread, target.start_stack);
-    if (runs) round.stack_start = words;
-    return runs;
-  };
-  const int32_t through = still_runs(target.pid) ? target.pid : tid;
+  const int32_t through = round.program.StillRuns(target.pid) ? target.pid : tid;
   ProcessMemory memory(through);
   const uint64_t epoch = reader.Epoch(memory);
   const uint64_t generation = reader.Generation(memory);
@@ -113,7 +103,7 @@ Facts::Round Facts::Answer(Round round, FactReader& reader, const Target& target
   if (reader.Generation(memory) == generation) round.generation = generation;
   round.done = true;
   round.end_ns = MonotonicNs();
-  round.alive = still_runs(through);
+  round.alive = round.program.StillRuns(through);
   round.problem = reader.problem();
   return round;
 }
@@ -122,7 +112,7 @@ bool Facts::Send() {
   if (round_ && round_.progress() == Progress::kDone) Collect();
   if (round_ || !wants_round_) return wants_round_;
   wants_round_ = false;
-  Round round{.stack_start = stack_start_};
+  Round round{.program = program_};
   for (const Question& question : std::exchange(questions_, {})) {
     const Entry& entry = entries_[KeyOf(question)];
     round.items.push_back({question, entry.fact, entry.epoch});
@@ -148,7 +138,7 @@ void Facts::Collect() {
     return;
   }
   if (round.overran) asks_from_ns_ = MonotonicNs() + kRestNs;
-  stack_start_ = round.stack_start;
+  program_ = round.program;
   problem_ = std::move(round.problem);
   if (epoch_.value_or(round.epoch) != round.epoch) epoch_since_ns_ = round.end_ns;
   epoch_ = round.epoch;

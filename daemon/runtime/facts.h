@@ -118,10 +118,9 @@ class Facts {
     std::shared_ptr<const Fact> fact;  // as it was known, and then as it is
     uint64_t epoch = 0;
   };
-  using StackStart = std::array<uint64_t, 4>;
   struct Round {
     std::vector<Item> items;
-    StackStart stack_start{};
+    ProgramCheck program;
     uint64_t epoch = 0;
     uint64_t generation = 0;
     int64_t end_ns = 0;
@@ -153,7 +152,7 @@ class Facts {
   uint64_t generation_ = 0;
   int64_t generation_until_ns_ = 0;
   int64_t asks_from_ns_ = 0;  // earlier records make do with what is known
-  StackStart stack_start_{};
+  ProgramCheck program_{target_.start_stack};
   bool gone_ = false;
   std::string problem_;
   // Of the current record.

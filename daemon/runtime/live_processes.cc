@@ -18,6 +18,8 @@ constexpr size_t kMostProblems = 64;
 
 bool Exists(uint32_t pid) { return access(fmt::format("/proc/{}", pid).c_str(), F_OK) == 0; }
 
+}  // namespace
+
 std::optional<uint64_t> LoadBias(const Mapping& mapping) {
   for (const LoadSegment& segment : mapping.code->file->segments()) {
     if (segment.executable && segment.offset < mapping.OffsetOf(mapping.end) &&
@@ -28,21 +30,18 @@ std::optional<uint64_t> LoadBias(const Mapping& mapping) {
   return std::nullopt;
 }
 
-// V8 maps a part of its file's code a second time. The file itself has the most.
-const Mapping* WidestMapping(const Image& image) {
+const Mapping* WidestMapping(const Image& image, uint64_t code_serial) {
   const Mapping* widest = nullptr;
   for (const auto& [end, mapping] : image.space.current()) {
-    if (mapping.code->serial != image.interpreter->code_serial) continue;
+    if (mapping.code->serial != code_serial) continue;
     if (widest == nullptr || end - mapping.start > widest->end - widest->start) widest = &mapping;
   }
   return widest;
 }
 
-}  // namespace
-
 LiveProcesses::Process LiveProcesses::NewProcess(const perfd_header& header, const Image& image,
                                                  const LiveRuntime& runtime) {
-  const Mapping* mapping = WidestMapping(image);
+  const Mapping* mapping = WidestMapping(image, image.interpreter->code_serial);
   const std::optional<uint64_t> bias = mapping == nullptr ? std::nullopt : LoadBias(*mapping);
   if (!bias) return {};
   const auto pid = static_cast<int32_t>(header.pid);

@@ -10,6 +10,11 @@
 
 namespace perfd {
 
+// How far a mapping of code is from where its file was linked.
+std::optional<uint64_t> LoadBias(const Mapping& mapping);
+// Of those of one Code, or null. V8 maps a part of its file's code a second time.
+const Mapping* WidestMapping(const Image& image, uint64_t code_serial);
+
 class LiveProcesses {
  public:
   // `background` must outlive this.

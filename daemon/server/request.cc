@@ -99,6 +99,7 @@ absl::StatusOr<CaptureOptions> ToCaptureOptions(const pb::CaptureRequest& reques
     options.max_overhead_percent = request.max_overhead_percent();
   }
   if (request.has_wakers()) options.wakers = request.wakers();
+  options.tasks = !request.no_tasks();
   if (request.has_max_stack_bytes()) options.max_stack_bytes = request.max_stack_bytes();
   if (request.has_batch_interval_ns()) options.batch_interval_ns = request.batch_interval_ns();
   options.span_functions = DistinctTexts(request.span_functions());

@@ -39,6 +39,9 @@ void DeclareCaptureFlags(Flags& flags, bool& continuous, CaptureOptions& capture
   flags.Number("--max-overhead", "PERCENT", &capture.max_overhead_percent, kMinOverheadPercent, 100,
                "The share of the machine's CPU that continuous capture may use (default: 1)");
   flags.Switch("--wakers", &capture.wakers, "Record who ended each wait in continuous capture");
+  flags.Switch(
+      "--no-tasks", [&](bool off) { capture.tasks = !off; },
+      "Leave goroutines and asyncio tasks out of continuous capture");
   flags.Switch("--arguments", &capture.arguments.everyones,
                "Keep command lines in history, where every member of the group can read them");
   flags.Size("--max-stack", &capture.max_stack_bytes,

@@ -1,1 +1,1 @@
-perfd_library(daemon_session daemon_batch daemon_spans)
+perfd_library(daemon_session daemon_batch daemon_spans daemon_tasks)

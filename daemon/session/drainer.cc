@@ -178,6 +178,11 @@ void Drainer::WatchCode(Collector::CodeWatcher watcher) {
   collector_.set_code_watcher(std::move(watcher));
 }
 
+void Drainer::WatchPrograms(Collector::ProgramWatcher watcher) {
+  const std::unique_lock lock = Lock();
+  collector_.set_program_watcher(std::move(watcher));
+}
+
 absl::Status Drainer::RefreshCpus() {
   const std::unique_lock lock = Lock();
   return cpus_.Refresh();

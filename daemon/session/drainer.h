@@ -37,6 +37,7 @@ class Drainer {
 
   void PauseTimers(bool paused) { cpus_.SetPaused(paused); }
   void WatchCode(Collector::CodeWatcher watcher);
+  void WatchPrograms(Collector::ProgramWatcher watcher);
   absl::Status RefreshCpus();
   bool batch_is_large() const { return large_; }
 

@@ -13,6 +13,7 @@
 #include "daemon/session/publisher.h"
 #include "daemon/session/targets.h"
 #include "daemon/spans/tracer.h"
+#include "daemon/tasks/task_watcher.h"
 
 namespace perfd {
 namespace {
@@ -38,8 +39,11 @@ bool IsReady(const std::future<T>& future) {
 
 // A window of time that is over, though some of its records may still wait for unwind rules.
 struct ClosingWindow {
+  bool is_ready() const { return IsReady(records) && (!tasks.valid() || IsReady(tasks)); }
+
   ClosedWindow window;
   std::future<RawBatch> records;
+  std::future<std::vector<RawTasks>> tasks;  // not valid if they are not wanted
   LoggedWakeups wakeups;
   std::map<std::string, int64_t> losses;
   std::vector<std::string> notices;
@@ -62,6 +66,7 @@ struct Session::Impl {
   absl::Status Begin(BatchSink sink);
   void LoadExpectedWalkers();
   void StartTracer();
+  void WatchTasks();
   absl::Status Seed();
   absl::Status Run();
   bool BatchIsDue(int64_t now_ns, int64_t tick_ns);
@@ -84,6 +89,7 @@ struct Session::Impl {
   std::unique_ptr<Probes> probes;
   std::optional<WakeupReader> wakeups;
   std::unique_ptr<Tracer> tracer;  // null if no uprobes are wanted
+  std::unique_ptr<TaskWatcher> tasks;
   std::unique_ptr<Drainer> drainer;
   std::unique_ptr<Governor> governor;
   std::unique_ptr<Publisher> publisher;
@@ -117,6 +123,7 @@ absl::Status Session::Impl::Begin(BatchSink sink) {
   LoadExpectedWalkers();
   PERFD_ASSIGN(drainer, Drainer::Start(options, origin.host, period_ns, *probes, background, cost));
   StartTracer();
+  if (options.tasks) WatchTasks();
   governor = std::make_unique<Governor>(options, period_ns, *probes, *drainer, cost);
   PERFD_TRY(governor->ApplyHooks());
   publisher = std::make_unique<Publisher>(background, origin, std::move(sink), cost);
@@ -152,6 +159,12 @@ void Session::Impl::StartTracer() {
   tracer->Settle();
 }
 
+void Session::Impl::WatchTasks() {
+  tasks = std::make_unique<TaskWatcher>(options, background, probes->ShareDescriptorProbe(),
+                                        cost.daemon_ns);
+  drainer->WatchPrograms(std::bind_front(&TaskWatcher::Examine, tasks.get()));
+}
+
 absl::StatusOr<int64_t> Session::Impl::Sweep(SweepKind kind, int64_t time_ns) {
   return probes->Sweep(kind, time_ns, [this] { drainer->MakeRoom(); });
 }
@@ -174,6 +187,8 @@ absl::Status Session::Impl::Seed() {
 absl::Status Session::Impl::CloseBatch(SweepKind kind) {
   const int64_t now_ns = MonotonicNs();
   const bool last = kind == SweepKind::kLast;
+  std::future<std::vector<RawTasks>> of_tasks;
+  if (tasks) of_tasks = tasks->EndBatch(now_ns, last);
   drainer->PauseTimers(last);
   PERFD_TRY(Sweep(kind, now_ns).status());
   drainer->PauseTimers(last);  // the sweep may have paused them, to get room
@@ -183,6 +198,7 @@ absl::Status Session::Impl::CloseBatch(SweepKind kind) {
   closed = {.begin_ns = std::exchange(batch_begin_ns, now_ns), .end_ns = now_ns, .last = last};
   closing.records =
       drainer->EndBatch(now_ns, tracer ? tracer->TakeCounts() : std::vector<CountedCalls>(), last);
+  closing.tasks = std::move(of_tasks);
   CountProbes(closing);
   const Governor::Window window = governor->EndWindow();
   closed.sampling = window.sampling;
@@ -218,6 +234,8 @@ ClosedWindow Session::Impl::TakeClosed() {
     std::ranges::move(more, std::back_inserter(raw.notices));
   };
   add(std::move(closing.notices));
+  if (closing.tasks.valid()) raw.tasks = closing.tasks.get();
+  for (RawTasks& of_process : raw.tasks) add(std::move(of_process.notices));
   add(probes->walkers().TakeNotices());
   if (tracer) {
     const bool last = closing.window.last;
@@ -235,6 +253,7 @@ absl::Status Session::Impl::End() {
   // The target should not pay for probes while its last batch is named.
   governor.reset();
   drainer.reset();
+  tasks.reset();
   tracer.reset();
   wakeups.reset();
   probes.reset();
@@ -271,7 +290,7 @@ absl::Status Session::Impl::Run() {
       cpus_checked_ns = now_ns;
     }
     if (BatchIsDue(now_ns, tick_ns)) PERFD_TRY(CloseBatch(SweepKind::kBatch));
-    if (!closing_windows.empty() && IsReady(closing_windows.front().records)) {
+    if (!closing_windows.empty() && closing_windows.front().is_ready()) {
       publisher->Publish(TakeClosed());
     }
   }

@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "object/helper/describe.h"
+#include "object/helper/go_runtime.h"
 #include "object/helper/instruction_set.h"
 #include "object/helper/probe_sites.h"
 #include "object/helper/relocations.h"
@@ -64,6 +65,17 @@ VariablesRequest::Reply Answer(Binary& binary, const VariablesRequest& request) 
   return {NameVariables(binary, request.offsets)};
 }
 
+GoRuntimeRequest::Reply Answer(Binary& binary, const GoRuntimeRequest& request) {
+  if (binary.go() == nullptr) return {};
+  GoRuntimeRequest::Reply reply = DescribeGoRuntime(binary.elf(), *binary.go(), request);
+  binary.ReleasePages();
+  return reply;
+}
+
+GoStartRequest::Reply Answer(Binary& binary, const GoStartRequest& request) {
+  return {binary.go() == nullptr ? "" : binary.go()->UnwrappedName(request.address)};
+}
+
 template <class Request>
 absl::StatusOr<std::string> AnswerBytes(Binary& binary, std::string_view bytes) {
   PERFD_ASSIGN(const Request request, wire::Decode<Request>(bytes));
@@ -91,6 +103,10 @@ absl::StatusOr<std::string> AnswerRequest(Binary& binary, RequestKind kind,
       return AnswerBytes<MarksRequest>(binary, bytes);
     case RequestKind::kVariables:
       return AnswerBytes<VariablesRequest>(binary, bytes);
+    case RequestKind::kGoRuntime:
+      return AnswerBytes<GoRuntimeRequest>(binary, bytes);
+    case RequestKind::kGoStart:
+      return AnswerBytes<GoStartRequest>(binary, bytes);
   }
   return absl::UnimplementedError("perfd-object is of another version; restart perfd");
 }

@@ -31,6 +31,7 @@ DescribeRequest::Reply Describe(const ElfFile& file, const DescribeRequest& requ
                                request.whole
                                    ? XXH3_64bits_withSeed(image.data(), image.size(), request.seed)
                                    : SampledDigest(image, request.seed)};
+  reply.has_go = file.Find(".go.buildinfo") != nullptr;
   for (const Elf64_Phdr& segment : file.segments()) {
     if (segment.p_type != PT_LOAD || reply.segments.size() == kMostSegments) continue;
     reply.segments.push_back(

@@ -18,6 +18,7 @@ constexpr uint8_t kTopFrame = 1;
 constexpr uint8_t kWritesStackPointer = 2;
 constexpr uint32_t kInlineIndexTable = 2;
 constexpr uint32_t kInlineTreeData = 3;
+constexpr uint32_t kWrappedData = 7;
 constexpr size_t kMaxGoInlineDepth = 256;
 
 UnwindRule::Kind KindOfGoFunction(std::string_view name, uint8_t flags) {
@@ -41,7 +42,7 @@ struct GoTable::Function {
   uint32_t inline_table = 0;
   uint32_t first_file = 0;
   uint8_t flags = 0;
-  std::string_view inline_tree;
+  std::string_view data;  // offsets in function_data_
 };
 
 std::optional<GoTable> GoTable::Of(const ElfFile& file) {
@@ -79,8 +80,8 @@ bool GoTable::ReadHeader(std::string_view table) {
 
 // The runtime's `moduledata` starts with pointers to the table and to its names.
 void GoTable::ReadModuleData(const ElfFile& file, uint64_t table_address) {
-  constexpr size_t kTextWord = 22;
-  const size_t function_data_word = since_1_20_ ? 40 : 38;
+  constexpr size_t kTextWord = 22, kDataWord = 26, kBssWord = 28;
+  const size_t types_word = since_1_20_ ? 37 : 35;
   const uint64_t names_address = table_address + ReadAt<uint64_t>(file.BytesAt(table_address), 32);
   const std::string start = wire::Encode(std::array{table_address, names_address});
   for (const char* name : {".noptrdata", ".go.module"}) {
@@ -89,8 +90,12 @@ void GoTable::ReadModuleData(const ElfFile& file, uint64_t table_address) {
     const std::string bytes = LoadedBytes(file, section->header.sh_addr, section->header.sh_size);
     const size_t at = bytes.find(start);
     if (at == bytes.npos) continue;
-    text_address_ = ReadAt<uint64_t>(bytes, at + 8 * kTextWord);
-    function_data_ = file.BytesAt(ReadAt<uint64_t>(bytes, at + 8 * function_data_word));
+    const auto word = [&](size_t place) { return ReadAt<uint64_t>(bytes, at + 8 * place); };
+    const auto size = [&](size_t place) { return word(place + 1) - word(place); };
+    text_address_ = word(kTextWord);
+    module_ = {word(kDataWord), size(kDataWord),  word(kBssWord),
+               size(kBssWord),  word(types_word), size(types_word)};
+    function_data_ = file.BytesAt(word(types_word + 3));
   }
 }
 
@@ -113,8 +118,6 @@ GoTable::Function GoTable::FunctionAt(size_t index) const {
   if (since_1_20_) in.Read<uint32_t>();  // its first line
   const auto [id, flags, padding, data_count] = in.Read<std::array<uint8_t, 4>>();
   const auto inline_table = ReadAt<uint32_t>(in.Bytes(uint64_t{4} * tables), 4 * kInlineIndexTable);
-  Cursor data(in.Bytes(uint64_t{4} * data_count), 4 * kInlineTreeData);
-  const auto tree = data.Read<uint32_t>();
   return {text_address_ + begin,
           text_address_ + end,
           NameAt(name),
@@ -124,7 +127,31 @@ GoTable::Function GoTable::FunctionAt(size_t index) const {
           inline_table,
           first_file,
           flags,
-          data.failed() ? "" : Cursor(function_data_, tree).Rest()};
+          in.Bytes(uint64_t{4} * data_count)};
+}
+
+// Empty if the function has none.
+std::string_view GoTable::DataOf(const Function& function, uint32_t number) const {
+  Cursor in(function.data, uint64_t{4} * number);
+  const auto offset = in.Read<uint32_t>();
+  return in.failed() ? "" : Cursor(function_data_, offset).Rest();
+}
+
+std::string GoTable::UnwrappedName(uint64_t address) const {
+  const std::string_view wrapped = DataOf(FunctionAt(IndexAt(address)), kWrappedData);
+  if (!wrapped.empty()) address = text_address_ + ReadAt<uint32_t>(wrapped, 0);
+  const Function function = FunctionAt(IndexAt(address));
+  return address == function.begin ? DemangleGo(function.name) : "";
+}
+
+std::vector<GoCodeRange> GoTable::RangesOf(const std::vector<std::string>& names) const {
+  std::vector<GoCodeRange> ranges(names.size());
+  for (size_t index = 0; index < count_; ++index) {
+    const Function function = FunctionAt(index);
+    const auto found = std::ranges::find(names, function.name);
+    if (found != names.end()) ranges[found - names.begin()] = {function.begin, function.end};
+  }
+  return ranges;
 }
 
 // A table is pairs of a change in value and a distance. `visit` returns whether to go on.
@@ -181,7 +208,8 @@ std::vector<SourceFrame> GoTable::Frames(uint64_t address) const {
       std::ranges::reverse(frames);
       return frames;
     }
-    Cursor call(function.inline_tree, since_1_20_ ? inlined * 16 + 4 : inlined * 20 + 12);
+    Cursor call(DataOf(function, kInlineTreeData),
+                since_1_20_ ? inlined * 16 + 4 : inlined * 20 + 12);
     frame.function = DemangleGo(NameAt(call.Read<uint32_t>()));
     address = function.begin + call.Read<uint32_t>();
     if (call.failed()) break;

@@ -23,7 +23,9 @@ enum class RequestKind : uint8_t {
   kNames,
   kFunctions,
   kMarks,
-  kVariables
+  kVariables,
+  kGoRuntime,
+  kGoStart,
 };
 
 // One function at an address.
@@ -64,7 +66,8 @@ struct DescribeRequest {
     bool has_code = false;  // unlike a separate debug file
     uint64_t digest = 0;
     std::vector<LoadSegment> segments;
-    PERFD_FIELDS(build_id, has_code, digest, segments)
+    bool has_go = false;
+    PERFD_FIELDS(build_id, has_code, digest, segments, has_go)
   };
   uint64_t seed = 0;   // of the digest, so that nobody can prepare two files with the same
   bool whole = false;  // or else a large file's digest is of some of its pages

@@ -9,7 +9,7 @@
 #include "bpf/runtimes/perl_layout.h"
 #include "bpf/runtimes/php_layout.h"
 #include "bpf/runtimes/python_layout.h"
-#include "daemon/runtime/runtime.h"
+#include "daemon/tasks/asyncio/heap.h"
 #include "tests/support/live.h"
 #include "tests/support/paths.h"
 #include "tests/support/subprocess.h"
@@ -69,10 +69,12 @@ TEST_P(PythonLayoutTest, MatchesTheHeaders) {
     if (free_threaded) symbols["_Py_DecRefShared"] = {};
     const auto python = FindRuntime(FrameKind::kPython)->Recognise(symbols);
     ASSERT_TRUE(python.ok());
-    std::istringstream printed =
-        OutputOf("python_layout.c",
-                 fmt::format("cc -I'{}' {}", folder, free_threaded ? "-DPy_GIL_DISABLED=1" : ""));
+    const std::string compiler =
+        fmt::format("cc -I'{}' {}", folder, free_threaded ? "-DPy_GIL_DISABLED=1" : "");
+    std::istringstream printed = OutputOf("python_layout.c", compiler);
     ExpectLayout<perfd_python_layout>(*python, printed);
+    printed = OutputOf("asyncio_offsets.c", compiler);
+    ExpectLayout<perfd_asyncio_offsets>(InterpreterOf(0, asyncio::OffsetsOf({*python})), printed);
   }
 }
 

@@ -59,9 +59,11 @@ def weight(samples):
 
 
 class Recording:
+    flags = RECORD
+
     def __init__(self, case, name, *arguments):
         self.case, self.path = case, case.work / name
-        done = case.run_ctl(*RECORD, "-o", self.path, *arguments)
+        done = case.run_ctl(*self.flags, "-o", self.path, *arguments)
         assert done.returncode == 0, done.stderr
         self.out, self.errors = done.stdout, done.stderr
         self.samples = self.export()

@@ -1,0 +1,99 @@
+#include "daemon/tasks/task_process.h"
+
+#include <fmt/core.h>
+
+namespace perfd {
+namespace {
+
+constexpr TaskLimits kRecordingLimits{.most_active = 192,
+                                      .most_active_of_a_kind = 64,
+                                      .most_quiet = 4096,
+                                      .rows_per_second = 500,
+                                      .slice_ns = 100 * kMillisecond};
+constexpr TaskLimits kHistoryLimits{.most_quiet = 256, .rows_per_second = 1, .slice_ns = kSecond};
+
+// Parts of the capture's budget. A process that is short of CPU loses what perfd takes.
+constexpr double kShareWhileWaiting = 0.5;
+constexpr double kShareWhileBusy = 0.2;
+constexpr double kShareInHistory = 0.05;
+constexpr double kQuietTasksPart = 0.35;
+
+constexpr int64_t kHistoryPeriodNs = 200 * kMillisecond;
+constexpr int64_t kYoungestInHistoryNs = 2 * kSecond;
+// While nothing changes, rounds are this part of the time since something did, up to a limit.
+constexpr int64_t kPausesPerQuietTime = 32;
+
+int64_t ThreadCpuNs() { return ClockNs(CLOCK_THREAD_CPUTIME_ID); }
+
+}  // namespace
+
+TaskProcess::TaskProcess(TaskSource source, const CaptureOptions& options,
+                         std::shared_ptr<const DescriptorProbe> probe)
+    : source_(std::move(source)),
+      continuous_(options.continuous),
+      period_ns_(std::max(kSecond / options.frequency_hz, continuous_ ? kHistoryPeriodNs : 0)),
+      program_(source_.start_stack),
+      descriptors_(std::move(probe), source_.pid),
+      random_(source_.pid),
+      due_ns_(source_.from_ns + (continuous_ ? kYoungestInHistoryNs : 0)) {}
+
+bool TaskProcess::Open(ObjectStore& objects, int64_t now_ns) {
+  absl::StatusOr<std::unique_ptr<TaskReader>> reader = source_.open(objects);
+  if (!reader.ok()) {
+    problem_ = Message(reader.status());
+    return false;
+  }
+  const TaskLimits& limits = continuous_ ? kHistoryLimits : kRecordingLimits;
+  sampler_.emplace(*std::move(reader), TaskLog(source_.pid, source_.code, limits.slice_ns), limits,
+                   continuous_ ? now_ns : (source_.from_ns + now_ns) / 2);
+  return true;
+}
+
+double TaskProcess::CoresToUse(double budget) const {
+  if (continuous_) return budget * kShareInHistory;
+  return budget * std::lerp(kShareWhileWaiting, kShareWhileBusy, busy_share_);
+}
+
+int64_t TaskProcess::ShortestPauseNs(int64_t now_ns) const {
+  const int64_t longest_ns = (continuous_ ? kSecond : 20 * kMillisecond) * (has_tasks() ? 1 : 5);
+  const int64_t quiet_ns = now_ns - std::max(sampler_->changed_ns(), source_.from_ns);
+  return std::max(period_ns_, std::min(quiet_ns / kPausesPerQuietTime, longest_ns));
+}
+
+void TaskProcess::Read(ObjectStore& objects, Unwinder& unwinder, double cores, int64_t spent_ns) {
+  if (!program_.StillRuns(source_.pid) || (!sampler_ && !Open(objects, MonotonicNs()))) {
+    ended_ns_ = read_ns_ == 0 ? MonotonicNs() : (read_ns_ + MonotonicNs()) / 2;
+    return;
+  }
+  const int64_t now_ns = read_ns_ = MonotonicNs();
+  const int64_t start_ns = ThreadCpuNs();
+  ProcessMemory memory(source_.pid);
+  const TaskTools tools{memory, descriptors_, unwinder};
+  sampler_->ReadActive(tools, now_ns);
+  const int64_t middle_ns = ThreadCpuNs();
+  active_pace_.Spend(spent_ns + middle_ns - start_ns);
+  busy_share_ = std::lerp(busy_share_, sampler_->saw_one_running() ? 1 : 0, 0.02);
+  cores = CoresToUse(cores);
+  if (now_ns >= quiet_due_ns_ && has_tasks()) {
+    sampler_->ReadQuiet(tools, now_ns);
+    quiet_pace_.Spend(ThreadCpuNs() - middle_ns);
+    quiet_due_ns_ = now_ns + quiet_pace_.PauseNs(cores * kQuietTasksPart);
+  }
+  // At uneven times, so that no rhythm of the program's can hide between rounds.
+  const int64_t pause_ns =
+      std::max(active_pace_.PauseNs(cores * (1 - kQuietTasksPart)), ShortestPauseNs(now_ns));
+  due_ns_ = now_ns + std::uniform_int_distribution(pause_ns * 3 / 4, pause_ns * 5 / 4)(random_);
+  if (sampler_->has_too_many()) {
+    problem_ = fmt::format("has more than {} tasks, and the later ones are not recorded",
+                           FormatCount(kMostTasks));
+  }
+}
+
+RawTasks TaskProcess::Take(int64_t end_ns, bool last) {
+  RawTasks taken;
+  if (sampler_) taken = sampler_->Take(ended() ? std::min(ended_ns_, end_ns) : end_ns, last || ended());
+  if (!problem_.empty()) taken.notices.push_back(source_.path + " " + std::exchange(problem_, {}));
+  return taken;
+}
+
+}  // namespace perfd
