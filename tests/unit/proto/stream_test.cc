@@ -65,6 +65,7 @@ class RandomRecorder {
     batch.totals.push_back({Any<ThreadId>(t.threads), Any<SiteId>(t.sites),
                             TotalNs{Quantity()} * Small(), Quantity(), Quantity(), root * root,
                             4 * root * root});
+    batch.task_totals = batch.totals;
     batch.late_names.push_back({Any<JitAddressId>(t.jit_addresses), Any<FrameId>(t.frames)});
     batch.wakeups.push_back({Quantity(), Any<ThreadId>(t.threads), Any<ThreadId>(t.threads),
                              Any<WakerKind>(kWakerKindNames), Flip()});
@@ -76,7 +77,7 @@ class RandomRecorder {
     const Tables& t = tables();
     builder_.Add(JitAddress{random_(), random_()});
     builder_.Add(EventType{Text(), Text()});
-    builder_.Add(Task{random_(), Any<TaskId>(t.tasks), Any<StackId>(t.stacks), {{Text(), Text()}}});
+    builder_.Add(Task{random_(), Any<TaskId>(t.tasks), Any<StackId>(t.stacks), {{Text(), Text()}}, Text(), Crowd::kBusy});
     builder_.Add(Module{Text(), Text(), Naming::kExportsOnly, Text()});
     builder_.Add(Frame{Text(), Text(), static_cast<uint32_t>(random_()), Any<ModuleId>(t.modules),
                        random_(), random_(), Any<FrameKind>(kFrameKindNames),

@@ -1,2 +1,2 @@
-perfd_test(runtime_test unit daemon_runtime)
+perfd_test(runtime_test unit daemon_tasks)
 add_dependencies(runtime_test perfd-object)
