@@ -36,7 +36,7 @@ def crowd(work: Path, name: str, count: int, command: Command) -> list[Row]:
             times = {row["name"].removeprefix("main."): row["total_ns"] for row in report["rows"]}
             whole = sum(times[function] for function in SHARES)
             errors.append(max(abs(100 * times[it] / whole - SHARES[it]) for it in SHARES))
-            overheads.append(report["quality"]["overhead_percent"])
+            overheads.append(100 * report["quality"]["overhead_fraction"])
         cores, memory_mb, grown = watch(work, program.pid)
     name = f"{count:,} {name}"
     return [
