@@ -26,7 +26,8 @@ class ThreadIdentities {
 
   const Tables* tables_;
   std::vector<uint32_t> by_row_;
-  absl::flat_hash_map<std::tuple<StringId, int32_t, int64_t, uint64_t, StringId, TaskId>, uint32_t> known_;
+  absl::flat_hash_map<std::tuple<StringId, int32_t, int64_t, uint64_t, StringId, TaskId>, uint32_t>
+      known_;
 };
 
 }  // namespace perfd

@@ -28,8 +28,9 @@ std::vector<InLoop> FindCallbacks(const Breakdown& breakdown) {
   const Tables& tables = breakdown.tables();
   std::vector<Phase> of_frames;
   for (const Frame& frame : tables.frames) {
-    const bool loads = frame.kind == FrameKind::kJavaScript &&
-                       BeginsWithAny(tables[frame.file], {"node:internal/main/", "node:internal/modules/"});
+    const bool loads =
+        frame.kind == FrameKind::kJavaScript &&
+        BeginsWithAny(tables[frame.file], {"node:internal/main/", "node:internal/modules/"});
     of_frames.push_back(RunsAsyncioLoop(tables, frame)         ? Phase::kAsyncio
                         : loads                                ? Phase::kStarting
                         : frame.kind == FrameKind::kJavaScript ? Phase::kNode
@@ -61,7 +62,8 @@ class BlockedLoopFinder {
       if (CallbackOf(total.thread, total.site) != FrameId{} && Blocks(tables_[total.site]))
         Blame(total.thread, total.site, total.weight_ns, total.longest_ns);
     }
-    const auto worst = std::ranges::max_element(suspects_, {}, [](auto& it) { return it.second.found.ns; });
+    const auto worst =
+        std::ranges::max_element(suspects_, {}, [](auto& it) { return it.second.found.ns; });
     if (worst == suspects_.end()) return std::nullopt;
     BlockedLoop found = worst->second.found;
     found.site = worst->second.sites.Top().key;
@@ -117,7 +119,8 @@ class BlockedLoopFinder {
     for (const Sample& sample : loop.computing) ns += sample.weight_ns;
     // One sample of history stands for that long, whatever the call's length.
     if (ns >= kLongCallNs && loop.computing.size() > 3) {
-      for (const Sample& sample : loop.computing) Blame(sample.thread, sample.site, sample.weight_ns, ns);
+      for (const Sample& sample : loop.computing)
+        Blame(sample.thread, sample.site, sample.weight_ns, ns);
     }
     loop.computing.clear();
   }
@@ -128,7 +131,8 @@ class BlockedLoopFinder {
     const FrameId frame = Blocks(site) ? tables_[breakdown_.PlaceOf(site.stack)].frame
                                        : stacks_[Index(site.stack)].callback;
     Suspect& suspect = suspects_[{thread, breakdown_.functions()[frame], Blocks(site)}];
-    suspect.found = {thread, {}, suspect.found.ns + ns, std::max(suspect.found.longest_ns, longest_ns)};
+    suspect.found = {
+        thread, {}, suspect.found.ns + ns, std::max(suspect.found.longest_ns, longest_ns)};
     suspect.sites.Add(id, site.state == State::kRunnable ? 0 : ns);
   }
 

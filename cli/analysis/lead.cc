@@ -28,13 +28,17 @@ class LeadChooser {
     if (threads_.profile().of_operations) return found_;
     if (tasks_ != nullptr) found_.tasks = FindTaskAnswer(*tasks_, answer_.jobs > 0);
     FindLoop();
-    found_.lead = answer_.kind == AnswerKind::kHang && !answer_.hangs.cycles.empty() ? Lead::kThreads : BestLead();
+    found_.lead = answer_.kind == AnswerKind::kHang && !answer_.hangs.cycles.empty()
+                      ? Lead::kThreads
+                      : BestLead();
     if (found_.lead == Lead::kIdleTasks) {
       found_.kind = AnswerKind::kUnclear;
-    } else if (found_.lead == Lead::kTasks && found_.tasks->stuck_ns != 0 && !IsOfAMachine(threads_.profile())) {
+    } else if (found_.lead == Lead::kTasks && found_.tasks->stuck_ns != 0 &&
+               !IsOfAMachine(threads_.profile())) {
       found_.kind = AnswerKind::kHang;
     } else if (found_.lead != Lead::kThreads) {
-      found_.kind = answer_.jobs > 0 && found_.lead != Lead::kPile ? AnswerKind::kPath : AnswerKind::kLimit;
+      found_.kind =
+          answer_.jobs > 0 && found_.lead != Lead::kPile ? AnswerKind::kPath : AnswerKind::kLimit;
     }
     return std::move(found_);
   }
@@ -56,10 +60,12 @@ class LeadChooser {
     const TaskAnswer& tasks = *found_.tasks;
     const TaskCause* first = tasks.causes.empty() ? nullptr : &tasks.causes.front();
     const bool waits = first != nullptr && IsAWaitThatMatters(*first);
-    if (tasks.pile && (!waits || first->may_be_idle || first->activity.kind == tasks.pile->activity.kind))
+    if (tasks.pile &&
+        (!waits || first->may_be_idle || first->activity.kind == tasks.pile->activity.kind))
       return Lead::kPile;
     if (waits && !ThreadsSayMore(*first)) return Lead::kTasks;
-    return answer_.doubt == Doubt::kIdle && !IsOfAMachine(threads_.profile()) ? Lead::kIdleTasks : Lead::kThreads;
+    return answer_.doubt == Doubt::kIdle && !IsOfAMachine(threads_.profile()) ? Lead::kIdleTasks
+                                                                              : Lead::kThreads;
   }
 
   bool LoopLeads() const {
@@ -75,9 +81,9 @@ class LeadChooser {
     const TaskAnswer& tasks = *found_.tasks;
     if (tasks_->tables()[cause.activity.site].state != State::kBlocked) return false;
     if (tasks.elapsed_ns == 0) return true;
-    const double least = IsOfAMachine(threads_.profile())       ? kLeastTasksOnAMachine
+    const double least = IsOfAMachine(threads_.profile())     ? kLeastTasksOnAMachine
                          : cause.may_be_idle && !tasks.of_job ? kLeastSleepers
-                                                                : kLeastBusyTasks;
+                                                              : kLeastBusyTasks;
     return tasks.AtOnce(cause.ns) >= least;
   }
 
@@ -89,7 +95,8 @@ class LeadChooser {
     if (Share(first.own.ns, answer_.elapsed_ns) < kSaturatedShare) return false;
     const Tables& tables = threads_.tables();
     const Tables& of_tasks = tasks_->tables();
-    if (tables[tables[first.thread].process].pid == of_tasks[of_tasks[cause.activity.task].process].pid)
+    if (tables[tables[first.thread].process].pid ==
+        of_tasks[of_tasks[cause.activity.task].process].pid)
       return first.state == State::kRunning && cause.may_be_idle;
     const Site& site = of_tasks[cause.activity.site];
     return answer_.jobs > 0 || cause.may_be_idle || site.reason == Reason::kNetwork ||

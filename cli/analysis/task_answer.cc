@@ -78,7 +78,8 @@ class TaskAnswerFinder {
   // a request that subscribes to something.
   bool Counts(ThreadId task, const Site& site, int64_t longest_ns) const {
     if (site.state != State::kBlocked) return site.state != State::kLost;
-    if (!IsOwn(site) || site.wait_kind == WaitKind::kForWork || site.wait_kind == WaitKind::kForWorkers)
+    if (!IsOwn(site) || site.wait_kind == WaitKind::kForWork ||
+        site.wait_kind == WaitKind::kForWorkers)
       return false;
     if (idle_too_ || (Queues(site) && site.detail != StringId{})) return true;
     return !profile_.IsIdle(task) &&
@@ -90,7 +91,8 @@ class TaskAnswerFinder {
     for (TaskCause& cause : causes_) cause.ns = 0;
     profile_.ForEachTotal([&](const Total& total) {
       const uint32_t index = activities_.IndexOf(tables_, total.thread, total.site);
-      if (index != TaskActivities::kNone && Counts(total.thread, tables_[total.site], total.longest_ns))
+      if (index != TaskActivities::kNone &&
+          Counts(total.thread, tables_[total.site], total.longest_ns))
         causes_[index].ns += total.weight_ns;
     });
   }
@@ -102,11 +104,13 @@ class TaskAnswerFinder {
   }
 
   void ShareOutWallTime() {
-    const TimeSlices slices(profile_, std::clamp<size_t>(answer_.elapsed_ns / (100 * kMillisecond), 1, kWallSlices));
+    const TimeSlices slices(
+        profile_, std::clamp<size_t>(answer_.elapsed_ns / (100 * kMillisecond), 1, kWallSlices));
     const auto for_each_part = [&](auto take) {
       for (const Sample& sample : profile_.samples) {
         const uint32_t index = activities_.IndexOf(tables_, sample.thread, sample.site);
-        if (index == TaskActivities::kNone || !Counts(sample.thread, tables_[sample.site], sample.weight_ns))
+        if (index == TaskActivities::kNone ||
+            !Counts(sample.thread, tables_[sample.site], sample.weight_ns))
           continue;
         slices.Spread(sample, [&](size_t slice, int64_t ns) { take(causes_[index], slice, ns); });
       }
@@ -114,7 +118,8 @@ class TaskAnswerFinder {
     std::vector<TotalNs> busy_ns(slices.size());
     for_each_part([&](TaskCause&, size_t slice, int64_t ns) { busy_ns[slice] += ns; });
     for_each_part([&](TaskCause& cause, size_t slice, int64_t ns) {
-      cause.wall_ns += static_cast<TotalNs>(ns * std::min(Share(slices.OffsetNs(1), busy_ns[slice]), 1.0));
+      cause.wall_ns +=
+          static_cast<TotalNs>(ns * std::min(Share(slices.OffsetNs(1), busy_ns[slice]), 1.0));
     });
   }
 
@@ -126,9 +131,9 @@ class TaskAnswerFinder {
     });
     const bool has_work = in_request || fed_.contains(cause.activity.kind);
     cause.may_be_idle = site.wait_kind == WaitKind::kPause && !has_work;
-    const bool is_local_client =
-        site.reason == Reason::kNetwork && BeginsWithAny(peer, {"127.", "[::1]", "unix:"}) &&
-        (!has_work || own_ports_.contains(PortOf(peer)));
+    const bool is_local_client = site.reason == Reason::kNetwork &&
+                                 BeginsWithAny(peer, {"127.", "[::1]", "unix:"}) &&
+                                 (!has_work || own_ports_.contains(PortOf(peer)));
     cause.rank = static_cast<double>(cause.wall_ns != 0 ? cause.wall_ns : cause.ns) *
                  (Queues(site)        ? kRankOfQueueing
                   : cause.may_be_idle ? kRankOfLoneSleep
@@ -143,9 +148,10 @@ class TaskAnswerFinder {
     TotalNs stuck_ns = 0;
     int64_t longest_ns = 0;
     for (const Sample& sample : profile_.samples) {
-      const bool lasts = tables_[sample.site].exact && sample.weight_ns >= kLeastStuckNs &&
-                         Share(sample.weight_ns, answer_.elapsed_ns) >= kLeastStuckShare &&
-                         profile_.end_ns - sample.time_ns - sample.weight_ns < answer_.elapsed_ns / 50;
+      const bool lasts =
+          tables_[sample.site].exact && sample.weight_ns >= kLeastStuckNs &&
+          Share(sample.weight_ns, answer_.elapsed_ns) >= kLeastStuckShare &&
+          profile_.end_ns - sample.time_ns - sample.weight_ns < answer_.elapsed_ns / 50;
       if (!lasts || activities_.IndexOf(tables_, sample.thread, sample.site) != first) continue;
       stuck_ns += sample.weight_ns;
       longest_ns = std::max(longest_ns, sample.weight_ns);

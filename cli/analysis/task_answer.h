@@ -8,8 +8,8 @@ namespace perfd {
 
 struct TaskCause {
   TaskActivity activity;
-  TotalNs ns = 0;       // without the tasks that were idle
-  TotalNs wall_ns = 0;  // of a job: each instant is shared among the tasks that were busy then
+  TotalNs ns = 0;            // without the tasks that were idle
+  TotalNs wall_ns = 0;       // of a job: each instant is shared among the tasks that were busy then
   bool may_be_idle = false;  // as a heartbeat's sleep is, which no request is known to wait for
   double rank = 0;
 };

@@ -60,7 +60,9 @@ class CounterpartFinder {
   }
 
  private:
-  static bool IsIdle(const TaskActivity& activity) { return activity.idle_ns > activity.weight.ns / 2; }
+  static bool IsIdle(const TaskActivity& activity) {
+    return activity.idle_ns > activity.weight.ns / 2;
+  }
 
   bool IsSameWait(const Site& site) const {
     return site.detail == wait_.detail && site.waits_for == wait_.waits_for &&
@@ -74,7 +76,8 @@ class CounterpartFinder {
       if (site.counterpart != ThreadId{}) users_.insert(KindOf(tables_, site.counterpart));
       const FrameId place = tables_[breakdown_.PlaceOf(site.stack)].frame;
       if (!is_lock_) continue;
-      uint32_t& line = locking_.try_emplace(breakdown_.functions()[place], UINT32_MAX).first->second;
+      uint32_t& line =
+          locking_.try_emplace(breakdown_.functions()[place], UINT32_MAX).first->second;
       line = std::min(line, tables_[place].line);
     }
   }
@@ -88,7 +91,8 @@ class CounterpartFinder {
       return false;
     }
     // A semaphore's places are held by tasks like those that wait for one.
-    const bool has_work = site.wait_kind != WaitKind::kForWork && site.wait_kind != WaitKind::kForWorkers;
+    const bool has_work =
+        site.wait_kind != WaitKind::kForWork && site.wait_kind != WaitKind::kForWorkers;
     return is_lock_ ? has_work || FollowsLocking(activity) || users_.contains(activity.kind)
                     : has_work;
   }
@@ -114,9 +118,12 @@ class CounterpartFinder {
       return tables_.IsCrowd(sample.thread) && tables_[sample.site].wait_kind == WaitKind::kHeldUp;
     });
     const bool of_history = std::ranges::any_of(profile.origins, &Origin::continuous);
-    const int64_t least_ns = of_history ? 20 * kSliceOfCrowdsNs : crowded ? 2 * kSliceOfCrowdsNs : 1;
-    const size_t count =
-        profile.has_instants() ? std::clamp<size_t>(length_ns / least_ns, 1, kMostPresenceSlices) : 1;
+    const int64_t least_ns = of_history ? 20 * kSliceOfCrowdsNs
+                             : crowded  ? 2 * kSliceOfCrowdsNs
+                                        : 1;
+    const size_t count = profile.has_instants()
+                             ? std::clamp<size_t>(length_ns / least_ns, 1, kMostPresenceSlices)
+                             : 1;
     const TimeSlices slices(profile, count);
     counts_.resize(activities_.all.size());
     const auto add = [&](size_t index, size_t slice, TotalNs ns) {

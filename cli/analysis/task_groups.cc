@@ -18,8 +18,10 @@ TaskActivities GroupTasks(const Breakdown& breakdown, const std::function<bool(T
   absl::flat_hash_map<std::tuple<TaskKind, uint32_t, Reason, WaitsFor, WaitKind>, uint32_t> groups;
   const auto group_of = [&](const TaskKind& kind, const Site& site) {
     const FrameId place = tables[breakdown.PlaceOf(site.stack)].frame;
-    const uint32_t key = (site.state == State::kBlocked ? breakdown.lines() : breakdown.functions())[place];
-    return groups.try_emplace({kind, key, site.reason, site.waits_for, site.wait_kind}, groups.size())
+    const uint32_t key =
+        (site.state == State::kBlocked ? breakdown.lines() : breakdown.functions())[place];
+    return groups
+        .try_emplace({kind, key, site.reason, site.waits_for, site.wait_kind}, groups.size())
         .first->second;
   };
   std::vector<TimeByKey<SiteId>> sites;

@@ -38,7 +38,8 @@ std::optional<TaskPile> FindPile(const Breakdown& breakdown, const TaskActivitie
     PileCounts& counts = kinds[KindOf(tables, sample.thread)];
     slices.Spread(sample, [&](size_t slice, int64_t ns) { counts[slice] += ns / slice_ns; });
   }
-  const auto most = std::ranges::max_element(kinds, {}, [](auto& it) { return GrowthOf(it.second); });
+  const auto most =
+      std::ranges::max_element(kinds, {}, [](auto& it) { return GrowthOf(it.second); });
   if (most == kinds.end() || GrowthOf(most->second) < kLeastPileGrowth) return std::nullopt;
   const PileCounts& counts = most->second;
   const double step = GrowthOf(counts) / (kPileSlices - 3);

@@ -76,14 +76,17 @@ void DeclareFilters(Flags& flags, Filters& filters) {
   flags.Switch("--off-cpu", &filters.off_cpu, "Count only runnable and blocked time");
   flags.Switch(
       "--tasks",
-      [&filters](bool on) { filters.tasks = on ? TaskChoice::kInPlaceOfThreads : TaskChoice::kThreads; },
+      [&filters](bool on) {
+        filters.tasks = on ? TaskChoice::kInPlaceOfThreads : TaskChoice::kThreads;
+      },
       "Take goroutines and asyncio tasks in place of the threads that carry them");
   flags.Each("--pid", "PID[,PID]", PidsInto(filters.pids), "Only these processes");
   flags.Texts("--thread", "NAME", &filters.threads, "Only threads of this id, name or pattern");
   flags.Texts("--process", "NAME", &filters.processes, "Only processes of this name or pattern");
   flags.Texts("--cgroup", "PATH", &filters.cgroups, "Only this cgroup, systemd unit or container");
   flags.Texts("--host", "NAME", &filters.hosts, "Only hosts of this name or pattern");
-  flags.Each("--label", "K=V", LabelsInto(filters.labels), "Only processes or tasks with this label");
+  flags.Each("--label", "K=V", LabelsInto(filters.labels),
+             "Only processes or tasks with this label");
   flags.Each("--state", "STATE", WordsInto(filters.states, kStateNames),
              "Only running, runnable, blocked or lost time");
   flags.Each(

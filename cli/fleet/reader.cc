@@ -103,7 +103,8 @@ class SumsToBatches {
     uint8_t idle = 0;
     row.Get(idle, pending.creator_id);
     pending.crowd = idle != 0 ? Crowd::kAwaitingWork : Crowd::kBusy;
-    if (idle != 0 && pending.site.state == State::kBlocked) pending.site.wait_kind = WaitKind::kForWork;
+    if (idle != 0 && pending.site.state == State::kBlocked)
+      pending.site.wait_kind = WaitKind::kForWork;
     stack_ids_.push_back(pending.creator_id);
   }
 
@@ -158,7 +159,8 @@ class SumsToBatches {
     PERFD_TRY(stacks_->Fetch(stack_ids_));
     Batch batch{.health = {.period_ns = std::exchange(period_ns_, 0)}, .last = last};
     for (const PendingTotal& pending : pending_) {
-      (pending.crowd == Crowd::kOneTask ? batch.totals : batch.task_totals).push_back(Complete(pending));
+      (pending.crowd == Crowd::kOneTask ? batch.totals : batch.task_totals)
+          .push_back(Complete(pending));
     }
     if (stacks_->incomplete() && !std::exchange(warned_, true)) {
       batch.notices.emplace_back("the fleet lacks some stacks or frames; see the shippers' logs");

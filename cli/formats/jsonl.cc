@@ -35,7 +35,8 @@ class SampleLines {
     const Thread& thread = tables_[id];
     const Process& process = tables_[thread.process];
     JsonObject labels;
-    for (const auto& [key, value] : tables_.LabelsOf(thread)) labels.Text(tables_[key], tables_[value]);
+    for (const auto& [key, value] : tables_.LabelsOf(thread))
+      labels.Text(tables_[key], tables_[value]);
     return members = JsonObject()
                          .Text("host", tables_[process.host])
                          .Integer("pid", process.pid)
@@ -47,7 +48,8 @@ class SampleLines {
                          .TextOrNull("unit", tables_[process.unit])
                          .TextOrNull("container", tables_[process.container])
                          .Raw("labels", labels.str())
-                         .members() + (tables_.IsTask(id) ? R"(, "task": )" + TaskJson(id) : "");
+                         .members() +
+                     (tables_.IsTask(id) ? R"(, "task": )" + TaskJson(id) : "");
   }
 
   std::string TaskJson(ThreadId id) const {

@@ -149,7 +149,8 @@ bool IsOfGoRuntime(const Tables& tables, const Frame& frame) {
 }
 
 bool RunsAsyncioLoop(const Tables& tables, const Frame& frame) {
-  if (frame.kind == FrameKind::kNative) return HasAny(tables[tables[frame.module].path], {"/uvloop/"});
+  if (frame.kind == FrameKind::kNative)
+    return HasAny(tables[tables[frame.module].path], {"/uvloop/"});
   const std::string_view function = tables[frame.function];
   return frame.kind == FrameKind::kPython &&
          (function.ends_with("run") || function.ends_with("run_forever")) &&
@@ -157,8 +158,9 @@ bool RunsAsyncioLoop(const Tables& tables, const Frame& frame) {
 }
 
 bool ServesRequest(const Tables& tables, const Frame& frame) {
-  return HasAny(tables[frame.function], {".ServeHTTP", "(*Server).processUnaryRPC", "sql.(*DB).conn",
-                                         "RequestHandler._handle_request", "Cycle.run_asgi"});
+  return HasAny(tables[frame.function],
+                {".ServeHTTP", "(*Server).processUnaryRPC", "sql.(*DB).conn",
+                 "RequestHandler._handle_request", "Cycle.run_asgi"});
 }
 
 std::vector<Collecting> FindCollecting(const Tables& tables) {

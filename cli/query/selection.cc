@@ -29,7 +29,8 @@ bool HasTasks(const DecodedBatch& decoded) {
   const auto is_task = [&](const auto& row) { return decoded.tables.IsTask(row.thread); };
   return decoded.tables.tasks.size() > 1 &&
          (!batch.task_samples.empty() || !batch.task_totals.empty() ||
-          std::ranges::any_of(batch.samples, is_task) || std::ranges::any_of(batch.totals, is_task));
+          std::ranges::any_of(batch.samples, is_task) ||
+          std::ranges::any_of(batch.totals, is_task));
 }
 
 absl::Status IgnoreBatch(DecodedBatch&) { return absl::OkStatus(); }
@@ -215,7 +216,8 @@ void Selection::KeepThreads(DecodedBatch& decoded) {
             ...);
   };
   if (keep(batch.samples, batch.totals) > 0) rejected_any_ = true;
-  keep(batch.ledgers, batch.spans, batch.events, batch.task_samples, batch.task_ledgers, batch.task_totals);
+  keep(batch.ledgers, batch.spans, batch.events, batch.task_samples, batch.task_ledgers,
+       batch.task_totals);
   if (std::erase_if(batch.wakeups, [&](const Wakeup& row) { return rejects(row.woken); }) > 0) {
     batch.health.wakeups_logged = false;
   }

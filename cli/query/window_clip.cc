@@ -13,7 +13,8 @@ void WindowClip::ClipSamples(const Tables& tables, std::vector<Sample>& samples)
   size_t kept = 0;
   for (const Sample& whole : samples) {
     if (tables.IsCrowd(whole.thread)) {
-      if (whole.time_ns >= window_.begin_ns && whole.time_ns < window_.end_ns) samples[kept++] = whole;
+      if (whole.time_ns >= window_.begin_ns && whole.time_ns < window_.end_ns)
+        samples[kept++] = whole;
       continue;
     }
     const Site& site = tables[whole.site];

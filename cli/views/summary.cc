@@ -67,19 +67,26 @@ std::vector<std::string> PartsOnThreads(const Report& report, const CauseWords& 
   const bool hangs = report.answer().kind == AnswerKind::kHang;
   const bool idles = report.answer().doubt == Doubt::kIdle;
   const size_t rows = report.RowLimit(layout.causes);
-  return {hangs   ? StuckText(report, words, report.RowLimit(layout.stuck_threads), layout.stuck_frames)
-          : idles ? "Where the threads waited\n" + PlainActivityTable(report, WeighSites(report.profile()), rows)
+  return {hangs
+              ? StuckText(report, words, report.RowLimit(layout.stuck_threads), layout.stuck_frames)
+          : idles ? "Where the threads waited\n" +
+                        PlainActivityTable(report, WeighSites(report.profile()), rows)
                   : CausesText(report, words, rows, layout.explained),
-          report.profile().timed && layout.thread_rows > 0 ? ThreadFamiliesText(report, layout.thread_rows) : "",
-          (hangs || idles ? "" : CpuWaitText(report, words) + OffPathText(report)) + NextText(report, words)};
+          report.profile().timed && layout.thread_rows > 0
+              ? ThreadFamiliesText(report, layout.thread_rows)
+              : "",
+          (hangs || idles ? "" : CpuWaitText(report, words) + OffPathText(report)) +
+              NextText(report, words)};
 }
 
 std::vector<std::string> PartsOnTasks(const Report& report, const SummaryLayout& layout) {
   const Report& tasks = *report.of_tasks();
-  return {TaskCausesText(tasks, *report.findings().tasks, report.RowLimit(layout.causes), layout.explained),
+  return {TaskCausesText(tasks, *report.findings().tasks, report.RowLimit(layout.causes),
+                         layout.explained),
           layout.thread_rows > 0 ? TaskKindsText(tasks, layout.thread_rows, 0) : "",
           report.terminal().Paragraph(
-              "Next: perfd-ctl report --view tasks · perfd-ctl report --tasks --view tree", Ink::kPlain, 0, 2)};
+              "Next: perfd-ctl report --view tasks · perfd-ctl report --tasks --view tree",
+              Ink::kPlain, 0, 2)};
 }
 
 }  // namespace

@@ -82,7 +82,8 @@ std::string TaskWords::Doing(const TaskActivity& activity) const {
   if (site.state == State::kRunnable) return "waiting for its turn";
   if (site.state == State::kBlocked && SystemCallOf(report_.tables(), site.stack) == FrameId{}) {
     if (site.reason == Reason::kSleep) return "sleeping";
-    if (site.waits_for == WaitsFor::kJoin) return fmt::format("waiting for other {}s", Noun(activity));
+    if (site.waits_for == WaitsFor::kJoin)
+      return fmt::format("waiting for other {}s", Noun(activity));
     if (site.waits_for == WaitsFor::kQueue) {
       const std::string_view queue = IsOfPython(activity) ? "a queue or semaphore" : "a channel";
       if (site.detail != StringId{}) return fmt::format("waiting for room in {}", queue);

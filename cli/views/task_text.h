@@ -10,7 +10,7 @@ class TaskWords {
  public:
   explicit TaskWords(const Report& report) : report_(report), words_(report) {}
 
-  std::string_view Noun(const TaskActivity& activity) const;  // "goroutine" or "task"
+  std::string_view Noun(const TaskActivity& activity) const;            // "goroutine" or "task"
   std::string Count(double tasks, const TaskActivity& activity) const;  // "2.5 goroutines"
   std::string Function(ThreadId task) const;
   // "main.serve (server.go:31)", or for asyncio "server.py:31"; or empty.

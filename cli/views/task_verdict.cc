@@ -22,7 +22,8 @@ std::string LoopSentence(const Report& report, int brevity) {
       "The event loop{} was blocked by {}{} {}, which held up everything else for {} of the {}{}.",
       words.has_many_processes() ? " of `" + words.Name(loop.thread) + "`" : "", words.Doing(site),
       site.state == State::kRunning ? "" : " in", words.Where(site.stack, std::max(3 - brevity, 1)),
-      FormatDuration(loop.ns), FormatDuration(threads.profile().end_ns - threads.profile().begin_ns),
+      FormatDuration(loop.ns),
+      FormatDuration(threads.profile().end_ns - threads.profile().begin_ns),
       loop.longest_ns == 0 ? "" : ", up to " + FormatDuration(loop.longest_ns) + " at a time");
 }
 
@@ -50,13 +51,15 @@ class TaskSentences {
     const TaskCause& first = answer_.causes.front();
     const std::string phrase = Phrase(first.activity);
     if (answer_.elapsed_ns == 0) {
-      return fmt::format("{} of the {}s' busy time went to {}.", Percent(Share(first.ns, answer_.CausesNs())),
-                         words_.Noun(first.activity), phrase);
+      return fmt::format("{} of the {}s' busy time went to {}.",
+                         Percent(Share(first.ns, answer_.CausesNs())), words_.Noun(first.activity),
+                         phrase);
     }
     const std::string length = FormatDuration(answer_.elapsed_ns);
     if (answer_.stuck_ns != 0) {
       return fmt::format("Hang: {}for {}, {} been {}.",
-                         answer_.counterpart ? Counterpart() + "; " : "", FormatDuration(answer_.stuck_ns),
+                         answer_.counterpart ? Counterpart() + "; " : "",
+                         FormatDuration(answer_.stuck_ns),
                          Subject(Share(first.ns, answer_.stuck_ns), first, "has", "have"), phrase);
     }
     if (answer_.counterpart) {
@@ -65,8 +68,9 @@ class TaskSentences {
     }
     if (answer_.of_job && first.wall_ns != 0) {
       const double at_once = Share(first.ns, first.wall_ns);
-      return fmt::format("{} of the {} went to {}{}.", FormatDuration(first.wall_ns), length, phrase,
-                         at_once < 1.5 ? "" : ", among " + words_.Count(at_once, first.activity) + " at once");
+      return fmt::format(
+          "{} of the {} went to {}{}.", FormatDuration(first.wall_ns), length, phrase,
+          at_once < 1.5 ? "" : ", among " + words_.Count(at_once, first.activity) + " at once");
     }
     return fmt::format("The limit is {}, with {} at it on average over {}.", phrase,
                        words_.Count(answer_.AtOnce(first.ns), first.activity), length);
@@ -74,9 +78,13 @@ class TaskSentences {
 
   std::string Idle() const {
     return fmt::format(
-        "Nothing was busy or held up: the tasks were idle, waiting for work or asleep.{} If something "
-        "was slow, record while it is under load. To see where they wait: perfd-ctl report --view tasks --idle",
-        answer_.causes.empty() ? "" : " One of them was " + Phrase(answer_.causes.front().activity) + ".");
+        "Nothing was busy or held up: the tasks were idle, waiting for work or asleep.{} If "
+        "something "
+        "was slow, record while it is under load. To see where they wait: perfd-ctl report --view "
+        "tasks --idle",
+        answer_.causes.empty()
+            ? ""
+            : " One of them was " + Phrase(answer_.causes.front().activity) + ".");
   }
 
   // Empty unless it is a wait that matters.
@@ -95,7 +103,9 @@ class TaskSentences {
   }
 
  private:
-  std::string Phrase(const TaskActivity& activity) const { return words_.Phrase(activity, brevity_); }
+  std::string Phrase(const TaskActivity& activity) const {
+    return words_.Phrase(activity, brevity_);
+  }
 
   std::string Subject(double tasks, const TaskCause& cause, std::string_view one,
                       std::string_view many) const {
@@ -125,7 +135,9 @@ std::string TaskLeadText(const Report& report, int brevity) {
   const Lead lead = report.findings().lead;
   if (lead == Lead::kEventLoop) return LoopSentence(report, brevity);
   const TaskSentences sentences(report, brevity);
-  return lead == Lead::kPile ? sentences.Pile() : lead == Lead::kTasks ? sentences.Cause() : sentences.Idle();
+  return lead == Lead::kPile    ? sentences.Pile()
+         : lead == Lead::kTasks ? sentences.Cause()
+                                : sentences.Idle();
 }
 
 std::vector<std::string> TaskSymptoms(const Report& report) {
@@ -138,7 +150,8 @@ std::vector<std::string> TaskSymptoms(const Report& report) {
   if (found.tasks->pile && found.lead != Lead::kPile) texts.push_back(sentences.Pile());
   if (found.lead == Lead::kPile && found.tasks->counterpart) texts.push_back(sentences.Cause());
   if (found.lead == Lead::kTasks) texts.push_back(sentences.Meanwhile(1));
-  if (found.lead == Lead::kThreads && !found.tasks->causes.empty() && !found.tasks->causes.front().may_be_idle)
+  if (found.lead == Lead::kThreads && !found.tasks->causes.empty() &&
+      !found.tasks->causes.front().may_be_idle)
     texts.push_back(sentences.Meanwhile(0));
   return texts;
 }

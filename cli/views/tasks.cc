@@ -41,7 +41,8 @@ std::vector<KindRow> KindRows(const Report& report, bool folded) {
     KindRow& row = kinds[KindOf(tables, total.thread)];
     row.times[Index(tables[total.site].state)] += total.weight_ns;
     const Thread& task = tables[total.thread];
-    if (!tables.IsCrowd(total.thread)) row.ids.emplace(tables[task.process].pid, tables.NumberOf(task));
+    if (!tables.IsCrowd(total.thread))
+      row.ids.emplace(tables[task.process].pid, tables.NumberOf(task));
   });
   std::vector<KindRow> rows;
   for (auto& [kind, row] : kinds) {
@@ -122,31 +123,38 @@ std::string TaskCausesText(const Report& report, const TaskAnswer& answer, size_
     const double share = Share(time_of(cause), whole_ns);
     if (shown == rows || (shown > 0 && share < kLeastTaskShareShown)) break;
     const Site& site = tables[cause.activity.site];
-    table.Add({Percent(share), FormatDuration(time_of(cause)), {DoingLabel(tables, site), InkOf(site.state)},
+    table.Add({Percent(share),
+               FormatDuration(time_of(cause)),
+               {DoingLabel(tables, site), InkOf(site.state)},
                {words.Where(cause.activity, 3), Ink::kBold}});
     rest_ns -= time_of(cause);
     if (shown++ >= explained) continue;
     const FrameId place = tables[report.PlaceOf(site.stack)].frame;
-    if (const std::string_view source = report.SourceLine(place); !source.empty() && report.IsOwn(place))
+    if (const std::string_view source = report.SourceLine(place);
+        !source.empty() && report.IsOwn(place))
       table.Note(2, {KeepStart(source, report.terminal().columns - 20), Ink::kDim});
-    if (words.Doing(cause.activity).ends_with(')')) table.Note(2, "on " + SubjectLabel(tables, site));
+    if (words.Doing(cause.activity).ends_with(')'))
+      table.Note(2, "on " + SubjectLabel(tables, site));
   }
   if (Share(rest_ns, whole_ns) >= kLeastTaskShareShown) {
-    table.Add({Percent(Share(rest_ns, whole_ns)), FormatDuration(rest_ns),
+    table.Add({Percent(Share(rest_ns, whole_ns)),
+               FormatDuration(rest_ns),
                {FormatCount(answer.causes.size() - shown) + " more", Ink::kDim}});
   }
   const std::string_view noun = words.Noun(answer.causes.front().activity);
-  return fmt::format("{}\n{}",
-                     answer.causes.front().wall_ns != 0
-                         ? fmt::format("The elapsed time, shared among the busy {}s", noun)
-                         : fmt::format("What kept {}s busy or held them up, summed over them", noun),
-                     table.Render(report.terminal()));
+  return fmt::format(
+      "{}\n{}",
+      answer.causes.front().wall_ns != 0
+          ? fmt::format("The elapsed time, shared among the busy {}s", noun)
+          : fmt::format("What kept {}s busy or held them up, summed over them", noun),
+      table.Render(report.terminal()));
 }
 
 std::string TaskKindsText(const Report& report, size_t rows, size_t activities) {
   const TaskWords words(report);
   const std::vector<KindRow> kinds = KindRows(report, /*folded=*/false);
-  TextTable table({Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kName, Fit::kKeepStart});
+  TextTable table(
+      {Fit::kRight, Fit::kRight, Fit::kRight, Fit::kRight, Fit::kName, Fit::kKeepStart});
   table.Heading({"at once", "running", "runnable", "blocked", "task", "made by"});
   const size_t shown = std::min(rows, kinds.size());
   for (const KindRow& row : std::span(kinds).first(shown)) {
@@ -154,7 +162,8 @@ std::string TaskKindsText(const Report& report, size_t rows, size_t activities) 
     cells.emplace_back(words.Function(row.activities.front().task), Ink::kBold);
     cells.emplace_back(words.MadeAt(row.activities.front()));
     table.Add(std::move(cells));
-    for (const TaskActivity& activity : std::span(row.activities).first(std::min(activities, row.activities.size()))) {
+    for (const TaskActivity& activity :
+         std::span(row.activities).first(std::min(activities, row.activities.size()))) {
       const double share = Share(activity.weight.ns, row.ns);
       if (share >= kLeastActivityShare)
         table.Note(1, fmt::format("{:>4} {}", Percent(share), words.Phrase(activity, 1)));
@@ -162,7 +171,9 @@ std::string TaskKindsText(const Report& report, size_t rows, size_t activities) 
   }
   AddSum(report, std::span(kinds).subspan(shown), Plural(kinds.size() - shown, "more kind"), table);
   const std::vector<KindRow> idle = KindRows(report, /*folded=*/true);
-  if (!idle.empty()) AddSum(report, idle, "idle, such as " + words.Function(idle.front().activities.front().task), table);
+  if (!idle.empty())
+    AddSum(report, idle, "idle, such as " + words.Function(idle.front().activities.front().task),
+           table);
   return table.Render(report.terminal());
 }
 

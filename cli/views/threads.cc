@@ -65,11 +65,12 @@ std::string ThreadsText(const Report& report, std::vector<TotalLedger> ledgers) 
   const size_t shown = std::min(ledgers.size(), report.RowLimit(40));
   for (const TotalLedger& ledger : std::span(ledgers).first(shown)) {
     const Thread& thread = tables[ledger.thread];
-    table.Add(LedgerCells(ThreadLabel(tables, ledger.thread), ledger,
-                          {std::to_string(tables[thread.process].pid), std::to_string(tables.NumberOf(thread)),
-                           FormatCount(ledger.voluntary_switches + ledger.involuntary_switches),
-                           FormatCount(ledger.minor_faults + ledger.major_faults),
-                           FormatSize(ledger.read_bytes + ledger.written_bytes)}));
+    table.Add(LedgerCells(
+        ThreadLabel(tables, ledger.thread), ledger,
+        {std::to_string(tables[thread.process].pid), std::to_string(tables.NumberOf(thread)),
+         FormatCount(ledger.voluntary_switches + ledger.involuntary_switches),
+         FormatCount(ledger.minor_faults + ledger.major_faults),
+         FormatSize(ledger.read_bytes + ledger.written_bytes)}));
   }
   if (shown < ledgers.size()) {
     table.Add({{FormatCount(ledgers.size() - shown) + " more", Ink::kDim}});

@@ -33,9 +33,11 @@ class Carriers {
     if (seen->empty()) seen = &SamplesIn(entry, 0);
     if (seen->empty()) {
       const Site site{.stack = entry, .cut = Cut::kUnsampled};
-      return batch_.task_samples.push_back({time.time_ns, time.weight_ns, time.thread, segment_.Add(site)});
+      return batch_.task_samples.push_back(
+          {time.time_ns, time.weight_ns, time.thread, segment_.Add(site)});
     }
-    std::vector<Sample> parts = tables_.IsCrowd(time.thread) ? std::vector<Sample>() : Overlaps(*seen, time);
+    std::vector<Sample> parts =
+        tables_.IsCrowd(time.thread) ? std::vector<Sample>() : Overlaps(*seen, time);
     if (parts.empty()) parts.push_back({0, 1, {}, Nearest(*seen, time.time_ns).site});
     ShareOut(time, parts);
   }
@@ -74,7 +76,8 @@ class Carriers {
     const auto after = std::ranges::upper_bound(seen, time_ns, {}, &Sample::time_ns);
     if (after == seen.begin()) return *after;
     const Sample& before = *std::prev(after);
-    return after == seen.end() || time_ns - EndOf(before) <= after->time_ns - time_ns ? before : *after;
+    return after == seen.end() || time_ns - EndOf(before) <= after->time_ns - time_ns ? before
+                                                                                      : *after;
   }
 
   static std::vector<Sample> Overlaps(const std::vector<Sample>& seen, const Sample& time) {
@@ -109,8 +112,8 @@ class Carriers {
     }
   }
 
-  // A goroutine's stack is its thread's. A coroutine's frames are under its awaiters', and not under
-  // the event loop's.
+  // A goroutine's stack is its thread's. A coroutine's frames are under its awaiters', and not
+  // under the event loop's.
   StackId UnderAwaiters(StackId entry, StackId stack) {
     if (tables_[tables_[entry].frame].kind == FrameKind::kNative) return stack;
     const auto [joined, is_new] = joined_.try_emplace({tables_[entry].callers, stack});
@@ -146,7 +149,8 @@ void AddTaskTime(const RawBatch& raw, TableBuilder& segment, Batch& batch) {
   for (const Sample& sample : batch.task_samples) {
     const auto [row, is_new] = rows.try_emplace(sample.thread, batch.task_ledgers.size());
     if (is_new) batch.task_ledgers.push_back({sample.thread});
-    TimeIn(batch.task_ledgers[row->second], segment.tables()[sample.site].state) += sample.weight_ns;
+    TimeIn(batch.task_ledgers[row->second], segment.tables()[sample.site].state) +=
+        sample.weight_ns;
   }
 }
 

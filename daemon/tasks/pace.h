@@ -24,7 +24,9 @@ class Pace {
   static constexpr double kRoundsRemembered = 16;
   static constexpr double kMostDebtNs = kSecond;
 
-  double Charge() const { return typical_ns_ + std::min(debt_ns_ / (4 * kRoundsRemembered), typical_ns_); }
+  double Charge() const {
+    return typical_ns_ + std::min(debt_ns_ / (4 * kRoundsRemembered), typical_ns_);
+  }
 
   double typical_ns_ = 50 * kMicrosecond;
   double debt_ns_ = 0;

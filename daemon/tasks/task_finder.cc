@@ -54,12 +54,15 @@ std::optional<TaskSource> TaskFinder::FindGo(const Image& image) {
     std::shared_ptr<GoFile>& shared = go_files_[file->id()];
     if (shared == nullptr) shared = std::make_shared<GoFile>();
     // A copy of its own, since another thread keeps the first.
-    const Mapping code{mapping.start, end, mapping.file_offset, std::make_shared<Code>(*mapping.code)};
+    const Mapping code{mapping.start, end, mapping.file_offset,
+                       std::make_shared<Code>(*mapping.code)};
     const auto open = [shared = shared, file = file, code, bias = *bias](
                           ObjectStore& objects) -> absl::StatusOr<std::unique_ptr<TaskReader>> {
       PERFD_ASSIGN(auto layout, shared->Layout(objects, *file));
       const auto function_at = [store = objects.Share(), file](uint64_t address) {
-        return store->AskBriefly(*file, GoStartRequest{address}).value_or(GoStartRequest::Reply{}).function;
+        return store->AskBriefly(*file, GoStartRequest{address})
+            .value_or(GoStartRequest::Reply{})
+            .function;
       };
       return go::NewGoroutineReader({std::move(layout), code, bias, function_at});
     };
@@ -69,8 +72,9 @@ std::optional<TaskSource> TaskFinder::FindGo(const Image& image) {
 }
 
 std::optional<TaskSource> TaskFinder::Find(const perfd_header& header, const Image& image) {
-  const bool is_python = image.interpreter != nullptr &&
-                         FindRuntime(image.interpreter->for_probes.runtime)->kind() == FrameKind::kPython;
+  const bool is_python =
+      image.interpreter != nullptr &&
+      FindRuntime(image.interpreter->for_probes.runtime)->kind() == FrameKind::kPython;
   std::optional<TaskSource> source = is_python ? FindAsyncio(image) : FindGo(image);
   if (!source) return source;
   source->pid = static_cast<int32_t>(header.pid);

@@ -85,7 +85,8 @@ void TaskLog::Add(const CrowdSite& site, int64_t now_ns, int64_t weight_ns) {
 
 void TaskLog::CloseSlice() {
   for (const auto& [key, weight_ns] : slice_) {
-    raw_.samples.push_back({(slice_begin_ns_ + slice_end_ns_) / 2, weight_ns, key.first, key.second});
+    raw_.samples.push_back(
+        {(slice_begin_ns_ + slice_end_ns_) / 2, weight_ns, key.first, key.second});
   }
   slice_.clear();
 }

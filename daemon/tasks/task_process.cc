@@ -91,7 +91,8 @@ void TaskProcess::Read(ObjectStore& objects, Unwinder& unwinder, double cores, i
 
 RawTasks TaskProcess::Take(int64_t end_ns, bool last) {
   RawTasks taken;
-  if (sampler_) taken = sampler_->Take(ended() ? std::min(ended_ns_, end_ns) : end_ns, last || ended());
+  if (sampler_)
+    taken = sampler_->Take(ended() ? std::min(ended_ns_, end_ns) : end_ns, last || ended());
   if (!problem_.empty()) taken.notices.push_back(source_.path + " " + std::exchange(problem_, {}));
   return taken;
 }

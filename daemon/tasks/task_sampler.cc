@@ -104,7 +104,8 @@ void TaskSampler::ReadPool(const TaskTools& tools, Pool& pool, int64_t now_ns) {
   std::vector<size_t> chosen;
   std::vector<uint64_t> tasks;
   for (size_t i = count; i-- > 0;) {
-    chosen.push_back(std::min<size_t>((static_cast<double>(i) + pool.phase) * stride, slots.size() - 1));
+    chosen.push_back(
+        std::min<size_t>((static_cast<double>(i) + pool.phase) * stride, slots.size() - 1));
     tasks.push_back(slots[chosen.back()].task);
   }
   tools.memory.StartTask();
@@ -162,14 +163,16 @@ CrowdSite TaskSampler::SiteInCrowd(const TaskTools& tools, const Slot& slot,
 TaskStack TaskSampler::ReadStack(const TaskTools& tools, const Slot& slot) {
   TaskStack stack = reader_->ReadStack(tools, slot.task, log_.rows());
   if (stack.state.id != 0 && stack.site.state != State::kBlocked) saw_one_running_ = true;
-  if (stack.awaited == 0 || (contended_.size() >= kMostContended && !contended_.contains(stack.awaited)))
+  if (stack.awaited == 0 ||
+      (contended_.size() >= kMostContended && !contended_.contains(stack.awaited)))
     return stack;
   Contended& contended = contended_[stack.awaited];
   if (std::ranges::count(contended.waiting_kinds, stack.state.kind) == 0)
     contended.waiting_kinds.push_back(stack.state.kind);
   // A task that waits for long is read only once, so a new lock or queue cannot wait for its turn.
   const int64_t pause_ns = contended_.size() <= kFirstExamples ? 0 : kBetweenSearchesNs;
-  const int64_t lasts_ns = contended.counterpart == ThreadId{} ? kBetweenSearchesNs : kCounterpartLastsNs;
+  const int64_t lasts_ns =
+      contended.counterpart == ThreadId{} ? kBetweenSearchesNs : kCounterpartLastsNs;
   if (round_ns_ - contended.searched_ns >= lasts_ns && round_ns_ - searched_ns_ >= pause_ns) {
     contended.searched_ns = searched_ns_ = round_ns_;
     const ThreadId found = FindCounterpart(tools, stack.awaited, contended);
@@ -186,7 +189,8 @@ ThreadId TaskSampler::FindCounterpart(const TaskTools& tools, uint64_t object,
   constexpr size_t kMostScanned = 4096;
   absl::flat_hash_map<uint64_t, const Slot*> latest;  // by kind
   for (const Pool& pool : pools_) {
-    for (const Slot& slot : std::span(pool.slots).first(std::min(pool.slots.size(), kMostScanned))) {
+    for (const Slot& slot :
+         std::span(pool.slots).first(std::min(pool.slots.size(), kMostScanned))) {
       if (slot.id == 0 || std::ranges::count(contended.waiting_kinds, slot.kind) != 0) continue;
       const Slot*& known = latest[slot.kind];
       if (known == nullptr || slot.ran_ns > known->ran_ns) known = &slot;

@@ -60,7 +60,9 @@ class TaskSampler {
     int64_t searched_ns = 0;
   };
 
-  Pool& PoolFor(bool active, bool followed) { return pools_[(active ? 0 : 2) + (followed ? 0 : 1)]; }
+  Pool& PoolFor(bool active, bool followed) {
+    return pools_[(active ? 0 : 2) + (followed ? 0 : 1)];
+  }
   void Admit(const TaskTools& tools, std::span<const uint64_t> tasks, int64_t now_ns);
   void ReadPool(const TaskTools& tools, Pool& pool, int64_t now_ns);
   void Update(Slot& slot, const TaskState& state, int64_t now_ns);

@@ -32,13 +32,14 @@ struct TaskWatcher::Worker {
 };
 
 TaskWatcher::TaskWatcher(const CaptureOptions& options, Background& background,
-                         std::shared_ptr<const DescriptorProbe> probe, std::atomic<int64_t>& cost_ns)
+                         std::shared_ptr<const DescriptorProbe> probe,
+                         std::atomic<int64_t>& cost_ns)
     : options_(options),
       background_(background),
       probe_(std::move(probe)),
       cost_ns_(cost_ns),
-      cores_(std::min(options.max_overhead_percent / 100 * std::min(OnlineCpus(), kMostCpusInBudget),
-                      0.5)) {}
+      cores_(std::min(
+          options.max_overhead_percent / 100 * std::min(OnlineCpus(), kMostCpusInBudget), 0.5)) {}
 
 TaskWatcher::~TaskWatcher() {
   std::unique_lock lock(mutex_);
@@ -160,12 +161,14 @@ void TaskWatcher::Answer(Request request) {
           watched.stalled.subject_name()));
     }
     if (notices_.size() > kMostTaskNotices) notices_.clear();
-    std::erase_if(tasks.notices, [&](const std::string& it) { return !notices_.insert(it).second; });
+    std::erase_if(tasks.notices,
+                  [&](const std::string& it) { return !notices_.insert(it).second; });
   }
   request.result.set_value(std::move(taken));
   const std::lock_guard lock(mutex_);
   std::erase_if(watched_, [&](const Watched& watched) {
-    return request.last || (!watched.stalled && watched.process->ended() && known_.erase(watched.key) != 0);
+    return request.last ||
+           (!watched.stalled && watched.process->ended() && known_.erase(watched.key) != 0);
   });
 }
 

@@ -26,7 +26,7 @@ struct GoRuntimeRequest {
     uint64_t globals = 0;        // those that hold pointers and start as zeros
     uint64_t globals_bytes = 0;
     std::vector<GoField> fields;
-    std::vector<GoCodeRange> functions;     // one for each that was asked for; empty if it is absent
+    std::vector<GoCodeRange> functions;  // one for each that was asked for; empty if it is absent
     std::vector<std::string> wait_reasons;  // "chan receive", by number
     PERFD_FIELDS(minor_version, globals, globals_bytes, fields, functions, wait_reasons)
   };

@@ -13,9 +13,16 @@ constexpr uint64_t kHeap = uint64_t{1} << 40;
 constexpr uint64_t kTypes = uint64_t{2} << 40;
 constexpr uint64_t kCode = 1 << 20;
 constexpr uint64_t kStride = 1024;
-constexpr std::string_view kFuzzedTypes[] = {
-    "_asyncio.Task", "coroutine", "_asyncio.Future",   "method", "function", "functools.partial",
-    "int",           "float",     "coroutine_wrapper", "builtin_function_or_method"};
+constexpr std::string_view kFuzzedTypes[] = {"_asyncio.Task",
+                                             "coroutine",
+                                             "_asyncio.Future",
+                                             "method",
+                                             "function",
+                                             "functools.partial",
+                                             "int",
+                                             "float",
+                                             "coroutine_wrapper",
+                                             "builtin_function_or_method"};
 
 // Each byte of the input stands for a word. Reads are few, so that a loop that relies on the
 // allowance ends soon.
@@ -27,7 +34,8 @@ class PointerMemory : public TargetMemory {
   static uint64_t InType(uint64_t address) {
     const std::string_view name = kFuzzedTypes[address / kStride % std::size(kFuzzedTypes)];
     const uint64_t offset = address % kStride;
-    if (offset >= 512) return ValueAt<uint64_t>(std::string(name) + std::string(8, '\0'), offset - 512);
+    if (offset >= 512)
+      return ValueAt<uint64_t>(std::string(name) + std::string(8, '\0'), offset - 512);
     return offset == 24 ? address - offset + 512 : offset == 256 ? kTypes + 2 * kStride : 112;
   }
 
@@ -48,7 +56,8 @@ class PointerMemory : public TargetMemory {
   bool Fetch(uint64_t address, std::span<char> to) override {
     if (++reads_ > 1500 || to.size() > 8192) return false;
     for (char& byte : to) {
-      byte = static_cast<char>(WordAt(address / kWordBytes * kWordBytes) >> 8 * (address % kWordBytes));
+      byte = static_cast<char>(WordAt(address / kWordBytes * kWordBytes) >>
+                               8 * (address % kWordBytes));
       ++address;
     }
     return true;
@@ -59,10 +68,12 @@ class PointerMemory : public TargetMemory {
 };
 
 std::unique_ptr<TaskReader> GoReader(uint32_t minor) {
-  go::Layout layout{minor, kHeap, 256, {"", "sleep", "IO wait", "select", "chan send", "semacquire"}};
+  go::Layout layout{
+      minor, kHeap, 256, {"", "sleep", "IO wait", "select", "chan send", "semacquire"}};
   uint64_t offset = 2 * kWordBytes;
-  for (uint64_t* field : {&layout.id, &layout.status, &layout.wait_reason, &layout.thread, &layout.start,
-                          &layout.labels, &layout.waiters, &layout.waiter_next, &layout.saved}) {
+  for (uint64_t* field :
+       {&layout.id, &layout.status, &layout.wait_reason, &layout.thread, &layout.start,
+        &layout.labels, &layout.waiters, &layout.waiter_next, &layout.saved}) {
     *field = std::exchange(offset, offset + kWordBytes);
   }
   layout.goroutine_bytes = offset + kWordBytes;
@@ -92,7 +103,8 @@ void ReadTasks(uint8_t choice, std::string_view bytes) {
     reader->ReadStack(tools, task, rows);
     reader->Uses(memory, task, kHeap + 2 * kStride);
   }
-  TaskSampler sampler(std::move(reader), TaskLog(1, std::nullopt, kSecond), {4, 2, 4, 1, kSecond}, kHour);
+  TaskSampler sampler(std::move(reader), TaskLog(1, std::nullopt, kSecond), {4, 2, 4, 1, kSecond},
+                      kHour);
   for (const int64_t now_ns : {kHour + kSecond, kHour + kMinute}) {
     sampler.ReadActive(tools, now_ns);
     sampler.ReadQuiet(tools, now_ns);

@@ -25,7 +25,9 @@ std::string Objects::Text(TargetMemory& memory, uint64_t str, size_t longest) co
 std::vector<Item> Objects::ReadItems(TargetMemory& memory, uint64_t keys, uint64_t values) const {
   const bool old = minor_ <= 10;
   const uint64_t slots = old ? memory.At(keys + 8) : 0;
-  const uint64_t table_bytes = old ? slots * (slots > 0x8000 ? 4 : slots > 0x80 ? 2 : 1)
+  const uint64_t table_bytes = old ? slots * (slots > 0x8000 ? 4
+                                              : slots > 0x80 ? 2
+                                                             : 1)
                                    : uint64_t{1} << memory.At<uint8_t>(keys + 9) % 32;
   const size_t hash_bytes = old || memory.At<uint8_t>(keys + 10) == 0 ? kWordBytes : 0;
   const size_t row_bytes = hash_bytes + sizeof(Item);

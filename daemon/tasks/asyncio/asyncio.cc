@@ -90,8 +90,9 @@ class AsyncioReader : public TaskReader {
     const std::string name = heap_.TypeOf(memory, chain.name) == Type::kInt
                                  ? fmt::format("{}{}", kUnnamed, chain.name_digest)
                                  : heap_.Text(memory, chain.name);
-    const std::optional<uint32_t> number =
-        name.starts_with(kUnnamed) ? NumberIn<uint32_t>(name.substr(kUnnamed.size())) : std::nullopt;
+    const std::optional<uint32_t> number = name.starts_with(kUnnamed)
+                                               ? NumberIn<uint32_t>(name.substr(kUnnamed.size()))
+                                               : std::nullopt;
     result.name = rows.Add(name);
     result.task.id = number ? *number : result.state.id >> 16 | uint64_t{1} << 48;
   }

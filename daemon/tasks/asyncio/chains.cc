@@ -128,7 +128,8 @@ class ChainReader {
          generator.At(at + layout_.frame_position),
          layout_.frame_copy == 0 ? 0 : generator.At<uint32_t>(at + layout_.frame_copy),
          generator.At(at + offsets_.frame_globals), locals,
-         heap_.minor() >= 14 ? generator.At(top) : locals + kWordBytes * generator.At<uint32_t>(top)});
+         heap_.minor() >= 14 ? generator.At(top)
+                             : locals + kWordBytes * generator.At<uint32_t>(top)});
     return AwaitedBy(generator, chain);
   }
 
@@ -152,7 +153,8 @@ class ChainReader {
       chain.frames.resize(1);
     }
     if (state >= offsets_.state_executing || state == offsets_.state_created) return 0;
-    const uint64_t top = chain.frames.back().values_end - (heap_.minor() >= 15 ? 2 : 1) * kWordBytes;
+    const uint64_t top =
+        chain.frames.back().values_end - (heap_.minor() >= 15 ? 2 : 1) * kWordBytes;
     const uint64_t offset = top - copy.address;
     return (offset < kObjectBytes ? copy.At(offset) : memory_.At(top)) & ~kReferenceTag;
   }

@@ -25,9 +25,9 @@ const ScriptCode& Codes::CodeOf(TargetMemory& memory, const AwaitFrame& frame,
   const perfd_code raw{.version = static_cast<uint8_t>(heap_.minor()),
                        .first_line = ValueAt<uint32_t>(object, layout.code_first_line)};
   const uint64_t table = word(layout.code_lines);
-  const uint64_t key =
-      absl::HashOf(frame.code, raw.first_line, table, word(layout.code_name), word(layout.code_file),
-                   layout.code_version == 0 ? 0 : ValueAt<uint32_t>(object, layout.code_version));
+  const uint64_t key = absl::HashOf(
+      frame.code, raw.first_line, table, word(layout.code_name), word(layout.code_file),
+      layout.code_version == 0 ? 0 : ValueAt<uint32_t>(object, layout.code_version));
   if (const auto known = codes_.find(key); known != codes_.end()) return known->second;
   const uint64_t type = word(layout.object_extra + PERFD_PY_TYPE);
   if (heap_.Field(memory, type, PERFD_PY_TYPE_BYTES) != layout.code_bytes ||
@@ -54,7 +54,8 @@ std::vector<NamedFrame> Codes::Name(TargetMemory& memory, const Chain& chain) {
   std::string objects(chain.frames.size() * layout.code_bytes, '\0');
   std::vector<TargetMemory::Piece> pieces;
   for (const AwaitFrame& frame : chain.frames) {
-    pieces.push_back({frame.code, {&objects[pieces.size() * layout.code_bytes], layout.code_bytes}});
+    pieces.push_back(
+        {frame.code, {&objects[pieces.size() * layout.code_bytes], layout.code_bytes}});
   }
   memory.ReadAll(pieces);
   std::vector<NamedFrame> named;

@@ -81,8 +81,8 @@ Type Heap::TypeAt(TargetMemory& memory, uint64_t type) {
   return types_[type] = Type::kOther;
 }
 
-// A task starts as a future does. Its state comes before its flags, which until 3.12 are followed by
-// its dict and from 3.13 end it.
+// A task starts as a future does. Its state comes before its flags, which until 3.12 are followed
+// by its dict and from 3.13 end it.
 void Heap::LearnTaskFields(TargetMemory& memory, uint64_t future_type) {
   const uint64_t bytes = Field(memory, future_type, PERFD_PY_TYPE_BYTES);
   task_fields_ = minor() <= 12

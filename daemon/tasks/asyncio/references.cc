@@ -74,7 +74,8 @@ bool FrameUses(TargetMemory& memory, Heap& heap, const AwaitFrame& frame, uint64
   for (size_t i = 0; i < (count <= kMostFrameValues && count != 0 ? count : 8); ++i) {
     const uint64_t value = memory.At(frame.locals + i * kWordBytes) & ~kReferenceTag;
     const bool is_method = heap.TypeOf(memory, value) == Type::kMethod;
-    if (value == object || heap.Field(memory, value, is_method ? kSecondField : kFirstField) == object ||
+    if (value == object ||
+        heap.Field(memory, value, is_method ? kSecondField : kFirstField) == object ||
         (value != 0 && is_named_among(heap.AttributesOf(memory, value)))) {
       return true;
     }

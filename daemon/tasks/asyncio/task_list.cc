@@ -84,7 +84,8 @@ void TaskList::FindLists(TargetMemory& memory) {
   lists_found_ns_ = MonotonicNs();
   lists_.clear();
   const uint64_t interpreter = MainInterpreter(memory);
-  uint64_t thread = interpreter == 0 ? 0 : memory.At(interpreter + heap_.layout().interpreter_threads);
+  uint64_t thread =
+      interpreter == 0 ? 0 : memory.At(interpreter + heap_.layout().interpreter_threads);
   for (size_t i = 0; i < kMostThreads && thread != 0; ++i) {
     if (list_offset_ == 0) list_offset_ = FindList(memory, thread);
     const uint64_t head = thread + list_offset_;

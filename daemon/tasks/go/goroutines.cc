@@ -71,7 +71,8 @@ class GoroutineReader : public TaskReader {
     const size_t size = layout_.goroutine_bytes;
     std::string bytes(tasks.size() * size, '\0');
     std::vector<TargetMemory::Piece> pieces;
-    for (const uint64_t task : tasks) pieces.push_back({task, {&bytes[pieces.size() * size], size}});
+    for (const uint64_t task : tasks)
+      pieces.push_back({task, {&bytes[pieces.size() * size], size}});
     memory.ReadAll(pieces);
     std::vector<TaskState> states;
     for (const TargetMemory::Piece& piece : pieces) states.push_back(StateOf(Parse(piece.to)));
@@ -123,8 +124,8 @@ class GoroutineReader : public TaskReader {
   // whose first item is the main goroutine.
   uint64_t FindList(TargetMemory& memory) const {
     const uint64_t globals = layout_.globals + program_.bias;
-    const std::string bytes =
-        memory.Bytes(globals, std::min(layout_.globals_bytes, kMostGlobalsBytes), kMostGlobalsBytes);
+    const std::string bytes = memory.Bytes(
+        globals, std::min(layout_.globals_bytes, kMostGlobalsBytes), kMostGlobalsBytes);
     for (size_t at = 0; at < bytes.size(); at += kWordBytes) {
       const auto slice = ValueAt<Slice>(bytes, at);
       if (slice.items >> 32 == 0 || slice.length == 0 || slice.length > slice.capacity ||

@@ -107,7 +107,8 @@ class WaitFinder {
       interface = memory_.At(interface + kWordBytes);
       const auto file = memory_.At(interface);
       const auto fd = memory_.At<int64_t>(file + layout_.file_fd);
-      if (fd > 0 && fd == memory_.At<int64_t>(memory_.At(file + layout_.file_poll) + layout_.poll_fd))
+      if (fd > 0 &&
+          fd == memory_.At<int64_t>(memory_.At(file + layout_.file_poll) + layout_.poll_fd))
         return WaitForDescriptor(tools_.descriptors, fd, /*writes=*/true);
     }
     return WaitForReply();

@@ -21,7 +21,9 @@ class Asyncio:
 
     def test_a_task_is_under_the_one_that_awaits_it(self):
         recording = self.run_scenes("awaiters", "kinds")
-        ways = ["by_generator", "by_task", "by_wait_for", "by_wait"] + ["by_group"] * self.has_groups
+        ways = ["by_generator", "by_task", "by_wait_for", "by_wait"] + [
+            "by_group"
+        ] * self.has_groups
         for way in ways:
             with self.subTest(way):
                 samples = within(within(recording.samples, "leaf"), way)

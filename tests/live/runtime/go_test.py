@@ -36,14 +36,18 @@ class Goroutines:
     def test_labels_are_kept_and_select(self):
         recording = self.run_scenes("labels")
         samples = within(recording.samples, "pause")
-        self.assert_most(samples, lambda it: it["labels"] == {"route": "/cart", "tenant": "größe"}, 1)
+        self.assert_most(
+            samples, lambda it: it["labels"] == {"route": "/cart", "tenant": "größe"}, 1
+        )
         self.assertEqual(within(recording.export("--label", "route=/cart"), "pause"), samples)
         self.assertFalse(recording.export("--label", "route=/other"))
 
     def test_stripped_and_position_independent_programs_are_read(self):
         for flags in ["-ldflags=-s -w"], ["-buildmode=pie", "-ldflags=-s -w"]:
             with self.subTest(flags):
-                recording = TaskRecording(self, "go.data", "--", self.build("other", *flags), "kinds")
+                recording = TaskRecording(
+                    self, "go.data", "--", self.build("other", *flags), "kinds"
+                )
                 sample = within(recording.samples, "on_socket")[-1]
                 self.assertEqual(sample["detail"], f"127.0.0.1:{recording.printed('port')}")
                 self.assertEqual(sample["task"]["name"], "main.on_socket")
@@ -57,7 +61,9 @@ class Debian(Goroutines, task_scenes.SlowTaskCase):
         for profile in "goroutine", "block":
             pprof = [*self.go, "tool", "pprof", "-top", "-cum", self.work / f"{profile}.pprof"]
             table = subprocess.check_output(pprof, text=True, env=CACHE)
-            theirs = [float(re.search(rf"([\d.]+)% +main\.{it}\b", table)[1]) for it in ("take", "give")]
+            theirs = [
+                float(re.search(rf"([\d.]+)% +main\.{it}\b", table)[1]) for it in ("take", "give")
+            ]
             self.assertAlmostEqual(ours[0] / sum(ours), theirs[0] / sum(theirs), delta=0.03)
 
     def test_a_global_mutex_has_its_name(self):

@@ -59,7 +59,10 @@ class TaskCase(ScriptCase):
     def test_running_has_its_stack_and_its_share(self):
         recording = self.run_scenes("halves")
         whole = recording.printed("compute") + recording.printed("pause")
-        for name, states in ("compute", {"running", "runnable"}), ("pause", {"blocked", "runnable"}):
+        for name, states in ("compute", {"running", "runnable"}), (
+            "pause",
+            {"blocked", "runnable"},
+        ):
             samples = within(recording.samples, name)
             self.assertAlmostEqual(weight(samples), recording.printed(name), delta=0.05 * whole)
             self.assert_most(samples, lambda it: it["state"] in states)
@@ -96,7 +99,9 @@ class TaskCase(ScriptCase):
     def test_a_stack_that_changes_is_never_mixed(self):
         recording = self.run_scenes("churn")
         blocked = [it for it in recording.samples if it.get("waits_for") == "sleep"]
-        depths = collections.Counter((names(it).count("even"), "odd" in names(it)) for it in blocked)
+        depths = collections.Counter(
+            (names(it).count("even"), "odd" in names(it)) for it in blocked
+        )
         self.assertLessEqual(set(depths), {(10, False), (0, True), (0, False)})
         self.assertGreater(min(depths[10, False], depths[0, True]), 30)
 
@@ -109,7 +114,9 @@ class SlowTaskCase(TaskCase):
         with mock.patch.dict(os.environ, TASKS="20000"):
             with subprocess.Popen([*self.command, "many", "stay"], **pipes) as program:
                 program.stdout.readline()
-                recording = TaskRecording(self, "many.data", "--pid", str(program.pid), "-d", "3.6s")
+                recording = TaskRecording(
+                    self, "many.data", "--pid", str(program.pid), "-d", "3.6s"
+                )
         self.assertAlmostEqual(weight(recording.samples) / 3.6e9, 20000, delta=1000)
         for name, share in ("idler", 0.6), ("in_first", 0.3), ("in_second", 0.1):
             seen = weight(within(recording.samples, name)) / weight(recording.samples)
@@ -131,9 +138,13 @@ class SlowTaskCase(TaskCase):
                 finally:
                     daemon.terminate()
         first_sentence = re.split(r"\. ", report["verdict"]["text"])[0]
-        self.assertRegex(first_sentence, rf"hold \({self.script.name}:{self.line('hold')}\).*on_lock")
+        self.assertRegex(
+            first_sentence, rf"hold \({self.script.name}:{self.line('hold')}\).*on_lock"
+        )
 
     def test_tasks_can_be_left_out(self):
         recording = TaskRecording(self, "none.data", "--no-tasks", "--", *self.command, "kinds")
         self.assertFalse([sample for sample in recording.samples if "task" in sample])
-        self.assertIn("--tasks finds none", self.run_ctl("report", recording.path, "--tasks").stderr)
+        self.assertIn(
+            "--tasks finds none", self.run_ctl("report", recording.path, "--tasks").stderr
+        )

@@ -77,7 +77,12 @@ class RandomRecorder {
     const Tables& t = tables();
     builder_.Add(JitAddress{random_(), random_()});
     builder_.Add(EventType{Text(), Text()});
-    builder_.Add(Task{random_(), Any<TaskId>(t.tasks), Any<StackId>(t.stacks), {{Text(), Text()}}, Text(), Crowd::kBusy});
+    builder_.Add(Task{random_(),
+                      Any<TaskId>(t.tasks),
+                      Any<StackId>(t.stacks),
+                      {{Text(), Text()}},
+                      Text(),
+                      Crowd::kBusy});
     builder_.Add(Module{Text(), Text(), Naming::kExportsOnly, Text()});
     builder_.Add(Frame{Text(), Text(), static_cast<uint32_t>(random_()), Any<ModuleId>(t.modules),
                        random_(), random_(), Any<FrameKind>(kFrameKindNames),

@@ -29,7 +29,8 @@ class SimulatedReader : public TaskReader {
 
   std::vector<uint64_t> ListNew(TargetMemory&) override {
     std::vector<uint64_t> added;
-    while (listed_ < lives_.size() && lives_[listed_].born_ns <= now_ns_) added.push_back(++listed_);
+    while (listed_ < lives_.size() && lives_[listed_].born_ns <= now_ns_)
+      added.push_back(++listed_);
     return added;
   }
   std::vector<TaskState> ReadStates(TargetMemory&, std::span<const uint64_t> tasks) override {
@@ -56,7 +57,8 @@ class SimulatedReader : public TaskReader {
     if (step->first.empty()) return {};
     const uint64_t id = task + (life.reborn ? round << 20 : 0);
     const uint64_t place = absl::HashOf(step->first);
-    return {{id, absl::HashOf(life.steps[0].first), place, absl::HashOf(id, round, place)}, step->first};
+    return {{id, absl::HashOf(life.steps[0].first), place, absl::HashOf(id, round, place)},
+            step->first};
   }
 
   const std::vector<Life>& lives_;
@@ -73,7 +75,8 @@ class TaskSamplerTest : public testing::Test {
     for (Life& life : lives) life.born_ns += kStartNs;
     int64_t now_ns = kStartNs;
     TaskSampler sampler(std::make_unique<SimulatedReader>(lives, now_ns),
-                        TaskLog(1, std::nullopt, kSimulatedLimits.slice_ns), kSimulatedLimits, now_ns);
+                        TaskLog(1, std::nullopt, kSimulatedLimits.slice_ns), kSimulatedLimits,
+                        now_ns);
     std::map<std::string, double> times;
     std::minstd_rand random(1);
     for (int second = 1; second <= seconds; ++second) {
@@ -129,7 +132,8 @@ TEST_F(TaskSamplerTest, TasksThatLiveLessThanARoundAreWeighedWithoutBias) {
 }
 
 TEST_F(TaskSamplerTest, ACrowdThatMovesInStepHasItsShares) {
-  const std::vector<Life> lives(20'000, {{{"first", 300 * kMillisecond}, {"second", 100 * kMillisecond}}});
+  const std::vector<Life> lives(20'000,
+                                {{{"first", 300 * kMillisecond}, {"second", 100 * kMillisecond}}});
   auto times = Simulate(lives, 4);
   EXPECT_NEAR(times["first"] + times["second"], 80'000, 1600);
   EXPECT_NEAR(times["first"] / (times["first"] + times["second"]), 0.75, 0.03);
@@ -137,7 +141,8 @@ TEST_F(TaskSamplerTest, ACrowdThatMovesInStepHasItsShares) {
 
 TEST_F(TaskSamplerTest, ATaskCountsFromItsBirth) {
   std::vector<Life> lives(1000, kIdleLife);
-  for (size_t i = 0; i < lives.size(); ++i) lives[i].born_ns = static_cast<int64_t>(i) * 2 * kMillisecond;
+  for (size_t i = 0; i < lives.size(); ++i)
+    lives[i].born_ns = static_cast<int64_t>(i) * 2 * kMillisecond;
   EXPECT_NEAR(Simulate(lives, 2)["idle"], 1000, 20);
 }
 
