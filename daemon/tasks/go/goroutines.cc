@@ -159,9 +159,9 @@ class GoroutineReader : public TaskReader {
 
   Goroutine ReadAfter(TargetMemory& memory, uint64_t task, TargetMemory::Piece first) const {
     std::array<char, kMostGoroutineBytes> bytes;
-    const std::array pieces{first, {task, std::span(bytes).first(layout_.goroutine_bytes)}};
+    const TargetMemory::Piece pieces[] = {first, {task, {bytes.data(), layout_.goroutine_bytes}}};
     memory.ReadAll(pieces);
-    return Parse(pieces.back().to);
+    return Parse(pieces[1].to);
   }
 
   TargetMemory::Piece StackOf(const Goroutine& goroutine) {
