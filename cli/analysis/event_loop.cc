@@ -21,6 +21,7 @@ enum class Phase : uint8_t { kOutside, kStarting, kAsyncio, kNode };
 struct InLoop {
   Phase phase{};
   FrameId callback{};  // the outermost frame of the user's that the loop called
+  int functions = 0;   // the user's, from that one on
 };
 
 // By stack. Node's own frames are hidden, but all that it runs after its main script is its loop's.
@@ -40,9 +41,10 @@ std::vector<InLoop> FindCallbacks(const Breakdown& breakdown) {
   for (size_t id = 1; id < stacks.size(); ++id) {
     const FrameId frame = tables.stacks[id].frame;
     InLoop& here = stacks[id] = stacks[Index(tables.stacks[id].callers)];
+    if (here.callback != FrameId{} && breakdown.IsOwn(frame)) ++here.functions;
     if (here.callback != FrameId{} || here.phase == Phase::kStarting) continue;
     if (of_frames[Index(frame)] != Phase::kOutside) here.phase = of_frames[Index(frame)];
-    if (here.phase >= Phase::kAsyncio && breakdown.IsOwn(frame)) here.callback = frame;
+    if (here.phase >= Phase::kAsyncio && breakdown.IsOwn(frame)) here = {here.phase, frame, 1};
   }
   return stacks;
 }
@@ -67,6 +69,7 @@ class BlockedLoopFinder {
     if (worst == suspects_.end()) return std::nullopt;
     BlockedLoop found = worst->second.found;
     found.site = worst->second.sites.Top().key;
+    found.functions = stacks_[Index(tables_[found.site].stack)].functions;
     if (!Blocks(tables_[found.site]) &&
         Share(loops_[found.thread].polling_ns, found.ns) < kLeastIdleToCountCalls) {
       found.longest_ns = 0;

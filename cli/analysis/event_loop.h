@@ -12,6 +12,7 @@ struct BlockedLoop {
   SiteId site{};  // its heaviest
   TotalNs ns = 0;
   int64_t longest_ns = 0;  // of one call; 0 if calls cannot be told apart
+  int functions = 1;       // of the user's, in the site's stack from the loop on
 };
 
 // The costliest, in a profile of threads.

@@ -60,8 +60,9 @@ class LeadChooser {
     const TaskAnswer& tasks = *found_.tasks;
     const TaskCause* first = tasks.causes.empty() ? nullptr : &tasks.causes.front();
     const bool waits = first != nullptr && IsAWaitThatMatters(*first);
-    if (tasks.pile &&
-        (!waits || first->may_be_idle || first->activity.kind == tasks.pile->activity.kind))
+    const bool held_up =
+        waits && tasks_->tables()[first->activity.site].wait_kind == WaitKind::kHeldUp;
+    if (tasks.pile && (!held_up || first->activity.kind == tasks.pile->activity.kind))
       return Lead::kPile;
     if (waits && !ThreadsSayMore(*first)) return Lead::kTasks;
     return answer_.doubt == Doubt::kIdle && !IsOfAMachine(threads_.profile()) ? Lead::kIdleTasks
@@ -87,8 +88,13 @@ class LeadChooser {
     return tasks.AtOnce(cause.ns) >= least;
   }
 
+  bool CounterpartRuns() const {
+    const std::optional<TaskActivity>& other = found_.tasks->counterpart;
+    return other && tasks_->tables()[other->site].state == State::kRunning;
+  }
+
   // If a thread was saturated: in another program, which these tasks may be waiting for; or in
-  // theirs, while they only slept.
+  // theirs, while they only slept or, in a job, waited for it.
   bool ThreadsSayMore(const TaskCause& cause) const {
     if (answer_.causes.empty() || answer_.doubt != Doubt::kNone) return false;
     const Cause& first = answer_.causes.front();
@@ -97,7 +103,8 @@ class LeadChooser {
     const Tables& of_tasks = tasks_->tables();
     if (tables[tables[first.thread].process].pid ==
         of_tasks[of_tasks[cause.activity.task].process].pid)
-      return first.state == State::kRunning && cause.may_be_idle;
+      return first.state == State::kRunning &&
+             (cause.may_be_idle || (answer_.jobs > 0 && CounterpartRuns()));
     const Site& site = of_tasks[cause.activity.site];
     return answer_.jobs > 0 || cause.may_be_idle || site.reason == Reason::kNetwork ||
            site.reason == Reason::kPipe;

@@ -75,6 +75,10 @@ bool IsLanguageRuntime(std::string_view path) {
                                         "libc++", "libgcc_s", "libm.so", "[vdso]"});
 }
 
+bool IsGoPrimitive(std::string_view function) {
+  return BeginsWithAny(function, {"runtime.", "internal/", "sync."});
+}
+
 // Go's standard library lies beside its runtime, wherever that was installed. With -trimpath it has
 // no folder at all, and is told from a module by having no dot in its first name.
 class GoLibrary {
@@ -188,7 +192,7 @@ std::vector<StackId> FindPlaces(const Tables& tables, const std::vector<bool>& o
     const Rank module = module_ranks[Index(frame.module)];
     if (own_frames[Index(node.frame)]) return kOwn;
     if (frame.kind == FrameKind::kKernel) return kKernel;
-    if (module == kRuntime) return kRuntime;
+    if (module == kRuntime || IsGoPrimitive(tables[frame.function])) return kRuntime;
     if (frame.function == StringId{}) return kUnnamed;
     const Frame& caller = tables[tables[node.callers].frame];
     const bool stands_in = caller.function == StringId{} && caller.module != ModuleId{} &&

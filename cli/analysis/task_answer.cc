@@ -34,10 +34,12 @@ class TaskAnswerFinder {
 
   TaskAnswer Run() && {
     Survey();
-    AddTime(/*idle_too=*/false);
-    // If nothing else went on, then a job's one long wait is its answer.
-    if (answer_.of_job && BusyNs() < answer_.elapsed_ns / 2) AddTime(/*idle_too=*/true);
-    if (answer_.of_job && profile_.has_instants()) ShareOutWallTime();
+    AddTime();
+    // If little else went on, then a job's one long wait is its answer.
+    if (answer_.of_job && WallNs() < answer_.elapsed_ns / 2) {
+      idle_too_ = true;
+      AddTime();
+    }
     std::vector<size_t> order;
     for (size_t index = 0; index < causes_.size(); ++index) {
       if (causes_[index].ns > 0) Rank(causes_[order.emplace_back(index)]);
@@ -74,6 +76,11 @@ class TaskAnswerFinder {
   }
   static std::string_view PortOf(std::string_view peer) { return peer.substr(peer.rfind(':') + 1); }
 
+  bool IsLocal(const Site& site) const {
+    return site.reason == Reason::kNetwork &&
+           BeginsWithAny(tables_[site.detail], {"127.", "[::1]", "unix:"});
+  }
+
   // A library's own tasks wait on connections and timers for as long as the program lives. So does
   // a request that subscribes to something.
   bool Counts(ThreadId task, const Site& site, int64_t longest_ns) const {
@@ -81,25 +88,27 @@ class TaskAnswerFinder {
     if (!IsOwn(site) || site.wait_kind == WaitKind::kForWork ||
         site.wait_kind == WaitKind::kForWorkers)
       return false;
+    // The server's own tasks say what its client waits for.
+    if (IsLocal(site) && own_ports_.contains(PortOf(tables_[site.detail]))) return false;
     if (idle_too_ || (Queues(site) && site.detail != StringId{})) return true;
     return !profile_.IsIdle(task) &&
            (!site.exact || Share(longest_ns, answer_.elapsed_ns) < kSubscriptionShare);
   }
 
-  void AddTime(bool idle_too) {
-    idle_too_ = idle_too;
-    for (TaskCause& cause : causes_) cause.ns = 0;
+  void AddTime() {
+    for (TaskCause& cause : causes_) cause.ns = cause.wall_ns = 0;
     profile_.ForEachTotal([&](const Total& total) {
       const uint32_t index = activities_.IndexOf(tables_, total.thread, total.site);
       if (index != TaskActivities::kNone &&
           Counts(total.thread, tables_[total.site], total.longest_ns))
         causes_[index].ns += total.weight_ns;
     });
+    if (answer_.of_job && profile_.has_instants()) ShareOutWallTime();
   }
 
-  TotalNs BusyNs() const {
+  TotalNs WallNs() const {
     TotalNs ns = 0;
-    for (const TaskCause& cause : causes_) ns += cause.ns;
+    for (const TaskCause& cause : causes_) ns += cause.wall_ns;
     return ns;
   }
 
@@ -125,19 +134,17 @@ class TaskAnswerFinder {
 
   void Rank(TaskCause& cause) const {
     const Site& site = tables_[cause.activity.site];
-    const std::string_view peer = tables_[site.detail];
+
     const bool in_request = std::ranges::any_of(tables_.FramesOf(site.stack), [&](FrameId frame) {
       return ServesRequest(tables_, tables_[frame]);
     });
     const bool has_work = in_request || fed_.contains(cause.activity.kind);
     cause.may_be_idle = site.wait_kind == WaitKind::kPause && !has_work;
-    const bool is_local_client = site.reason == Reason::kNetwork &&
-                                 BeginsWithAny(peer, {"127.", "[::1]", "unix:"}) &&
-                                 (!has_work || own_ports_.contains(PortOf(peer)));
+    cause.may_be_load = IsLocal(site) && !has_work;
     cause.rank = static_cast<double>(cause.wall_ns != 0 ? cause.wall_ns : cause.ns) *
                  (Queues(site)        ? kRankOfQueueing
                   : cause.may_be_idle ? kRankOfLoneSleep
-                  : is_local_client   ? kRankOfLocalClient
+                  : cause.may_be_load ? kRankOfLocalClient
                                       : 1);
   }
 

@@ -11,6 +11,7 @@ struct TaskCause {
   TotalNs ns = 0;            // without the tasks that were idle
   TotalNs wall_ns = 0;       // of a job: each instant is shared among the tasks that were busy then
   bool may_be_idle = false;  // as a heartbeat's sleep is, which no request is known to wait for
+  bool may_be_load = false;  // it waits for a local server, and serves nobody itself
   double rank = 0;
 };
 

@@ -90,7 +90,9 @@ class CounterpartFinder {
         !breakdown_.IsOwn(tables_[breakdown_.PlaceOf(site.stack)].frame)) {
       return false;
     }
-    // A semaphore's places are held by tasks like those that wait for one.
+    // A queue's maker still refers to it, while it sleeps until the end.
+    if (!is_lock_ && IsIdle(activity) && tables_[std::get<1>(activity.kind)].ends_with("main"))
+      return false;
     const bool has_work =
         site.wait_kind != WaitKind::kForWork && site.wait_kind != WaitKind::kForWorkers;
     return is_lock_ ? has_work || FollowsLocking(activity) || users_.contains(activity.kind)
@@ -101,7 +103,7 @@ class CounterpartFinder {
     const FrameId waiting_at = tables_[breakdown_.PlaceOf(wait_.stack)].frame;
     return std::ranges::any_of(tables_.FramesOf(tables_[activity.site].stack), [&](FrameId frame) {
       const uint32_t function = breakdown_.functions()[frame];
-      if (!is_lock_) {
+      if (!is_lock_) {  // a semaphore, whose places are held by tasks like those that wait
         return users_.empty() && function == breakdown_.functions()[waiting_at] &&
                tables_[frame].line > tables_[waiting_at].line;
       }

@@ -1,5 +1,7 @@
 #include "cli/query/frame_clues.h"
 
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
 
 #include "base/text.h"
@@ -158,9 +160,11 @@ bool RunsAsyncioLoop(const Tables& tables, const Frame& frame) {
 }
 
 bool ServesRequest(const Tables& tables, const Frame& frame) {
-  return HasAny(tables[frame.function],
-                {".ServeHTTP", "(*Server).processUnaryRPC", "sql.(*DB).conn",
-                 "RequestHandler._handle_request", "Cycle.run_asgi"});
+  constexpr std::string_view kEndings[] = {".ServeHTTP", "(*Server).processUnaryRPC",
+                                           "sql.(*DB).conn", "RequestHandler._handle_request",
+                                           "Cycle.run_asgi"};
+  return std::ranges::any_of(kEndings,
+                             [&](auto it) { return tables[frame.function].ends_with(it); });
 }
 
 std::vector<Collecting> FindCollecting(const Tables& tables) {

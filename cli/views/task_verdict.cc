@@ -20,8 +20,10 @@ std::string LoopSentence(const Report& report, int brevity) {
   const Site& site = threads.tables()[loop.site];
   return fmt::format(
       "The event loop{} was blocked by {}{} {}, which held up everything else for {} of the {}{}.",
-      words.has_many_processes() ? " of `" + words.Name(loop.thread) + "`" : "", words.Doing(site),
-      site.state == State::kRunning ? "" : " in", words.Where(site.stack, std::max(3 - brevity, 1)),
+      words.has_many_processes() ? " of `" + words.Name(loop.thread) + "`" : "",
+      site.reason == Reason::kPoll ? "waiting" : words.Doing(site),
+      site.state == State::kRunning ? "" : " in",
+      words.Where(site.stack, std::clamp<int>(3 - brevity, 1, loop.functions)),
       FormatDuration(loop.ns),
       FormatDuration(threads.profile().end_ns - threads.profile().begin_ns),
       loop.longest_ns == 0 ? "" : ", up to " + FormatDuration(loop.longest_ns) + " at a time");
@@ -57,13 +59,12 @@ class TaskSentences {
     }
     const std::string length = FormatDuration(answer_.elapsed_ns);
     if (answer_.stuck_ns != 0) {
-      return fmt::format("Hang: {}for {}, {} been {}.",
-                         answer_.counterpart ? Counterpart() + "; " : "",
-                         FormatDuration(answer_.stuck_ns),
-                         Subject(Share(first.ns, answer_.stuck_ns), first, "has", "have"), phrase);
+      return fmt::format("Hang: for {}, {} been {}{}.", FormatDuration(answer_.stuck_ns),
+                         Subject(Share(first.ns, answer_.stuck_ns), first, "has", "have"), phrase,
+                         answer_.counterpart ? "; " + Counterpart() : "");
     }
     if (answer_.counterpart) {
-      return fmt::format("The limit is {}: over {}, {} {}.", Counterpart(), length,
+      return fmt::format("The limit is that {}: over {}, {} {}.", Counterpart(), length,
                          Subject(answer_.AtOnce(first.ns), first, "was", "were"), phrase);
     }
     if (answer_.of_job && first.wall_ns != 0) {
@@ -91,7 +92,13 @@ class TaskSentences {
   std::string Meanwhile(size_t number) const {
     if (number >= answer_.causes.size()) return {};
     const TaskCause& cause = answer_.causes[number];
-    if (cause.may_be_idle && answer_.AtOnce(cause.ns) < 1.5 && !answer_.of_job) return {};
+    if (cause.may_be_load && number != 0) return {};
+    if (cause.wall_ns != 0 && number != 0 && !answer_.counterpart) {
+      if (answer_.AtOnce(cause.wall_ns) < kLeastShareToFollow) return {};
+      return fmt::format("Another {} went to {}.", FormatDuration(cause.wall_ns),
+                         Phrase(cause.activity));
+    }
+    if (cause.may_be_idle && answer_.AtOnce(cause.ns) < 1.5) return {};
     if (Share(cause.ns, answer_.CausesNs()) < kLeastShareToFollow ||
         answer_.AtOnce(cause.ns) < kLeastTasksToMention ||
         tables_[cause.activity.site].state != State::kBlocked ||
@@ -116,11 +123,12 @@ class TaskSentences {
   std::string Counterpart() const {
     const Site& wait = tables_[answer_.causes.front().activity.site];
     const bool is_same_kind = answer_.counterpart->kind == answer_.causes.front().activity.kind;
-    return fmt::format("{}, {}", Phrase(*answer_.counterpart),
-                       wait.waits_for == WaitsFor::kLock ? "by the lock's likely holder"
-                       : wait.detail == StringId{}       ? "likely for others' results"
-                       : is_same_kind                    ? "by the likely holders of its places"
-                                                         : "by the likely consumer");
+    return fmt::format("{} {}",
+                       wait.waits_for == WaitsFor::kLock ? "a lock's likely holder is"
+                       : wait.detail == StringId{}       ? "the likely source of results is"
+                       : is_same_kind                    ? "a pool's likely users are"
+                                                         : "the likely consumer is",
+                       Phrase(*answer_.counterpart));
   }
 
   const Tables& tables_;

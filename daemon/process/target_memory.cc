@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "daemon/process/snapshot.h"
 
@@ -60,24 +61,57 @@ bool ProcessMemory::FetchAfresh(uint64_t address, std::span<char> to) const {
 }
 
 // The call stops at the first page that it cannot read.
-void ProcessMemory::FetchAll(std::span<const Piece> pieces) {
+void ProcessMemory::FetchEach(std::span<const Piece> pieces) const {
   constexpr size_t kMostInCall = 128;
   std::array<iovec, kMostInCall> ours;
   std::array<iovec, kMostInCall> theirs;
-  const auto size_of = [](const Piece& it) { return it.address < kBlockBytes ? 0 : it.to.size(); };
   while (!pieces.empty()) {
     const size_t count = std::min(pieces.size(), kMostInCall);
     for (size_t i = 0; i < count; ++i) {
-      ours[i] = {pieces[i].to.data(), size_of(pieces[i])};
+      ours[i] = {pieces[i].to.data(), pieces[i].to.size()};
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      theirs[i] = {reinterpret_cast<void*>(pieces[i].address), size_of(pieces[i])};
+      theirs[i] = {reinterpret_cast<void*>(pieces[i].address), pieces[i].to.size()};
     }
     ssize_t left = process_vm_readv(tid_, ours.data(), count, theirs.data(), count, 0);
     if (left < 0 && errno != EFAULT) return;
     left = std::max<ssize_t>(left, 0);
     size_t done = 0;
-    while (done < count && left >= 0) left -= static_cast<ssize_t>(size_of(pieces[done++]));
+    while (done < count && left >= 0) left -= std::ssize(pieces[done++].to);
     pieces = pieces.subspan(done);
+  }
+}
+
+// The kernel takes a microsecond to find each piece's page, and a tenth of that to copy a kilobyte.
+// So pieces that follow closely are read as one run.
+void ProcessMemory::FetchAll(std::span<const Piece> pieces) {
+  constexpr uint64_t kLargestGapBytes = 1024;
+  struct Run {
+    uint64_t address, size_bytes, offset;
+  };
+  std::vector<Run> runs;
+  std::vector<uint64_t> offsets;  // of each piece, in the copy
+  size_t size_bytes = 0;
+  for (const Piece& piece : pieces) {
+    if (piece.address < kBlockBytes) continue;
+    if (runs.empty() ||
+        piece.address - runs.back().address > runs.back().size_bytes + kLargestGapBytes) {
+      runs.push_back({piece.address, 0, size_bytes});
+    }
+    Run& run = runs.back();
+    run.size_bytes = std::max(run.size_bytes, piece.address - run.address + piece.to.size());
+    size_bytes = run.offset + run.size_bytes;
+    offsets.push_back(run.offset + piece.address - run.address);
+  }
+  std::vector<char> copy(size_bytes);
+  std::vector<Piece> merged;
+  merged.reserve(runs.size());
+  for (const Run& run : runs)
+    merged.push_back({run.address, {copy.data() + run.offset, run.size_bytes}});
+  FetchEach(merged);
+  auto offset = offsets.begin();
+  for (const Piece& piece : pieces) {
+    if (piece.address >= kBlockBytes)
+      std::copy_n(copy.data() + *offset++, piece.to.size(), piece.to.data());
   }
 }
 

@@ -65,6 +65,7 @@ class ProcessMemory : public TargetMemory {
 
   bool Fetch(uint64_t address, std::span<char> to) override;
   void FetchAll(std::span<const Piece> pieces) override;
+  void FetchEach(std::span<const Piece> pieces) const;
   bool FetchAfresh(uint64_t address, std::span<char> to) const;
 
   const int32_t tid_;

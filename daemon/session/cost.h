@@ -16,6 +16,7 @@ struct CostTotals {
 
   const Background& background;
   std::atomic<int64_t> daemon_ns = 0;
+  std::atomic<int64_t> task_ns = 0;
 };
 
 // Belongs to one thread, and counts from that thread's start.

@@ -48,7 +48,9 @@ Spending Governor::Measure() {
                      static_cast<int64_t>(meter.timer_ns),
                      static_cast<int64_t>(meter.wait_ns),
                      cost_.daemon_ns,
-                     cost_.helper_ns()};
+                     cost_.helper_ns(),
+                     false,
+                     cost_.task_ns};
   const Spending before = std::exchange(measured_, now);
   return {now.elapsed_ns - before.elapsed_ns,
           now.hook_ns - before.hook_ns,
@@ -56,7 +58,8 @@ Spending Governor::Measure() {
           now.wait_ns - before.wait_ns,
           now.daemon_ns - before.daemon_ns,
           now.helper_ns - before.helper_ns,
-          std::exchange(lost_stacks_, meter.lost_stacks) != meter.lost_stacks};
+          std::exchange(lost_stacks_, meter.lost_stacks) != meter.lost_stacks,
+          now.task_ns - before.task_ns};
 }
 
 absl::Status Governor::Tick() {

@@ -69,7 +69,8 @@ absl::Status Publisher::Deliver(ClosedWindow closed, ThreadCost& thread_cost) {
                 .trap_ns = closed.raw.trap_ns};
   Batch batch = batcher_.Prepare(std::move(closed.raw), sampling, closed.last);
   thread_cost.Charge();
-  const int64_t cost_ns = closed.probe_cost_ns + cost_.daemon_ns + cost_.helper_ns();
+  const int64_t cost_ns =
+      closed.probe_cost_ns + cost_.daemon_ns + cost_.task_ns + cost_.helper_ns();
   health.cost_ns = cost_ns - std::exchange(reported_cost_ns_, cost_ns) + health.trap_ns;
   batch.begin_ns = closed.begin_ns;
   batch.end_ns = closed.end_ns;

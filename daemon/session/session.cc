@@ -160,8 +160,8 @@ void Session::Impl::StartTracer() {
 }
 
 void Session::Impl::WatchTasks() {
-  tasks = std::make_unique<TaskWatcher>(options, background, probes->ShareDescriptorProbe(),
-                                        cost.daemon_ns);
+  tasks = std::make_unique<TaskWatcher>(options, background.objects(),
+                                        probes->ShareDescriptorProbe(), cost.task_ns);
   drainer->WatchPrograms(std::bind_front(&TaskWatcher::Examine, tasks.get()));
 }
 

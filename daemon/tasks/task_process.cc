@@ -13,10 +13,10 @@ constexpr TaskLimits kRecordingLimits{.most_active = 192,
 constexpr TaskLimits kHistoryLimits{.most_quiet = 256, .rows_per_second = 1, .slice_ns = kSecond};
 
 // Parts of the capture's budget. A process that is short of CPU loses what perfd takes.
-constexpr double kShareWhileWaiting = 0.5;
+constexpr double kShareWhileWaiting = 0.6;
 constexpr double kShareWhileBusy = 0.2;
 constexpr double kShareInHistory = 0.05;
-constexpr double kQuietTasksPart = 0.35;
+constexpr double kQuietTasksPart = 0.25;
 
 constexpr int64_t kHistoryPeriodNs = 200 * kMillisecond;
 constexpr int64_t kYoungestInHistoryNs = 2 * kSecond;
@@ -44,8 +44,10 @@ bool TaskProcess::Open(ObjectStore& objects, int64_t now_ns) {
     return false;
   }
   const TaskLimits& limits = continuous_ ? kHistoryLimits : kRecordingLimits;
+  // A new process's tasks began at some time between its start and now.
+  const int64_t from_ns = source_.is_older ? source_.from_ns : (source_.from_ns + now_ns) / 2;
   sampler_.emplace(*std::move(reader), TaskLog(source_.pid, source_.code, limits.slice_ns), limits,
-                   continuous_ ? now_ns : (source_.from_ns + now_ns) / 2);
+                   continuous_ ? now_ns : from_ns);
   return true;
 }
 

@@ -15,8 +15,9 @@ struct TaskSource {
   int32_t pid = 0;
   uint64_t start_stack = 0;
   Subject subject;
-  int64_t from_ns = 0;  // when it came into the capture
-  std::string path;     // of its runtime's file
+  int64_t from_ns = 0;    // when it came into the capture
+  bool is_older = false;  // than the capture
+  std::string path;       // of its runtime's file
   std::optional<Mapping> code;
   // Called on a worker. An error is words that follow the path.
   std::function<absl::StatusOr<std::unique_ptr<TaskReader>>(ObjectStore&)> open;

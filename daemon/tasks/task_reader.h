@@ -23,6 +23,7 @@ struct TaskState {
   uint64_t kind = 0;     // a digest of its function and its creator
   uint64_t place = 0;    // is the same for tasks that probably have the same stack
   uint64_t version = 0;  // changes when it has run
+  uint64_t stack = 0;    // if not 0, a digest of the task and of its whole stack
   bool gone = false;     // the address is no longer one for tasks
 };
 

@@ -7,16 +7,17 @@
 namespace perfd {
 namespace {
 
-constexpr size_t kCrowdQuota = 128;
+constexpr size_t kCrowdQuota = 64;
 constexpr size_t kQuietQuota = 128;
+constexpr size_t kNeighbours = 8;  // are chosen together, since that makes them cheaper to read
 constexpr size_t kAdmittedAtOnce = 256;
 // A task of a rare kind is worth reading often, even in a long wait.
 constexpr size_t kMostOfARareKind = 16;
 constexpr int64_t kRareTaskIsActiveNs = 10 * kSecond;
 constexpr int64_t kCommonTaskIsActiveNs = 250 * kMillisecond;
-// Of the tasks in a crowd that look the same, the first few and then one in this many are read.
-constexpr size_t kTasksPerExample = 8;
-constexpr size_t kFirstExamples = 3;
+// Of the tasks in a crowd that look the same, the first and then one in this many are read.
+constexpr size_t kTasksPerExample = 16;
+constexpr size_t kFewContended = 3;
 constexpr int64_t kBetweenSearchesNs = 100 * kMillisecond;
 constexpr int64_t kCounterpartLastsNs = kSecond;
 constexpr size_t kMostContended = 256;
@@ -92,37 +93,61 @@ void TaskSampler::Update(Slot& slot, const TaskState& state, int64_t now_ns) {
   if (state.id != 0) ++kinds_[slot.kind = state.kind];
 }
 
-// Reads an evenly spread part of the pool. In a crowd, that part stands for the whole.
+// Gives each of the pool's slots the same chance, in evenly spread runs. Their order starts
+// anywhere, so that each is as likely to be an example.
+std::vector<size_t> TaskSampler::Choose(Pool& pool) {
+  const size_t size = pool.slots.size();
+  const size_t count = std::min(size, pool.quota);
+  pool.phase = std::fmod(pool.phase + std::numbers::phi, 1);
+  const auto first = static_cast<size_t>(pool.phase * static_cast<double>(size));
+  std::vector<size_t> chosen;
+  chosen.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    const size_t within = i % kNeighbours;
+    chosen.push_back((first + (i - within) * size / count + within) % size);
+  }
+  return chosen;
+}
+
+// In a crowd, the part that is read stands for the whole.
 void TaskSampler::ReadPool(const TaskTools& tools, Pool& pool, int64_t now_ns) {
   const int64_t elapsed_ns = now_ns - std::exchange(pool.read_ns, now_ns);
+  pool.latest.clear();
   std::vector<Slot>& slots = pool.slots;
-  const size_t count = std::min(slots.size(), pool.quota);
-  if (count == 0) return;
-  const double stride = static_cast<double>(slots.size()) / static_cast<double>(count);
-  const auto weight_ns = static_cast<int64_t>(stride * static_cast<double>(elapsed_ns));
-  pool.phase = std::fmod(pool.phase + std::numbers::phi, 1);
-  std::vector<size_t> chosen;
+  if (slots.empty()) return;
+  const std::vector<size_t> chosen = Choose(pool);
+  pool.stands_for = static_cast<double>(slots.size()) / static_cast<double>(chosen.size());
   std::vector<uint64_t> tasks;
-  for (size_t i = count; i-- > 0;) {
-    chosen.push_back(
-        std::min<size_t>((static_cast<double>(i) + pool.phase) * stride, slots.size() - 1));
-    tasks.push_back(slots[chosen.back()].task);
-  }
+  tasks.reserve(chosen.size());
+  for (const size_t index : chosen) tasks.push_back(slots[index].task);
   tools.memory.StartTask();
   const std::vector<TaskState> states = reader_->ReadStates(tools.memory, tasks);
   examples_.clear();
-  for (size_t i = 0; i < count; ++i) {
+  std::vector<size_t> moved;
+  for (size_t i = 0; i < chosen.size(); ++i) {
     Slot& slot = slots[chosen[i]];
     if (!slot.timeline || !Follow(tools, slot, states[i], now_ns)) {
       Update(slot, states[i], now_ns);
-      if (slot.id != 0) log_.Add(SiteInCrowd(tools, slot, states[i]), now_ns, weight_ns);
+      if (slot.id != 0) pool.latest.push_back(SiteInCrowd(tools, slot, states[i]));
     }
     Pool* to = states[i].gone ? nullptr : &Settle(slot, &pool, now_ns);
     if (to == &pool) continue;
     if (to == nullptr) --listed_;
     if (to != nullptr) to->slots.push_back(std::move(slot));
-    std::swap(slot, slots.back());
+    moved.push_back(chosen[i]);
+  }
+  std::ranges::sort(moved, std::greater());
+  for (const size_t index : moved) {
+    std::swap(slots[index], slots.back());
     slots.pop_back();
+  }
+  ChargeCrowd(pool, now_ns, elapsed_ns);
+}
+
+void TaskSampler::ChargeCrowd(const Pool& pool, int64_t now_ns, int64_t elapsed_ns) {
+  const auto weight_ns = static_cast<int64_t>(pool.stands_for * static_cast<double>(elapsed_ns));
+  for (const CrowdSite& site : pool.latest) {
+    if (weight_ns > 0) log_.Add(site, now_ns, weight_ns);
   }
 }
 
@@ -141,7 +166,16 @@ bool TaskSampler::Follow(const TaskTools& tools, Slot& slot, const TaskState& st
     return false;
   }
   if (is_new) --spare_rows_;
+  if (const auto known = stacks_.find(state.stack); known != stacks_.end()) {
+    log_.Change(timeline, now_ns, &known->second);
+    Update(slot, state, now_ns);
+    return true;
+  }
   const TaskStack stack = state.id == 0 ? TaskStack{} : ReadStack(tools, slot);
+  // What else a task waits for can change while its stack does not.
+  if (stack.state.stack != 0 && !is_new && stack.site.reason == Reason::kSleep &&
+      stack.site.cut == Cut::kNone)
+    stacks_[stack.state.stack] = stack;
   log_.Change(timeline, now_ns, stack.state.id == 0 ? nullptr : &stack);
   Update(slot, stack.state, now_ns);
   return true;
@@ -150,7 +184,7 @@ bool TaskSampler::Follow(const TaskTools& tools, Slot& slot, const TaskState& st
 CrowdSite TaskSampler::SiteInCrowd(const TaskTools& tools, const Slot& slot,
                                    const TaskState& state) {
   Example& example = examples_[state.place];
-  if (example.uses < kFirstExamples || example.uses % kTasksPerExample == 0) {
+  if (example.uses % kTasksPerExample == 0) {
     const TaskStack stack = ReadStack(tools, slot);
     const CrowdSite site = stack.state.id == 0 ? CrowdSite{} : log_.AsCrowd(stack);
     if (stack.state.place != state.place) return site;  // it has moved on
@@ -170,7 +204,7 @@ TaskStack TaskSampler::ReadStack(const TaskTools& tools, const Slot& slot) {
   if (std::ranges::count(contended.waiting_kinds, stack.state.kind) == 0)
     contended.waiting_kinds.push_back(stack.state.kind);
   // A task that waits for long is read only once, so a new lock or queue cannot wait for its turn.
-  const int64_t pause_ns = contended_.size() <= kFirstExamples ? 0 : kBetweenSearchesNs;
+  const int64_t pause_ns = contended_.size() <= kFewContended ? 0 : kBetweenSearchesNs;
   const int64_t lasts_ns =
       contended.counterpart == ThreadId{} ? kBetweenSearchesNs : kCounterpartLastsNs;
   if (round_ns_ - contended.searched_ns >= lasts_ns && round_ns_ - searched_ns_ >= pause_ns) {
@@ -250,7 +284,13 @@ RawTasks TaskSampler::Take(int64_t end_ns, bool last) {
   for (const bool active : {true, false}) {
     for (const Slot& slot : PoolFor(active, true).slots) timelines.push_back(slot.timeline.get());
   }
+  // A crowd's time since it was read is left to its next reading, if there will be one.
+  for (Pool& pool : pools_) {
+    if (last) ChargeCrowd(pool, pool.read_ns, end_ns - pool.read_ns);
+    pool.latest.clear();
+  }
   contended_.clear();
+  stacks_.clear();
   return log_.Take(timelines, end_ns, last);
 }
 

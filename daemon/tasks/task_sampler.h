@@ -48,6 +48,8 @@ class TaskSampler {
     std::vector<Slot> slots;
     int64_t read_ns = 0;
     double phase = 0;
+    std::vector<CrowdSite> latest;  // what that reading found of a crowd
+    double stands_for = 0;          // how many tasks each of those does
   };
   // A stack that stands for the next few tasks that look the same.
   struct Example {
@@ -64,7 +66,9 @@ class TaskSampler {
     return pools_[(active ? 0 : 2) + (followed ? 0 : 1)];
   }
   void Admit(const TaskTools& tools, std::span<const uint64_t> tasks, int64_t now_ns);
+  static std::vector<size_t> Choose(Pool& pool);
   void ReadPool(const TaskTools& tools, Pool& pool, int64_t now_ns);
+  void ChargeCrowd(const Pool& pool, int64_t now_ns, int64_t elapsed_ns);
   void Update(Slot& slot, const TaskState& state, int64_t now_ns);
   bool Follow(const TaskTools& tools, Slot& slot, const TaskState& state, int64_t now_ns);
   CrowdSite SiteInCrowd(const TaskTools& tools, const Slot& slot, const TaskState& state);
@@ -82,6 +86,7 @@ class TaskSampler {
   absl::flat_hash_map<uint64_t, size_t> followed_kinds_;  // and of the active ones, in this round
   absl::flat_hash_map<uint64_t, Example> examples_;       // by place, in this round
   absl::flat_hash_map<uint64_t, Contended> contended_;    // by the lock or queue, in this batch
+  absl::flat_hash_map<uint64_t, TaskStack> stacks_;       // by their digests, in this batch
   double spare_rows_;
   size_t listed_ = 0;
   int64_t round_ns_;

@@ -31,11 +31,11 @@ struct TaskWatcher::Worker {
   Unwinder unwinder{*objects};
 };
 
-TaskWatcher::TaskWatcher(const CaptureOptions& options, Background& background,
+TaskWatcher::TaskWatcher(const CaptureOptions& options, ObjectStore& objects,
                          std::shared_ptr<const DescriptorProbe> probe,
                          std::atomic<int64_t>& cost_ns)
     : options_(options),
-      background_(background),
+      background_(objects),
       probe_(std::move(probe)),
       cost_ns_(cost_ns),
       cores_(std::min(
@@ -56,6 +56,7 @@ void TaskWatcher::Examine(const perfd_header& header, const Image& image) {
   std::optional<TaskSource> source = finder_.Find(header, image);
   if (!source) return;
   source->from_ns = std::max(image.from_ns, begin_ns_);
+  source->is_older = image.from_ns <= begin_ns_;
   known_.insert(key);
   added_.push_back({key, std::make_shared<TaskProcess>(*std::move(source), options_, probe_)});
   if (!thread_.joinable()) thread_ = std::thread(&TaskWatcher::Run, this);
@@ -98,7 +99,7 @@ void TaskWatcher::Run() {
       lock.unlock();
       Read(*next, std::min(then_ns, MonotonicNs() + kJobNs));
     }
-    const int64_t used_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID);
+    const int64_t used_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID) + background_.cpu_ns();
     cost_ns_ += used_ns - std::exchange(charged_ns, used_ns);
     if (!lock) lock.lock();
   }

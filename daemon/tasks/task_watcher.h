@@ -17,8 +17,9 @@ namespace perfd {
 
 class TaskWatcher {
  public:
-  // Its own thread's CPU time is added to `cost_ns`. What is passed by reference must outlive it.
-  TaskWatcher(const CaptureOptions& options, Background& background,
+  // All the CPU time that it takes is added to `cost_ns`. What is passed by reference must outlive
+  // it.
+  TaskWatcher(const CaptureOptions& options, ObjectStore& objects,
               std::shared_ptr<const DescriptorProbe> probe, std::atomic<int64_t>& cost_ns);
   ~TaskWatcher();
 
@@ -47,7 +48,7 @@ class TaskWatcher {
   void Read(Watched& watched, int64_t until_ns);
 
   const CaptureOptions& options_;
-  Background& background_;
+  Background background_;
   const std::shared_ptr<const DescriptorProbe> probe_;
   std::atomic<int64_t>& cost_ns_;
   const int64_t begin_ns_ = MonotonicNs();

@@ -24,6 +24,7 @@ class AsyncioReader : public TaskReader {
   std::vector<uint64_t> ListNew(TargetMemory& memory) override {
     versions_.clear();
     awaiters_.clear();
+    by_callback_.clear();
     codes_.Trim();
     return list_.ListNew(memory);
   }
@@ -53,8 +54,7 @@ class AsyncioReader : public TaskReader {
     if (chain.state == State::kBlocked) SetWait(WaitOf(tools, heap_, chain, frames), rows, result);
     result.site.cut = !steady ? Cut::kUnreadable : chain.too_deep ? Cut::kTooDeep : Cut::kNone;
     if (steady) {
-      const StackId callers = chain.callback == 0 ? StackId{} : CallersOf(memory, task, rows, 0);
-      result.site.stack = Push(callers, frames, rows);
+      result.site.stack = Push(CallersOf(memory, chain, rows, 0), frames, rows);
     }
     return result;
   }
@@ -112,11 +112,13 @@ class AsyncioReader : public TaskReader {
 
   // The stack of the task that awaits this one. A TaskGroup's may be busy within its block, so that
   // stack ends at the frame that has the group.
-  StackId CallersOf(TargetMemory& memory, uint64_t task, TableBuilder& rows, int depth) {
-    const Awaiter awaiter = FindAwaiter(memory, heap_, task);
-    if (awaiter.task == 0 || depth == kMostAwaiters) return {};
+  StackId CallersOf(TargetMemory& memory, const Chain& awaited, TableBuilder& rows, int depth) {
+    if (awaited.callback == 0 || depth == kMostAwaiters) return {};
+    const auto [found, is_new_callback] = by_callback_.try_emplace(awaited.callback);
+    if (is_new_callback) found->second = FindAwaiter(memory, heap_, awaited.task);
+    const Awaiter awaiter = found->second;
     const auto [known, is_new] = awaiters_.try_emplace({awaiter.task, awaiter.group});
-    if (!is_new) return known->second;
+    if (!is_new || awaiter.task == 0) return known->second;
     Chain chain;
     if (!ReadSteadily(memory, awaiter.task, chain)) return {};
     if (awaiter.group != 0 && !chain.frames.empty()) {
@@ -127,7 +129,7 @@ class AsyncioReader : public TaskReader {
       }
       chain.frames.resize(owner == chain.frames.size() ? 1 : owner + 1);
     }
-    const StackId callers = CallersOf(memory, awaiter.task, rows, depth + 1);
+    const StackId callers = CallersOf(memory, chain, rows, depth + 1);
     return awaiters_[{awaiter.task, awaiter.group}] =
                Push(callers, codes_.Name(memory, chain), rows);
   }
@@ -137,6 +139,7 @@ class AsyncioReader : public TaskReader {
   Codes codes_{heap_};
   // Of this round.
   absl::flat_hash_map<uint64_t, uint64_t> versions_;
+  absl::flat_hash_map<uint64_t, Awaiter> by_callback_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, StackId> awaiters_;
 };
 

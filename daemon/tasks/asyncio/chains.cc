@@ -79,6 +79,8 @@ class ChainReader {
     std::vector<TargetMemory::Piece> pieces;
     for (size_t i = 0; i < chains_.size(); ++i) {
       pieces.push_back({chains_[i].name, std::span(copies_[i].bytes).first(kObjectBytes / 3)});
+    }
+    for (size_t i = 0; i < chains_.size(); ++i) {
       pieces.push_back({chains_[i].awaited, std::span(futures[i].bytes).first(kObjectBytes / 2)});
     }
     memory_.ReadAll(pieces);
@@ -178,7 +180,8 @@ TaskState Chain::Digest() const {
     if (state != State::kRunning) place = absl::HashOf(place, frame.code, frame.instruction);
   }
   const uint64_t id = absl::HashOf(task, name_digest, kind) | 1;
-  return {id, kind, place, absl::HashOf(id, place, awaited, callback)};
+  const uint64_t stack = absl::HashOf(id, place, callback);
+  return {id, kind, place, absl::HashOf(stack, awaited), stack};
 }
 
 std::vector<Chain> ReadChains(TargetMemory& memory, Heap& heap, std::span<const uint64_t> tasks) {

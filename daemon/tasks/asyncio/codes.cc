@@ -22,7 +22,8 @@ const ScriptCode& Codes::CodeOf(TargetMemory& memory, const AwaitFrame& frame,
                                 std::string_view object) {
   const perfd_python_layout& layout = heap_.layout();
   const auto word = [&](uint64_t offset) { return ValueAt<uint64_t>(object, offset); };
-  const perfd_code raw{.first_line = ValueAt<uint32_t>(object, layout.code_first_line), .version = static_cast<uint8_t>(heap_.minor())};
+  const perfd_code raw{.first_line = ValueAt<uint32_t>(object, layout.code_first_line),
+                       .version = static_cast<uint8_t>(heap_.minor())};
   const uint64_t table = word(layout.code_lines);
   const uint64_t key = absl::HashOf(
       frame.code, raw.first_line, table, word(layout.code_name), word(layout.code_file),

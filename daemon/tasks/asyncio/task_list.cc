@@ -1,5 +1,6 @@
 #include "daemon/tasks/asyncio/task_list.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "daemon/tasks/task_reader.h"
@@ -29,6 +30,7 @@ std::vector<uint64_t> TaskList::ListNew(TargetMemory& memory) {
     if (whole) rounds_since_whole_ = 0;
     for (const uint64_t head : lists_) ReadList(memory, head, whole);
   }
+  std::ranges::sort(added_);  // since neighbours are cheaper to read together
   return std::exchange(added_, {});
 }
 

@@ -17,7 +17,7 @@ import verdicts  # noqa: E402
 # Those whose cause no load on the machine can change.
 STEADY = (
     "pipeline hook consumer gil nginx row_lock deadlock background clocked polling outside idle"
-    " spawn_loop go_back_end go_mutex go_writer go_consumer go_leak go_idle asyncio_back_end"
+    " spawn_loop go_back_end go_held_mutex go_writer go_consumer go_leak go_idle asyncio_back_end"
     " asyncio_lock asyncio_consumer asyncio_blocking asyncio_leak asyncio_job node_blocking"
 )
 

@@ -51,7 +51,8 @@ class TaskCase(ScriptCase):
         self.assertAlmostEqual(weight(idlers) / 2000e9, 4.3, delta=0.3)
         self.assertGreater(recording.whole_fraction(), 0.99)
 
-        self.assertNotIn("idler", recording.ctl("report", "--tasks", "--view", "functions"))
+        waits = recording.ctl("report", "--tasks", "--view", "functions", "--state", "blocked")
+        self.assertNotIn("idler", waits)
         kinds = recording.ctl("report", "--view", "tasks", "--idle")
         self.assertRegex(kinds, rf"idler .*{self.script.name}:{self.line('idle')}")
         self.assertFalse([it for it in Recording.export(recording) if "task" in it])
@@ -98,7 +99,7 @@ class TaskCase(ScriptCase):
 
     def test_a_stack_that_changes_is_never_mixed(self):
         recording = self.run_scenes("churn")
-        blocked = [it for it in recording.samples if it.get("waits_for") == "sleep"]
+        blocked = [it for it in recording.samples if {"sleep", "time.Sleep"} & set(names(it))]
         depths = collections.Counter(
             (names(it).count("even"), "odd" in names(it)) for it in blocked
         )
@@ -117,6 +118,7 @@ class SlowTaskCase(TaskCase):
                 recording = TaskRecording(
                     self, "many.data", "--pid", str(program.pid), "-d", "3.6s"
                 )
+                program.communicate()
         self.assertAlmostEqual(weight(recording.samples) / 3.6e9, 20000, delta=1000)
         for name, share in ("idler", 0.6), ("in_first", 0.3), ("in_second", 0.1):
             seen = weight(within(recording.samples, name)) / weight(recording.samples)
@@ -137,6 +139,7 @@ class SlowTaskCase(TaskCase):
                     report = json.loads(self.ctl(*socket, "report", "--since", since, "--json"))
                 finally:
                     daemon.terminate()
+            program.communicate()
         first_sentence = re.split(r"\. ", report["verdict"]["text"])[0]
         self.assertRegex(
             first_sentence, rf"hold \({self.script.name}:{self.line('hold')}\).*on_lock"
