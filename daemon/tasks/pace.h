@@ -18,6 +18,8 @@ class Pace {
     typical_ns_ += (std::min(cost, 2 * typical_ns_) - typical_ns_) / kRoundsRemembered;
   }
 
+  void Owe(int64_t cost_ns) { debt_ns_ += static_cast<double>(cost_ns); }
+
   int64_t PauseNs(double cores) const { return static_cast<int64_t>(Charge() / cores); }
 
  private:

@@ -93,8 +93,21 @@ void TaskLog::CloseSlice() {
 
 RawTasks TaskLog::Take(std::span<Timeline* const> timelines, int64_t end_ns, bool last) {
   CloseSlice();
+  int64_t unread_ns = 0;
   for (Timeline* timeline : timelines) {
-    if (timeline->sightings != 0) Close(*timeline, end_ns, !last);
+    if (timeline->sightings != 0) {
+      Close(*timeline, end_ns, !last);
+    } else if (last && timeline->begin_ns < end_ns) {
+      unread_ns += end_ns - timeline->begin_ns;
+    }
+  }
+  if (unread_ns != 0) {
+    const Site quiet{.state = State::kBlocked,
+                     .reason = Reason::kOther,
+                     .cut = Cut::kUnsampled,
+                     .wait_kind = WaitKind::kForWork};
+    raw_.samples.push_back(
+        {end_ns - 1, unread_ns, CrowdOf({}, Crowd::kAwaitingWork), rows().Add(quiet)});
   }
   RawTasks taken = std::move(raw_);
   Start();

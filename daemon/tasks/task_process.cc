@@ -16,7 +16,9 @@ constexpr TaskLimits kHistoryLimits{.most_quiet = 256, .rows_per_second = 1, .sl
 constexpr double kShareWhileWaiting = 0.6;
 constexpr double kShareWhileBusy = 0.2;
 constexpr double kShareInHistory = 0.05;
+// Parts of that. Each group has its own pace, so that a crowd does not blur the waits of the rest.
 constexpr double kQuietTasksPart = 0.25;
+constexpr double kActiveCrowdsPart = 0.4;
 
 constexpr int64_t kHistoryPeriodNs = 200 * kMillisecond;
 constexpr int64_t kYoungestInHistoryNs = 2 * kSecond;
@@ -62,29 +64,44 @@ int64_t TaskProcess::ShortestPauseNs(int64_t now_ns) const {
   return std::max(period_ns_, std::min(quiet_ns / kPausesPerQuietTime, longest_ns));
 }
 
+// At uneven times, so that no rhythm of the program's can hide between rounds.
+int64_t TaskProcess::AboutAsLongAs(int64_t pause_ns) {
+  return std::uniform_int_distribution(pause_ns * 3 / 4, pause_ns * 5 / 4)(random_);
+}
+
+void TaskProcess::ReadGroups(const TaskTools& tools, double cores, int64_t spent_ns) {
+  constexpr size_t kFewNewTasks = 16;
+  const int64_t now_ns = read_ns_;
+  int64_t clock_ns = ThreadCpuNs();
+  const auto spent = [&] {
+    const int64_t before_ns = std::exchange(clock_ns, ThreadCpuNs());
+    return clock_ns - before_ns;
+  };
+  if (sampler_->List(tools, now_ns) > kFewNewTasks) quiet_.pace.Owe(spent());
+  sampler_->ReadActive(tools, now_ns);
+  active_pace_.Spend(spent_ns + spent());
+  const auto read = [&](auto group, Paced& paced, double part) {
+    if (now_ns < paced.due_ns) return;
+    std::invoke(group, *sampler_, tools, now_ns);
+    paced.pace.Spend(spent());
+    paced.due_ns = now_ns + AboutAsLongAs(paced.pace.PauseNs(cores * part));
+  };
+  const double crowds_part = sampler_->has_active_crowd() ? kActiveCrowdsPart : 0;
+  if (crowds_part != 0) read(&TaskSampler::ReadActiveCrowd, crowd_, crowds_part);
+  if (has_tasks()) read(&TaskSampler::ReadQuiet, quiet_, kQuietTasksPart);
+  const int64_t pause_ns = active_pace_.PauseNs(cores * (1 - kQuietTasksPart - crowds_part));
+  due_ns_ = now_ns + AboutAsLongAs(std::max(pause_ns, ShortestPauseNs(now_ns)));
+}
+
 void TaskProcess::Read(ObjectStore& objects, Unwinder& unwinder, double cores, int64_t spent_ns) {
   if (!program_.StillRuns(source_.pid) || (!sampler_ && !Open(objects, MonotonicNs()))) {
     ended_ns_ = read_ns_ == 0 ? MonotonicNs() : (read_ns_ + MonotonicNs()) / 2;
     return;
   }
-  const int64_t now_ns = read_ns_ = MonotonicNs();
-  const int64_t start_ns = ThreadCpuNs();
+  read_ns_ = MonotonicNs();
   ProcessMemory memory(source_.pid);
-  const TaskTools tools{memory, descriptors_, unwinder};
-  sampler_->ReadActive(tools, now_ns);
-  const int64_t middle_ns = ThreadCpuNs();
-  active_pace_.Spend(spent_ns + middle_ns - start_ns);
+  ReadGroups({memory, descriptors_, unwinder}, CoresToUse(cores), spent_ns);
   busy_share_ = std::lerp(busy_share_, sampler_->saw_one_running() ? 1 : 0, 0.02);
-  cores = CoresToUse(cores);
-  if (now_ns >= quiet_due_ns_ && has_tasks()) {
-    sampler_->ReadQuiet(tools, now_ns);
-    quiet_pace_.Spend(ThreadCpuNs() - middle_ns);
-    quiet_due_ns_ = now_ns + quiet_pace_.PauseNs(cores * kQuietTasksPart);
-  }
-  // At uneven times, so that no rhythm of the program's can hide between rounds.
-  const int64_t pause_ns =
-      std::max(active_pace_.PauseNs(cores * (1 - kQuietTasksPart)), ShortestPauseNs(now_ns));
-  due_ns_ = now_ns + std::uniform_int_distribution(pause_ns * 3 / 4, pause_ns * 5 / 4)(random_);
   if (sampler_->has_too_many()) {
     problem_ = fmt::format("has more than {} tasks, and the later ones are not recorded",
                            FormatCount(kMostTasks));

@@ -39,6 +39,13 @@ class TaskProcess {
   bool ended() const { return ended_ns_ != 0; }
 
  private:
+  struct Paced {
+    Pace pace;
+    int64_t due_ns = 0;
+  };
+
+  void ReadGroups(const TaskTools& tools, double cores, int64_t spent_ns);
+  int64_t AboutAsLongAs(int64_t pause_ns);
   bool Open(ObjectStore& objects, int64_t now_ns);
   double CoresToUse(double budget) const;
   int64_t ShortestPauseNs(int64_t now_ns) const;
@@ -49,11 +56,12 @@ class TaskProcess {
   ProgramCheck program_;
   Descriptors descriptors_;
   std::optional<TaskSampler> sampler_;
-  Pace active_pace_, quiet_pace_;
+  Pace active_pace_;
+  Paced crowd_, quiet_;
   std::minstd_rand random_;
   double busy_share_ = 0;  // of recent rounds, in which a task had work to do
   int64_t due_ns_;
-  int64_t quiet_due_ns_ = 0;
+
   int64_t read_ns_ = 0;
   int64_t ended_ns_ = 0;
   std::string problem_;

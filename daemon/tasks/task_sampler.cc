@@ -37,7 +37,8 @@ TaskSampler::TaskSampler(std::unique_ptr<TaskReader> reader, TaskLog log, const 
       spare_rows_(static_cast<double>(limits.most_quiet)),
       round_ns_(from_ns) {}
 
-void TaskSampler::ReadActive(const TaskTools& tools, int64_t now_ns) {
+size_t TaskSampler::List(const TaskTools& tools, int64_t now_ns) {
+  if (!has_active_crowd()) PoolFor(true, false).read_ns = round_ns_;
   saw_one_running_ = false;
   spare_rows_ = std::min<double>(
       spare_rows_ + limits_.rows_per_second * static_cast<double>(now_ns - round_ns_) / kSecond,
@@ -47,7 +48,14 @@ void TaskSampler::ReadActive(const TaskTools& tools, int64_t now_ns) {
   const std::vector<uint64_t> added = reader_->ListNew(tools.memory);
   if (!added.empty()) Admit(tools, added, now_ns);
   round_length_ns_ = now_ns - std::exchange(round_ns_, now_ns);
+  return added.size();
+}
+
+void TaskSampler::ReadActive(const TaskTools& tools, int64_t now_ns) {
   ReadPool(tools, PoolFor(true, true), now_ns);
+}
+
+void TaskSampler::ReadActiveCrowd(const TaskTools& tools, int64_t now_ns) {
   ReadPool(tools, PoolFor(true, false), now_ns);
 }
 
@@ -89,22 +97,29 @@ void TaskSampler::Update(Slot& slot, const TaskState& state, int64_t now_ns) {
   if (slot.version == state.version) return;
   slot.version = state.version;
   changed_ns_ = slot.ran_ns = now_ns;
+  tasks_ += (state.id != 0 ? 1 : 0) - (slot.id != 0 ? 1 : 0);
   if (std::exchange(slot.id, state.id) != 0 && --kinds_[slot.kind] == 0) kinds_.erase(slot.kind);
   if (state.id != 0) ++kinds_[slot.kind = state.kind];
 }
 
-// Gives each of the pool's slots the same chance, in evenly spread runs. Their order starts
-// anywhere, so that each is as likely to be an example.
+// Those with timelines are read in turn. In a crowd each has the same chance, in evenly spread
+// runs, and their order starts anywhere, so that each is as likely to be an example.
 std::vector<size_t> TaskSampler::Choose(Pool& pool) {
   const size_t size = pool.slots.size();
-  const size_t count = std::min(size, pool.quota);
+  std::vector<size_t> chosen(std::min(size, pool.quota));
+  if (pool.followed) {
+    for (size_t& index : chosen) index = pool.next = (pool.next + 1) % size;
+    return chosen;
+  }
   pool.phase = std::fmod(pool.phase + std::numbers::phi, 1);
-  const auto first = static_cast<size_t>(pool.phase * static_cast<double>(size));
-  std::vector<size_t> chosen;
-  chosen.reserve(count);
-  for (size_t i = 0; i < count; ++i) {
+  const auto part_of = [&](size_t whole) {
+    return static_cast<size_t>(pool.phase * static_cast<double>(whole));
+  };
+  const size_t first = part_of(size * kNeighbours / chosen.size());
+  for (size_t i = 0; i < chosen.size(); ++i) {
     const size_t within = i % kNeighbours;
-    chosen.push_back((first + (i - within) * size / count + within) % size);
+    chosen[(i + part_of(chosen.size())) % chosen.size()] =
+        (first + (i - within) * size / chosen.size() + within) % size;
   }
   return chosen;
 }
@@ -254,16 +269,25 @@ bool TaskSampler::IsActive(const Slot& slot, int64_t now_ns) const {
   return slot.id != 0 && quiet_ns < kRareTaskIsActiveNs && kinds_.at(slot.kind) <= kMostOfARareKind;
 }
 
+bool TaskSampler::IsOfAHugeKind(const Slot& slot) const {
+  return slot.id != 0 && kinds_.at(slot.kind) > limits_.most_quiet / kMostOfARareKind;
+}
+
+// Where a crowd is needed anyway, it may as well have all of a huge kind.
 bool TaskSampler::HasRoom(const Slot& slot, bool active) {
   const size_t count = PoolFor(active, true).slots.size();
-  if (!active) return slot.id != 0 && count < limits_.most_quiet;
-  return count < limits_.most_active && followed_kinds_[slot.kind] < limits_.most_active_of_a_kind;
+  if (!active) {
+    return slot.id != 0 && count < limits_.most_quiet &&
+           (tasks_ <= limits_.most_quiet || !IsOfAHugeKind(slot));
+  }
+  return count < limits_.most_active && !IsOfAHugeKind(slot) &&
+         followed_kinds_[slot.kind] < limits_.most_active_of_a_kind;
 }
 
 // Gives the pool that it now belongs in, and starts or ends its timeline to suit.
 TaskSampler::Pool& TaskSampler::Settle(Slot& slot, const Pool* from, int64_t now_ns) {
   const bool active = IsActive(slot, now_ns);
-  const bool stays = slot.timeline && from->active == active;
+  const bool stays = slot.timeline && from->active == active && !(active && IsOfAHugeKind(slot));
   const bool followed =
       stays || ((slot.timeline || (slot.id != 0 && spare_rows_ >= 1)) && HasRoom(slot, active));
   if (followed && !stays && active) ++followed_kinds_[slot.kind];

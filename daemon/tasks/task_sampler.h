@@ -23,13 +23,16 @@ class TaskSampler {
   TaskSampler(std::unique_ptr<TaskReader> reader, TaskLog log, const TaskLimits& limits,
               int64_t from_ns);
 
-  // Starts a round: reads new tasks, and those that have run lately.
+  // Starts a round, and gives the number of new tasks.
+  size_t List(const TaskTools& tools, int64_t now_ns);
+  // Each reads one group, or some of it. The first belongs in every round.
   void ReadActive(const TaskTools& tools, int64_t now_ns);
-  // Reads some of the others.
+  void ReadActiveCrowd(const TaskTools& tools, int64_t now_ns);
   void ReadQuiet(const TaskTools& tools, int64_t now_ns);
   RawTasks Take(int64_t end_ns, bool last);
 
   bool has_tasks() const { return !kinds_.empty(); }
+  bool has_active_crowd() const { return !pools_[1].slots.empty(); }
   bool has_too_many() const { return listed_ > kMostTasks; }
   bool saw_one_running() const { return saw_one_running_; }  // in the latest round
   int64_t changed_ns() const { return changed_ns_; }         // when one was last seen to have run
@@ -47,6 +50,7 @@ class TaskSampler {
     size_t quota = 0;  // of a round
     std::vector<Slot> slots;
     int64_t read_ns = 0;
+    size_t next = 0;
     double phase = 0;
     std::vector<CrowdSite> latest;  // what that reading found of a crowd
     double stands_for = 0;          // how many tasks each of those does
@@ -75,6 +79,7 @@ class TaskSampler {
   TaskStack ReadStack(const TaskTools& tools, const Slot& slot);
   ThreadId FindCounterpart(const TaskTools& tools, uint64_t object, const Contended& contended);
   bool IsActive(const Slot& slot, int64_t now_ns) const;
+  bool IsOfAHugeKind(const Slot& slot) const;
   bool HasRoom(const Slot& slot, bool active);
   Pool& Settle(Slot& slot, const Pool* from, int64_t now_ns);
 
@@ -88,7 +93,8 @@ class TaskSampler {
   absl::flat_hash_map<uint64_t, Contended> contended_;    // by the lock or queue, in this batch
   absl::flat_hash_map<uint64_t, TaskStack> stacks_;       // by their digests, in this batch
   double spare_rows_;
-  size_t listed_ = 0;
+  size_t listed_ = 0;  // addresses
+  size_t tasks_ = 0;
   int64_t round_ns_;
   int64_t round_length_ns_ = 0;
   int64_t changed_ns_ = 0;

@@ -106,7 +106,9 @@ void ReadTasks(uint8_t choice, std::string_view bytes) {
   TaskSampler sampler(std::move(reader), TaskLog(1, std::nullopt, kSecond), {4, 2, 4, 1, kSecond},
                       kHour);
   for (const int64_t now_ns : {kHour + kSecond, kHour + kMinute}) {
+    sampler.List(tools, now_ns);
     sampler.ReadActive(tools, now_ns);
+    sampler.ReadActiveCrowd(tools, now_ns);
     sampler.ReadQuiet(tools, now_ns);
     for (const Sample& sample : sampler.Take(now_ns, /*last=*/false).samples) {
       if (sample.weight_ns <= 0) abort();

@@ -48,7 +48,7 @@ class TaskCase(ScriptCase):
                 self.assertAlmostEqual(seen / recording.printed(name), 1, delta=0.1)
         idlers = within(recording.samples, "idler")
         self.assertEqual(len({sample["task"]["id"] for sample in idlers} - {0}), 2000)
-        self.assertAlmostEqual(weight(idlers) / 2000e9, 4.3, delta=0.3)
+        self.assertAlmostEqual(weight(idlers) / 2000e9, 6.3, delta=0.3)
         self.assertGreater(recording.whole_fraction(), 0.99)
 
         waits = recording.ctl("report", "--tasks", "--view", "functions", "--state", "blocked")

@@ -82,7 +82,9 @@ class TaskSamplerTest : public testing::Test {
     for (int second = 1; second <= seconds; ++second) {
       while (now_ns < kStartNs + second * kSecond) {
         now_ns += std::uniform_int_distribution(3 * kMillisecond, 7 * kMillisecond)(random);
+        sampler.List(tools_, now_ns);
         sampler.ReadActive(tools_, now_ns);
+        sampler.ReadActiveCrowd(tools_, now_ns);
         sampler.ReadQuiet(tools_, now_ns);
       }
       const RawTasks taken = sampler.Take(now_ns, second == seconds);

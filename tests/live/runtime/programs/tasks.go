@@ -68,7 +68,7 @@ func wait_long()   { time.Sleep(1500 * time.Millisecond) }
 func wait_longer() { time.Sleep(2500 * time.Millisecond) }
 
 func waits() {
-	const length = 4 * time.Second
+	const length = 6 * time.Second
 	together(
 		repeat(length, func() { timed("wait_1ms", wait_1ms); timed("wait_2ms", wait_2ms) }),
 		repeat(length, func() { timed("wait_30ms", wait_30ms); timed("wait_70ms", wait_70ms) }),

@@ -60,8 +60,8 @@ async def wait_longer():
 
 
 async def waits():
-    pairs = [(wait_1ms, wait_2ms), (wait_30ms, wait_70ms), (wait_long, wait_longer)]
-    await asyncio.gather(*(repeat(4, *pair) for pair in pairs))
+    short = [repeat(6, wait_1ms, wait_2ms), repeat(6, wait_30ms, wait_70ms)]
+    await asyncio.gather(*short, repeat(4, wait_long, wait_longer))
 
 
 def spin(seconds):
