@@ -19,6 +19,11 @@ bool IsParallelRuntime(std::string_view module) {
                                           "libucp", "libuct", "libfabric", "mca_"});
 }
 
+StackId CallerOfKernel(const Tables& tables, StackId stack) {
+  while (tables[tables[stack].frame].kind == FrameKind::kKernel) stack = tables[stack].callers;
+  return stack;
+}
+
 WaitKind KindOfCall(const Site& site, std::string_view call, std::string_view detail) {
   const bool sends = BeginsWithAny(call, {"write", "send", "connect", "msgsnd", "mq_timedsend"});
   switch (site.reason) {
@@ -134,6 +139,11 @@ Site WaitClassifier::Classified(Site site) {
   const std::string_view detail = tables[site.detail];
   site.wait_kind = KindOfCall(site, call, detail);
   if (IsGlobalLock(detail)) site.waits_for = WaitsFor::kLock;
+  // A goroutine never sleeps on its thread, so that is the scheduler's own polling.
+  if (site.reason == Reason::kSleep &&
+      IsOfGoRuntime(tables, tables[tables[CallerOfKernel(tables, site.stack)].frame])) {
+    site.wait_kind = WaitKind::kForWork;
+  }
   if ((site.reason != Reason::kLock && site.reason != Reason::kPoll) || IsGlobalLock(detail))
     return site;
 

@@ -9,7 +9,7 @@
 namespace perfd {
 namespace {
 
-constexpr size_t kMostTaskProcesses = 1024;
+constexpr size_t kMostTaskProcesses = 4096;
 constexpr size_t kMostTaskNotices = 64;
 // On a large machine the budget is more than one thread could use, or the target should bear.
 constexpr int kMostCpusInBudget = 4;
@@ -52,9 +52,13 @@ TaskWatcher::~TaskWatcher() {
 void TaskWatcher::Examine(const perfd_header& header, const Image& image) {
   const Key key{header.pid, header.start_stack};
   const std::lock_guard lock(mutex_);
-  if (known_.contains(key) || known_.size() >= kMostTaskProcesses) return;
+  if (known_.contains(key)) return;
   std::optional<TaskSource> source = finder_.Find(header, image);
   if (!source) return;
+  if (known_.size() >= kMostTaskProcesses) {
+    overflowed_ = true;
+    return;
+  }
   source->from_ns = std::max(image.from_ns, begin_ns_);
   source->is_older = image.from_ns <= begin_ns_;
   known_.insert(key);
@@ -165,8 +169,13 @@ void TaskWatcher::Answer(Request request) {
     std::erase_if(tasks.notices,
                   [&](const std::string& it) { return !notices_.insert(it).second; });
   }
-  request.result.set_value(std::move(taken));
   const std::lock_guard lock(mutex_);
+  if (std::exchange(overflowed_, false)) {
+    taken.emplace_back().notices.push_back(fmt::format(
+        "more than {} processes run Go or Python, and the later ones' tasks are not recorded",
+        FormatCount(kMostTaskProcesses)));
+  }
+  request.result.set_value(std::move(taken));
   std::erase_if(watched_, [&](const Watched& watched) {
     return request.last ||
            (!watched.stalled && watched.process->ended() && known_.erase(watched.key) != 0);

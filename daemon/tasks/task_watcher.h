@@ -56,12 +56,13 @@ class TaskWatcher {
   // Ends a job early. It is shared, since a stalled job can outlive this.
   const std::shared_ptr<std::atomic<bool>> interrupted_ = std::make_shared<std::atomic<bool>>();
 
-  std::mutex mutex_;  // guards the next five
+  std::mutex mutex_;  // guards the next six
   TaskFinder finder_;
   absl::flat_hash_set<Key> known_;
   std::vector<Watched> added_;
   std::deque<Request> requests_;
   bool stopping_ = false;
+  bool overflowed_ = false;
   std::condition_variable changed_;
 
   // Only the thread uses these.

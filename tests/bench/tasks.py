@@ -54,21 +54,32 @@ def requests_a_second(work: Path, pid: int, url: str, *flags: str) -> float:
     return float(re.findall(r"Requests/sec: +([\d.]+)", printed)[0])
 
 
+def stated_percent(work: Path, pid: int, url: str, *flags: str) -> float:
+    with running(["wrk", "-t1", "-c64", "-d1m", url]):
+        measure([CTL, "record", "--standalone", "-d", "5s", "--pid", str(pid), *flags], work)
+    quality = json.loads(measure([CTL, "report", "--json"], work).out)["quality"]
+    return 100 * float(quality["overhead_fraction"])
+
+
 def server(work: Path) -> list[Row]:
     """The server and wrk leave no CPU spare. The control has two captures without tasks."""
     (work / "server.go").write_text(SERVER)
     measure(["go", "build", "server.go"], work)
     with running(["./server"], work) as process:
         assert process.stdout is not None
-        trial = partial(requests_a_second, work, process.pid, process.stdout.readline().strip())
-        without = partial(trial, "--no-tasks")
-        with_tasks, plain, control = interleave(24, trial, without, without)
+        url = process.stdout.readline().strip()
+        rate = partial(requests_a_second, work, process.pid, url)
+        with_tasks, plain, control = interleave(24, rate, *[partial(rate, "--no-tasks")] * 2)
+        cost = partial(stated_percent, work, process.pid, url)
+        costs = interleave(3, cost, partial(cost, "--no-tasks"))
+
+    def lost(rates: list[float]) -> list[float]:
+        return [100 * (1 - ratio) for ratio in ratios(rates, plain)]
+
     return [
-        Row(name, [100 * (1 - ratio) for ratio in ratios(rates, plain)], "%", at_most=target)
-        for name, rates, target in (
-            ("A Go server under wrk: throughput lost to reading tasks", with_tasks, 1),
-            ("The control", control, None),
-        )
+        Row("A Go server under wrk: throughput lost to tasks", lost(with_tasks), "%", at_most=1),
+        Row("The control", lost(control), "%"),
+        Row("The CPU that tasks add there", [a - b for a, b in zip(*costs)], "% of two cores", 1),
     ]
 
 

@@ -22,6 +22,7 @@ struct MadeUpHistory {
   int64_t samples_in_batch = 200;
   int32_t sleepers = 1;
   int64_t cron_segment = 7;
+  bool has_tasks = false;         // a crowd of 1,000 of the server's, which sleeps
   char version = kStreamVersion;  // nothing in it is new since version 1
   int64_t begin_ns = (UnixNs() - segments * segment_ns - kHour) / kSecond * kSecond;
 
@@ -69,6 +70,11 @@ struct MadeUpHistory {
       for (int32_t tid = 20; tid < 20 + sleepers; ++tid) {
         batch.samples.push_back({time_ns, batch_ns, thread("sleeper", 20, tid), asleep});
         batch.ledgers.push_back({.thread = batch.samples.back().thread, .blocked_ns = batch_ns});
+      }
+      if (has_tasks) {
+        const Thread crowd{
+            rows.tables()[server].process, 0, {}, rows.Add(Task{.crowd = Crowd::kBusy})};
+        batch.task_samples.push_back({time_ns, 1000 * batch_ns, rows.Add(crowd), asleep});
       }
       if (has_cron && n == 0) {
         batch.samples.push_back({time_ns, kSecond, thread("cron", 5, 5), hot});

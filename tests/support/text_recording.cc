@@ -76,6 +76,15 @@ class RecordingParser {
     return builder_.Add(Thread{builder_.Add(process), tid, Text(parts.at(2))});
   }
 
+  ThreadId AsTask(ThreadId id) {
+    Thread thread = builder_.tables()[id];
+    const auto number = static_cast<uint64_t>(std::exchange(thread.tid, 0));
+    thread.task = builder_.Add(Task{.id = number,
+                                    .function = thread.name,
+                                    .crowd = number == 0 ? Crowd::kBusy : Crowd::kOneTask});
+    return builder_.Add(thread);
+  }
+
   FrameId ParseFrame(std::string_view text, std::string module) {
     Frame frame;
     if (std::string_view file = CutAt(text, '@'); !file.empty()) {
@@ -124,7 +133,8 @@ class RecordingParser {
   }
 
   void ParseSamples(const std::vector<std::string_view>& words) {
-    const ThreadId thread = ParseThread(words[0]);
+    const bool is_task = std::ranges::count(words, "task") != 0;
+    const ThreadId thread = is_task ? AsTask(ParseThread(words[0])) : ParseThread(words[0]);
     const int64_t weight_ns = ParseDuration(words[1]).value();
     std::string_view state = words.at(2);
     Site site{.stack = ParseStack(words.at(3), thread), .detail = Text(CutAt(state, '='))};
@@ -140,21 +150,26 @@ class RecordingParser {
       if (option == "cut") site.cut = Enumerator<Cut>(kCutNames, value);
       if (option == "waker") ParseWaker(value, site);
       if (option == "waits_for") site.waits_for = Enumerator<WaitsFor>(kWaitsForNames, value);
+      if (option == "kind") site.wait_kind = Enumerator<WaitKind>(kWaitKindNames, value);
       if (option == "owner") site.owner = ParseThread(value);
       if (option == "variable") site.variable = Text(value);
       if (option == "span") span = Text(value);
     }
 
     int64_t& now_ns =
-        clocks_.try_emplace(builder_.tables()[thread].tid, kRecordingStartNs).first->second;
+        clocks_
+            .try_emplace({is_task, builder_.tables().NumberOf(builder_.tables()[thread])},
+                         kRecordingStartNs)
+            .first->second;
     const int64_t total_ns = count * weight_ns;
     if (span != StringId{}) {
       batch_.spans.push_back({span, 0, thread, thread, now_ns, now_ns + total_ns});
     }
-    for (const SiteId id = builder_.Add(site); count-- > 0; now_ns += weight_ns) {
-      batch_.samples.push_back({now_ns, weight_ns, thread, id});
+    const int64_t step_ns = builder_.tables().IsCrowd(thread) ? kSecond : weight_ns;
+    for (const SiteId id = builder_.Add(site); count-- > 0; now_ns += step_ns) {
+      (is_task ? batch_.task_samples : batch_.samples).push_back({now_ns, weight_ns, thread, id});
     }
-    Ledger& ledger = batch_.ledgers.emplace_back(Ledger{thread});
+    Ledger& ledger = (is_task ? batch_.task_ledgers : batch_.ledgers).emplace_back(Ledger{thread});
     *std::array{&ledger.running_ns, &ledger.runnable_ns, &ledger.blocked_ns,
                 &ledger.lost_ns}[Index(site.state)] = total_ns;
     batch_.end_ns = std::max(batch_.end_ns, now_ns);
@@ -163,7 +178,7 @@ class RecordingParser {
   TableBuilder& builder_;
   Batch& batch_;
   Process setting_;
-  std::map<int32_t, int64_t> clocks_;  // by tid
+  std::map<std::pair<bool, uint64_t>, int64_t> clocks_;  // by whether it is a task, and its id
 };
 
 }  // namespace

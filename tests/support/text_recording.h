@@ -11,7 +11,8 @@
 // space.
 //
 // Options: xCOUNT, exact, unfinished, cut=WHY, waker=KIND, waker=THREAD>STACK, waits_for=WHAT,
-// owner=THREAD, variable=NAME, and span=NAME, which makes the line one operation. A line
+// kind=WAIT_KIND, owner=THREAD, variable=NAME, and span=NAME, which makes the line one operation.
+// With `task`, TID is a task's id; 0 is a crowd, which has a sample each second. A line
 // "host=NAME", "cgroup=PATH", "parent=PID", "command=LINE" or "label=KEY=VALUE" applies to the
 // threads beneath it.
 #pragma once

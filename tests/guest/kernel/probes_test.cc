@@ -2,6 +2,9 @@
 
 #include "daemon/capture/probes.h"
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -49,6 +52,19 @@ TEST_F(Verifier, AcceptsEachWalkerByItselfWithRoomToSpare) {
 
   ASSERT_TRUE((*probes)->Sweep(SweepKind::kSeed, MonotonicNs(), [] {}).ok());
   EXPECT_TRUE((*probes)->sweep_sees_page_tables());
+}
+
+TEST_F(Verifier, ASocketIsDescribedByItsDescriptor) {
+  const auto probes = Probes::Load({.pids = {getpid()}});
+  ASSERT_TRUE(probes.ok()) << probes.status();
+  const UniqueFd socket(::socket(AF_UNIX, SOCK_STREAM, 0));
+  const sockaddr_un address{AF_UNIX, "/tmp/described"};
+  ASSERT_EQ(bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)), 0);
+  Descriptors descriptors((*probes)->ShareDescriptorProbe(), getpid());
+  const std::optional<perfd_descriptor> found = descriptors.Describe(socket.get());
+  ASSERT_TRUE(found.has_value());
+  EXPECT_EQ(found.value_or(perfd_descriptor{}).target.family, AF_UNIX);
+  EXPECT_STREQ(found.value_or(perfd_descriptor{}).text, address.sun_path);
 }
 
 // Each script first sleeps, since the guest takes most of a second to read an interpreter's

@@ -117,6 +117,24 @@ TEST_F(RollUpTest, AreBuiltForSegmentsThatLackThemAndGiveTheSameTotals) {
   EXPECT_THAT(reports_, IsEmpty());
 }
 
+TEST_F(RollUpTest, KeepTasksApartFromThreads) {
+  made_up_.has_tasks = true;
+  Start();
+  const auto exact = Table(Read(Plan()));
+  keeper_->CatchUp();
+  EXPECT_EQ(Table(Read(Plan())), exact);
+  TotalNs tasks_ns = 0;
+  for (const ReadStep& step : Plan().steps) {
+    StreamReader reader;
+    reader.Feed(store_->ReadTotals(step.roll_up.value()).value());
+    while (const auto decoded = reader.Next().value()) {
+      for (const Total& total : decoded->batch.task_totals) tasks_ns += total.weight_ns;
+      for (const Sample& sample : decoded->batch.task_samples) tasks_ns += sample.weight_ns;
+    }
+  }
+  EXPECT_EQ(static_cast<int64_t>(tasks_ns), 1000 * made_up_.segments * made_up_.segment_ns);
+}
+
 TEST_F(RollUpTest, APlanIsAsFineAsIsQuick) {
   Start();
   keeper_->CatchUp();

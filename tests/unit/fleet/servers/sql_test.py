@@ -39,6 +39,8 @@ label=note={HOSTILE.replace("%20", "")}
 cgroup=/batch/night
 perl/7/perl/7 1s running main;~Perl_runops;perl!main::crunch@job.pl:3 x20
 g++/8/g++/8 2s running {HOSTILE.replace(";", ":")};operator[] cut=no-unwind-info
+api/9/main.serve/1 1s blocked:sleep main.serve@a.go:5 kind=pause task x3
+api/9/main.pool/0 900s blocked:lock main.pool@a.go:9 waits_for=queue kind=for-work task x2
 """
 
 
@@ -67,6 +69,11 @@ class Questions(CtlCase):
 
     def test_totals_equal_the_recordings_though_each_was_shipped_twice(self):
         self.assertEqual(self.totals(*self.fleet), self.totals(*self.files))
+
+    def test_tasks_are_kept_apart(self):
+        tasks = self.totals(*self.fleet, "--tasks", "--process", "api")
+        self.assertEqual(sum(tasks.values()), 1803 * 10**9)
+        self.assertEqual(tasks, self.totals(*self.files, "--tasks", "--process", "api"))
 
     def test_filters_mean_what_they_do_locally(self):
         everything = self.totals(*self.files)

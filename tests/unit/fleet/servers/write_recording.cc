@@ -13,5 +13,6 @@ int main(int argc, char** argv) {
   recording.batch.begin_ns += shift_ns;
   recording.batch.end_ns += shift_ns;
   for (perfd::Sample& sample : recording.batch.samples) sample.time_ns += shift_ns;
+  for (perfd::Sample& sample : recording.batch.task_samples) sample.time_ns += shift_ns;
   return perfd::WriteAll(STDOUT_FILENO, recording.Bytes()).ok() ? 0 : 1;
 }
