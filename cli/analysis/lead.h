@@ -16,6 +16,11 @@ enum class Lead : uint8_t {
 };
 
 struct Findings {
+  // Whether the causes to list beneath the verdict are those of tasks.
+  bool IsOfTasks(const Profile& shown) const {
+    return tasks && (shown.of_tasks || (lead != Lead::kThreads && lead != Lead::kEventLoop));
+  }
+
   Lead lead{};
   AnswerKind kind{};
   std::optional<BlockedLoop> loop;  // if it is worth telling

@@ -167,6 +167,11 @@ bool ServesRequest(const Tables& tables, const Frame& frame) {
                              [&](auto it) { return tables[frame.function].ends_with(it); });
 }
 
+bool ReadsForOthers(const Tables& tables, const Frame& frame) {
+  return IsAnyOf(tables[frame.function],
+                 {"net/http.(*persistConn).readLoop", "net/http.(*http2ClientConn).readLoop"});
+}
+
 std::vector<Collecting> FindCollecting(const Tables& tables) {
   std::vector<Collecting> frames;
   frames.reserve(tables.frames.size());

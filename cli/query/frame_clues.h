@@ -24,6 +24,9 @@ bool RunsAsyncioLoop(const Tables& tables, const Frame& frame);
 // Whether someone awaits an answer from all that is beneath it, as in an HTTP handler.
 bool ServesRequest(const Tables& tables, const Frame& frame);
 
+// Whether it reads a connection on behalf of other tasks, which show the wait themselves.
+bool ReadsForOthers(const Tables& tables, const Frame& frame);
+
 enum class Collecting : uint8_t {
   kNo,
   kUnlessBlocked,  // a collector's own thread, which also waits for work

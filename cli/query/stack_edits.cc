@@ -9,6 +9,10 @@ namespace {
 
 StackId KernelEntryOf(const Tables& tables, const Site& site) {
   StackId outermost = site.stack;
+  // Go's scheduler is to a goroutine what the kernel's is to a thread.
+  while (tables[tables[tables[outermost].frame].function].starts_with("runtime.gopark")) {
+    outermost = tables[outermost].callers;
+  }
   StackId at = site.stack;
   for (; tables[tables[at].frame].kind == FrameKind::kKernel; at = tables[at].callers) {
     if (tables[tables[at].frame].role == FrameRole::kSystemCall) return at;

@@ -120,11 +120,16 @@ const WaitClassifier::Clues& WaitClassifier::CluesOf(StackId stack) {
 
 // Its runtime has said what it waits for. But a request that reads a channel has work already.
 Site WaitClassifier::OfTask(Site site) {
-  if (site.waits_for != WaitsFor::kQueue) return site;
   const Tables& tables = *tables_;
-  MarkStacksContaining(
-      tables, [&](FrameId frame) { return ServesRequest(tables, tables[frame]); }, in_request_);
-  if (in_request_[Index(site.stack)]) site.wait_kind = WaitKind::kHeldUp;
+  const auto is_under = [&](auto is_marked, std::vector<bool>& stacks) {
+    MarkStacksContaining(
+        tables, [&](FrameId frame) { return is_marked(tables, tables[frame]); }, stacks);
+    return static_cast<bool>(stacks[Index(site.stack)]);
+  };
+  if (site.waits_for == WaitsFor::kQueue && is_under(ServesRequest, in_request_))
+    site.wait_kind = WaitKind::kHeldUp;
+  if (site.reason == Reason::kNetwork && is_under(ReadsForOthers, in_reader_))
+    site.wait_kind = WaitKind::kForWork;
   return site;
 }
 

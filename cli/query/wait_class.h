@@ -39,7 +39,9 @@ class WaitClassifier {
   std::vector<std::optional<std::pair<WaitsFor, WaitKind>>> by_site_;
   std::vector<std::optional<FrameClues>> by_frame_;
   std::vector<std::optional<Clues>> by_stack_;
-  std::vector<bool> in_request_;  // by stack
+  // By stack.
+  std::vector<bool> in_request_;
+  std::vector<bool> in_reader_;
 };
 
 // The name of the system call that the stack ends in, without its prefix; or empty.

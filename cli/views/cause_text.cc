@@ -135,6 +135,7 @@ std::string CauseWords::Name(ThreadId thread) const {
   if (has_many_processes()) return CommandOf(tables_[thread].process);
   const bool is_main = tables_[thread].tid == tables_[tables_[thread].process].pid;
   const std::string label = KeepStart(ThreadLabel(tables_, thread), 32);
+  if (tables_.IsTask(thread)) return "task " + label;
   if (is_main) return "the main thread";
   const bool unnamed = tables_[thread].name == tables_[tables_[thread].process].name;
   return "thread " + (unnamed ? std::to_string(tables_[thread].tid) : label);

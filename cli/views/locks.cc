@@ -92,8 +92,10 @@ ViewOutput LocksJson(const Report& report, const std::vector<LockUse>& locks, Wa
 
 std::string LockText(const Report& report, const LockUse& lock, WaitChains& chains) {
   const Tables& tables = report.tables();
-  std::string title = fmt::format("{} · {} waited {}", KeepEnd(LockName(tables, lock), 60),
-                                  Plural(lock.waiters, "thread"), FormatDuration(lock.weight.ns));
+  std::string title =
+      fmt::format("{} · {} waited {}", KeepEnd(LockName(tables, lock), 60),
+                  Plural(lock.waiters, report.profile().of_tasks ? "task" : "thread"),
+                  FormatDuration(lock.weight.ns));
   if (const ThreadId owner = OwnerOf(report, lock); owner != ThreadId{}) {
     title +=
         fmt::format(" · still held by {} (tid {})", ThreadLabel(tables, owner), tables[owner].tid);

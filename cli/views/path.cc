@@ -6,6 +6,7 @@
 #include "cli/text/columns.h"
 #include "cli/views/activity_text.h"
 #include "cli/views/flat.h"
+#include "cli/views/tasks.h"
 #include "cli/views/threads.h"
 #include "cli/views/verdict.h"
 #include "cli/views/views.h"
@@ -187,6 +188,11 @@ absl::StatusOr<ViewOutput> PathView(const Report& report) {
     ViewOutput output{.rows = PathRows(report, words)};
     output.members.Integer("elapsed_ns", answer.elapsed_ns).Bool("exact", answer.exact);
     return output;
+  }
+  if (report.findings().IsOfTasks(report.profile())) {
+    return ViewOutput{report.terminal().Paragraph(VerdictText(report), Ink::kBold) + "\n" +
+                      TaskCausesText(*report.of_tasks(), *report.findings().tasks,
+                                     report.RowLimit(kPathRows), SIZE_MAX)};
   }
   const std::string stuck = StuckText(report, words, report.RowLimit(kPathRows), 12);
   return ViewOutput{fmt::format(

@@ -100,8 +100,7 @@ absl::StatusOr<ViewOutput> SummaryView(const Report& report) {
 
   const CauseWords words(report);
   const std::string verdict = report.terminal().Paragraph(VerdictText(report), Ink::kBold);
-  const Findings& found = report.findings();
-  const bool on_tasks = found.tasks && (report.profile().of_tasks || found.lead > Lead::kEventLoop);
+  const bool on_tasks = report.findings().IsOfTasks(report.profile());
   ViewOutput output;
   for (const SummaryLayout& layout : kSummaryLayouts) {
     std::vector<std::string> parts =

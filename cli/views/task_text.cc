@@ -82,6 +82,8 @@ std::string TaskWords::Doing(const TaskActivity& activity) const {
   if (site.state == State::kRunnable) return "waiting for its turn";
   if (site.state == State::kBlocked && SystemCallOf(report_.tables(), site.stack) == FrameId{}) {
     if (site.reason == Reason::kSleep) return "sleeping";
+    if (site.reason == Reason::kNetwork && site.wait_kind == WaitKind::kForWork)
+      return "waiting for input";
     if (site.waits_for == WaitsFor::kJoin)
       return fmt::format("waiting for other {}s", Noun(activity));
     if (site.waits_for == WaitsFor::kQueue) {

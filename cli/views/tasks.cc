@@ -116,17 +116,20 @@ std::string TaskCausesText(const Report& report, const TaskAnswer& answer, size_
   const auto time_of = [](const TaskCause& it) { return it.wall_ns != 0 ? it.wall_ns : it.ns; };
   TotalNs whole_ns = 0;
   for (const TaskCause& cause : answer.causes) whole_ns += time_of(cause);
-  TextTable table({Fit::kRight, Fit::kRight, Fit::kLeft, Fit::kKeepStart});
+  TextTable table({Fit::kRight, Fit::kRight, Fit::kLeft, Fit::kKeepStart, Fit::kLeft});
+  std::vector<TaskCause> causes = answer.causes;
+  std::ranges::stable_sort(causes.begin() + 1, causes.end(), std::greater(), time_of);
   size_t shown = 0;
   TotalNs rest_ns = whole_ns;
-  for (const TaskCause& cause : answer.causes) {
+  for (const TaskCause& cause : causes) {
     const double share = Share(time_of(cause), whole_ns);
     if (shown == rows || (shown > 0 && share < kLeastTaskShareShown)) break;
     const Site& site = tables[cause.activity.site];
     table.Add({Percent(share),
                FormatDuration(time_of(cause)),
                {DoingLabel(tables, site), InkOf(site.state)},
-               {words.Where(cause.activity, 3), Ink::kBold}});
+               {words.Where(cause.activity, 3), Ink::kBold},
+               {shown != 0 && cause.may_be_load ? "(the load?)" : "", Ink::kDim}});
     rest_ns -= time_of(cause);
     if (shown++ >= explained) continue;
     const FrameId place = tables[report.PlaceOf(site.stack)].frame;

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/units.h"
 #include "daemon/capture/descriptors.h"
 #include "daemon/collect/raw_batch.h"
 #include "daemon/collect/wait_cause.h"

@@ -1,4 +1,4 @@
-"""What Java, Node, Ruby and PHP cost to profile, and how their stacks compare with their own tools'."""
+"""What Java, Node, Ruby and PHP cost to profile, and how far their own tools agree with perfd."""
 
 import collections
 import json

@@ -14,11 +14,11 @@ SHARES = {"idler": 60, "in_first": 30, "in_second": 10}
 SERVER = """package main
 import ("fmt"; "net"; "net/http")
 func main() {
-	listener, _ := net.Listen("tcp", "127.0.0.1:0")
-	fmt.Println("http://" + listener.Addr().String())
-	http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintln(w, "hello")
-	}))
+    listener, _ := net.Listen("tcp", "127.0.0.1:0")
+    fmt.Println("http://" + listener.Addr().String())
+    http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+        fmt.Fprintln(w, "hello")
+    }))
 }"""
 
 

@@ -91,7 +91,7 @@ std::string Functions::NameOf(const Heap& heap, uint64_t shared) const {
   const uint64_t locals = static_cast<uint32_t>(heap.Integer(scope, kScopeLocalCount));
   const uint64_t place =
       layout_.at.scope_locals + locals + (locals < kMostListedLocals ? locals : 1);
-  const std::string name = heap.Name(heap.Field(scope, (1 + place) * kWordBytes));
+  std::string name = heap.Name(heap.Field(scope, (1 + place) * kWordBytes));
   if (!name.empty() || heap.Field<int32_t>(shared, layout_.at.walker.shared_number) == 0)
     return name;
   return heap.Name(heap.Field(scope, (1 + place + 2) * kWordBytes));

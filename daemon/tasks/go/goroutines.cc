@@ -75,6 +75,7 @@ class GoroutineReader : public TaskReader {
       pieces.push_back({task, {&bytes[pieces.size() * size], size}});
     memory.ReadAll(pieces);
     std::vector<TaskState> states;
+    states.reserve(pieces.size());
     for (const TargetMemory::Piece& piece : pieces) states.push_back(StateOf(Parse(piece.to)));
     return states;
   }

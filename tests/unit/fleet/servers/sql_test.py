@@ -148,7 +148,8 @@ class Questions(CtlCase):
         self.assertIn("No host departs", text)
 
     def test_stacks_and_frames_are_listed_once(self):
-        self.assertEqual(self.sql("SELECT count() FROM perfd.stacks FINAL"), "8")
+        # Eight of threads, two of tasks, and an empty one for the tasks' creator.
+        self.assertEqual(self.sql("SELECT count() FROM perfd.stacks FINAL"), "11")
         self.assertEqual(self.sql("SELECT count() FROM perfd.frames FINAL WHERE line = 140"), "1")
 
     def test_an_insert_makes_one_part_however_many_shards_there_are(self):
