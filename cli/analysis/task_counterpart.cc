@@ -8,7 +8,6 @@
 namespace perfd {
 namespace {
 
-constexpr int64_t kSliceOfCrowdsNs = 100 * 1000 * 1000;
 constexpr size_t kMostPresenceSlices = 256;
 constexpr double kLeastPresence = 0.2;
 constexpr double kLeastContrast = 0.4;
@@ -120,9 +119,7 @@ class CounterpartFinder {
       return tables_.IsCrowd(sample.thread) && tables_[sample.site].wait_kind == WaitKind::kHeldUp;
     });
     const bool of_history = std::ranges::any_of(profile.origins, &Origin::continuous);
-    const int64_t least_ns = of_history ? 20 * kSliceOfCrowdsNs
-                             : crowded  ? 2 * kSliceOfCrowdsNs
-                                        : 1;
+    const int64_t least_ns = of_history || crowded ? CrowdSliceNs(of_history) : 1;
     const size_t count = profile.has_instants()
                              ? std::clamp<size_t>(length_ns / least_ns, 1, kMostPresenceSlices)
                              : 1;

@@ -5,8 +5,9 @@ namespace {
 
 // Then its length is known well enough to count as measured.
 constexpr int kSightingsOfAnExactWait = 4;
-// Past this many in a slice, as when each request has a label of its own, crowds have no labels.
-constexpr size_t kMostCrowdSites = 128;
+// Past this many in a batch, as when each request has a label of its own, crowds have no labels.
+constexpr size_t kMostCrowdSamples = 1024;
+constexpr int kMostSlicesAtOnce = 64;
 constexpr uint64_t kMostProgramBytes = 1 << 30;
 
 }  // namespace
@@ -58,7 +59,7 @@ void TaskLog::Change(Timeline& timeline, int64_t now_ns, const TaskStack* stack)
 ThreadId TaskLog::CrowdOf(Task task, Crowd crowd) {
   task.id = 0;
   task.crowd = crowd;
-  if (slice_.size() > kMostCrowdSites) task.labels.clear();
+  if (slices_.size() > kMostCrowdSamples) task.labels.clear();
   return rows().Add(Thread{.name = task.function, .task = rows().Add(task)});
 }
 
@@ -72,27 +73,32 @@ CrowdSite TaskLog::AsCrowd(const TaskStack& stack) {
   return {CrowdOf(stack.task, Crowd::kAwaitingWork), rows().Add(site)};
 }
 
-void TaskLog::Add(const CrowdSite& site, int64_t now_ns, int64_t weight_ns) {
-  if (site.thread == ThreadId{}) return;
+void TaskLog::Add(const CrowdSite& site, double tasks, int64_t from_ns, int64_t to_ns) {
+  if (site.thread == ThreadId{} || to_ns <= from_ns) return;
+  const auto weight_of = [&](int64_t ns) {
+    return static_cast<int64_t>(tasks * static_cast<double>(ns));
+  };
   if (rows().tables()[site.site].state == State::kRunning) {
-    return raw_.on_threads.push_back({{now_ns, weight_ns, site.thread, site.site}, site.own_tid});
+    return raw_.on_threads.push_back(
+        {{to_ns, weight_of(to_ns - from_ns), site.thread, site.site}, site.own_tid});
   }
-  if (now_ns - slice_begin_ns_ >= slice_ns_) CloseSlice();
-  if (slice_.empty()) slice_begin_ns_ = now_ns;
-  slice_end_ns_ = now_ns;
-  slice_[{site.thread, site.site}] += weight_ns;
-}
-
-void TaskLog::CloseSlice() {
-  for (const auto& [key, weight_ns] : slice_) {
-    raw_.samples.push_back(
-        {(slice_begin_ns_ + slice_end_ns_) / 2, weight_ns, key.first, key.second});
+  for (int slices = 1; from_ns < to_ns; ++slices) {
+    const int64_t number = from_ns / slice_ns_;
+    const int64_t end_ns =
+        slices == kMostSlicesAtOnce ? to_ns : std::min(to_ns, (number + 1) * slice_ns_);
+    InSlice& sum =
+        slices_.try_emplace({number, site.thread, site.site}, InSlice{from_ns}).first->second;
+    sum = {std::min(sum.begin_ns, from_ns), std::max(sum.end_ns, end_ns),
+           sum.weight_ns + weight_of(end_ns - from_ns)};
+    from_ns = end_ns;
   }
-  slice_.clear();
 }
 
 RawTasks TaskLog::Take(std::span<Timeline* const> timelines, int64_t end_ns, bool last) {
-  CloseSlice();
+  for (const auto& [key, sum] : std::exchange(slices_, {})) {
+    raw_.samples.push_back({(sum.begin_ns + sum.end_ns) / 2, sum.weight_ns, std::get<ThreadId>(key),
+                            std::get<SiteId>(key)});
+  }
   int64_t unread_ns = 0;
   for (Timeline* timeline : timelines) {
     if (timeline->sightings != 0) {

@@ -41,24 +41,28 @@ class TaskLog {
 
   ThreadId CrowdOf(Task task, Crowd crowd);
   CrowdSite AsCrowd(const TaskStack& stack);
-  void Add(const CrowdSite& site, int64_t now_ns, int64_t weight_ns);
+  // That many tasks were there, from one time to the other.
+  void Add(const CrowdSite& site, double tasks, int64_t from_ns, int64_t to_ns);
 
   // The timelines go on in the next batch, unless this is the last.
   RawTasks Take(std::span<Timeline* const> timelines, int64_t end_ns, bool last);
 
  private:
+  struct InSlice {
+    int64_t begin_ns = 0;
+    int64_t end_ns = 0;
+    int64_t weight_ns = 0;
+  };
+
   void Start();
   SiteId SiteOf(const TaskStack& stack);
   void Close(Timeline& timeline, int64_t end_ns, bool unfinished);
-  void CloseSlice();
 
   const int32_t pid_;
   const std::optional<Mapping> code_;
   const int64_t slice_ns_;
   RawTasks raw_;
-  absl::flat_hash_map<std::pair<ThreadId, SiteId>, int64_t> slice_;
-  int64_t slice_begin_ns_ = 0;
-  int64_t slice_end_ns_ = 0;
+  absl::flat_hash_map<std::tuple<int64_t, ThreadId, SiteId>, InSlice> slices_;  // by their numbers
 };
 
 }  // namespace perfd

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "proto/crowds.h"
+
 namespace perfd {
 namespace {
 
@@ -9,8 +11,9 @@ constexpr TaskLimits kRecordingLimits{.most_active = 192,
                                       .most_active_of_a_kind = 64,
                                       .most_quiet = 4096,
                                       .rows_per_second = 500,
-                                      .slice_ns = 100 * kMillisecond};
-constexpr TaskLimits kHistoryLimits{.most_quiet = 256, .rows_per_second = 1, .slice_ns = kSecond};
+                                      .slice_ns = CrowdSliceNs(false)};
+constexpr TaskLimits kHistoryLimits{
+    .most_quiet = 256, .rows_per_second = 1, .slice_ns = CrowdSliceNs(true)};
 
 // Parts of the capture's budget. A process that is short of CPU loses what perfd takes.
 constexpr double kShareWhileWaiting = 0.6;

@@ -126,7 +126,7 @@ std::vector<size_t> TaskSampler::Choose(Pool& pool) {
 
 // In a crowd, the part that is read stands for the whole.
 void TaskSampler::ReadPool(const TaskTools& tools, Pool& pool, int64_t now_ns) {
-  const int64_t elapsed_ns = now_ns - std::exchange(pool.read_ns, now_ns);
+  const int64_t before_ns = std::exchange(pool.read_ns, now_ns);
   pool.latest.clear();
   std::vector<Slot>& slots = pool.slots;
   if (slots.empty()) return;
@@ -156,14 +156,11 @@ void TaskSampler::ReadPool(const TaskTools& tools, Pool& pool, int64_t now_ns) {
     std::swap(slots[index], slots.back());
     slots.pop_back();
   }
-  ChargeCrowd(pool, now_ns, elapsed_ns);
+  ChargeCrowd(pool, before_ns, now_ns);
 }
 
-void TaskSampler::ChargeCrowd(const Pool& pool, int64_t now_ns, int64_t elapsed_ns) {
-  const auto weight_ns = static_cast<int64_t>(pool.stands_for * static_cast<double>(elapsed_ns));
-  for (const CrowdSite& site : pool.latest) {
-    if (weight_ns > 0) log_.Add(site, now_ns, weight_ns);
-  }
+void TaskSampler::ChargeCrowd(const Pool& pool, int64_t from_ns, int64_t to_ns) {
+  for (const CrowdSite& site : pool.latest) log_.Add(site, pool.stands_for, from_ns, to_ns);
 }
 
 // False if a new task is there, and it cannot have a row.
@@ -310,7 +307,7 @@ RawTasks TaskSampler::Take(int64_t end_ns, bool last) {
   }
   // A crowd's time since it was read is left to its next reading, if there will be one.
   for (Pool& pool : pools_) {
-    if (last) ChargeCrowd(pool, pool.read_ns, end_ns - pool.read_ns);
+    if (last) ChargeCrowd(pool, pool.read_ns, end_ns);
     pool.latest.clear();
   }
   contended_.clear();

@@ -72,7 +72,7 @@ class TaskSampler {
   void Admit(const TaskTools& tools, std::span<const uint64_t> tasks, int64_t now_ns);
   static std::vector<size_t> Choose(Pool& pool);
   void ReadPool(const TaskTools& tools, Pool& pool, int64_t now_ns);
-  void ChargeCrowd(const Pool& pool, int64_t now_ns, int64_t elapsed_ns);
+  void ChargeCrowd(const Pool& pool, int64_t from_ns, int64_t to_ns);
   void Update(Slot& slot, const TaskState& state, int64_t now_ns);
   bool Follow(const TaskTools& tools, Slot& slot, const TaskState& state, int64_t now_ns);
   CrowdSite SiteInCrowd(const TaskTools& tools, const Slot& slot, const TaskState& state);
