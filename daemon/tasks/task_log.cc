@@ -30,6 +30,11 @@ SiteId TaskLog::SiteOf(const TaskStack& stack) {
   return rows().Add(stack.site);
 }
 
+void TaskLog::Assume(Timeline& timeline, const CrowdSite& site) {
+  timeline.thread = site.thread;
+  timeline.site = site.site;
+}
+
 void TaskLog::Continue(Timeline& timeline, int64_t now_ns) {
   timeline.seen_ns = now_ns;
   timeline.sightings = std::min(timeline.sightings + 1, kSightingsOfAnExactWait);
@@ -94,26 +99,26 @@ void TaskLog::Add(const CrowdSite& site, double tasks, int64_t from_ns, int64_t 
   }
 }
 
-RawTasks TaskLog::Take(std::span<Timeline* const> timelines, int64_t end_ns, bool last) {
-  for (const auto& [key, sum] : std::exchange(slices_, {})) {
-    raw_.samples.push_back({(sum.begin_ns + sum.end_ns) / 2, sum.weight_ns, std::get<ThreadId>(key),
-                            std::get<SiteId>(key)});
-  }
-  int64_t unread_ns = 0;
-  for (Timeline* timeline : timelines) {
-    if (timeline->sightings != 0) {
-      Close(*timeline, end_ns, !last);
-    } else if (last && timeline->begin_ns < end_ns) {
-      unread_ns += end_ns - timeline->begin_ns;
-    }
-  }
-  if (unread_ns != 0) {
+void TaskLog::CloseUnread(const Timeline& timeline, int64_t end_ns) {
+  CrowdSite site{timeline.thread, timeline.site};
+  if (site.thread == ThreadId{}) {
     const Site quiet{.state = State::kBlocked,
                      .reason = Reason::kOther,
                      .cut = Cut::kUnsampled,
                      .wait_kind = WaitKind::kForWork};
-    raw_.samples.push_back(
-        {end_ns - 1, unread_ns, CrowdOf({}, Crowd::kAwaitingWork), rows().Add(quiet)});
+    site = {CrowdOf({}, Crowd::kAwaitingWork), rows().Add(quiet)};
+  }
+  Add(site, 1, timeline.begin_ns, end_ns);
+}
+
+RawTasks TaskLog::Take(std::span<Timeline* const> timelines, int64_t end_ns, bool last) {
+  for (Timeline* timeline : timelines) {
+    if (timeline->sightings != 0) Close(*timeline, end_ns, !last);
+    if (timeline->sightings == 0 && last) CloseUnread(*timeline, end_ns);
+  }
+  for (const auto& [key, sum] : std::exchange(slices_, {})) {
+    raw_.samples.push_back({(sum.begin_ns + sum.end_ns) / 2, sum.weight_ns, std::get<ThreadId>(key),
+                            std::get<SiteId>(key)});
   }
   RawTasks taken = std::move(raw_);
   Start();

@@ -34,6 +34,8 @@ class TaskLog {
   // Replaced by Take.
   TableBuilder& rows() { return raw_.builder; }
 
+  // Where a task that has just left its crowd stays, should the capture end before it is read.
+  static void Assume(Timeline& timeline, const CrowdSite& site);
   static void Continue(Timeline& timeline, int64_t now_ns);
   // The change is put half-way between the two sightings, which is unbiased. With no stack, the
   // task has ended.
@@ -55,6 +57,7 @@ class TaskLog {
   };
 
   void Start();
+  void CloseUnread(const Timeline& timeline, int64_t end_ns);
   SiteId SiteOf(const TaskStack& stack);
   void Close(Timeline& timeline, int64_t end_ns, bool unfinished);
 

@@ -141,11 +141,14 @@ void TaskSampler::ReadPool(const TaskTools& tools, Pool& pool, int64_t now_ns) {
   std::vector<size_t> moved;
   for (size_t i = 0; i < chosen.size(); ++i) {
     Slot& slot = slots[chosen[i]];
-    if (!slot.timeline || !Follow(tools, slot, states[i], now_ns)) {
-      Update(slot, states[i], now_ns);
-      if (slot.id != 0) pool.latest.push_back(SiteInCrowd(tools, slot, states[i]));
-    }
+    const bool in_crowd = !slot.timeline || !Follow(tools, slot, states[i], now_ns);
+    if (in_crowd) Update(slot, states[i], now_ns);
+    const CrowdSite site =
+        in_crowd && slot.id != 0 ? SiteInCrowd(tools, slot, states[i]) : CrowdSite{};
+
     Pool* to = states[i].gone ? nullptr : &Settle(slot, &pool, now_ns);
+    if (in_crowd && slot.timeline) TaskLog::Assume(*slot.timeline, site);
+    if (in_crowd) pool.latest.push_back(site);
     if (to == &pool) continue;
     if (to == nullptr) --listed_;
     if (to != nullptr) to->slots.push_back(std::move(slot));
