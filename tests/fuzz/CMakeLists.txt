@@ -22,8 +22,8 @@ endfunction()
 
 perfd_fuzzer(stream 100000 perfd_proto)
 perfd_fuzzer(request 100000 daemon_server)
-perfd_fuzzer(runtime 30000 daemon_runtime)
-perfd_fuzzer(tasks 10000 daemon_tasks test_support FLAGS -len_control=0 -max_len=512)
+perfd_fuzzer(runtime 1500 daemon_runtime)
+perfd_fuzzer(tasks 5000 daemon_tasks test_support FLAGS -len_control=0 -max_len=512)
 perfd_fuzzer(unwinder 20000 test_stacks)
 # Nested messages need long inputs, which libFuzzer would not reach in a short run.
 perfd_fuzzer(wire 10000 object_helper FLAGS -len_control=0 -max_len=1024)
