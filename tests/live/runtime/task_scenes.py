@@ -48,7 +48,9 @@ class TaskCase(ScriptCase):
                 self.assertAlmostEqual(seen / recording.printed(name), 1, delta=0.1)
         idlers = within(recording.samples, "idler")
         self.assertEqual(len({sample["task"]["id"] for sample in idlers} - {0}), 2000)
-        self.assertAlmostEqual(weight(idlers) / 2000e9, 6.3, delta=0.3)
+        # The long pair runs twice if its timers are a little early, as uvloop's can be.
+        longest_ns = max(sum(map(recording.printed, WAITS[i : i + 2])) for i in (0, 2, 4))
+        self.assertAlmostEqual(weight(idlers) / 2000e9, 0.3 + longest_ns / 1e9, delta=0.3)
         self.assertGreater(recording.whole_fraction(), 0.99)
 
         waits = recording.ctl("report", "--tasks", "--view", "functions", "--state", "blocked")
