@@ -130,6 +130,7 @@ absl::Status Session::Impl::Begin(BatchSink sink) {
   own_cost.Forgive();  // loading probes is over before anything is captured
   begin_ns = batch_begin_ns = MonotonicNs();
   PERFD_TRY(Seed());
+  if (options.from_exec) begin_ns = batch_begin_ns = MonotonicNs();  // the command is still held
   if (!tracer || options.from_exec || !options.probes_functions()) return absl::OkStatus();
   seeded.wait();
   tracer->Settle();

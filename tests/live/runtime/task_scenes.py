@@ -46,7 +46,8 @@ class TaskCase(ScriptCase):
             with self.subTest(name):
                 seen = weight(within(recording.samples, name))
                 self.assertAlmostEqual(seen / recording.printed(name), 1, delta=0.1)
-        idlers = within(recording.samples, "idler")
+        # The call that makes a coroutine runs in its frame for a moment.
+        idlers = [it for it in within(recording.samples, "idler") if "idle" not in names(it)]
         self.assertEqual(len({sample["task"]["id"] for sample in idlers} - {0}), 2000)
         # The long pair runs twice if its timers are a little early, as uvloop's can be.
         longest_ns = max(sum(map(recording.printed, WAITS[i : i + 2])) for i in (0, 2, 4))
