@@ -39,8 +39,8 @@ WaitsFor WaitsForOfPrimitive(std::string_view name) {
     return WaitsFor::kJoin;
   }
   if (HasAny(name, {"barrier", "Barrier"})) return WaitsFor::kBarrier;
-  if (HasAny(name, {"CollectGarbage", "runtime.gcstopm", "runtime.stopTheWorld"}))
-    return WaitsFor::kGc;
+  // Not runtime.gcstopm: a thread stays parked there as a spare, long after the collection.
+  if (HasAny(name, {"CollectGarbage", "runtime.stopTheWorld"})) return WaitsFor::kGc;
   const bool parks =
       HasAny(name, {"pthread_cond_", "sem_wait", "sem_timedwait", "sem_clockwait",
                     "condition_variable", "Condvar::", "Parker::park", "runtime.note"});

@@ -66,6 +66,14 @@ TEST_F(Tasks, TheVerdictNamesALocksHolderAndNotAHeartbeat) {
   }
 }
 
+TEST_F(Tasks, AThreadThatGoStoppedForACollectionIsNotHung) {
+  Save("perfd.data", R"(
+    api/7/api/7 1ms running main.main@a.go:3;main.rank@a.go:9 x3000
+    api/7/api/8 3s blocked:lock=0x10 runtime.mcall;runtime.gcstopm;runtime.stopm;runtime.notesleep;runtime.futex;syscall:futex exact unfinished)");
+  const nlohmann::json verdict = nlohmann::json::parse(Out({"report", "--json"}))["verdict"];
+  EXPECT_EQ(verdict["kind"], "limit") << verdict;
+}
+
 TEST_F(Tasks, SurviveAMerge) {
   Out({"merge", "perfd.data", "-o", "both.data"});
   Out({"merge", "--tasks", "perfd.data", "-o", "tasks.data"});
