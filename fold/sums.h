@@ -1,6 +1,7 @@
 // Many batches as one, in one set of tables.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -48,6 +49,7 @@ struct Sums {
   Quality quality;
   std::vector<std::string> notices;  // distinct
 
+  bool has_history() const { return std::ranges::any_of(origins, &Origin::continuous); }
   bool empty() const { return samples.empty() && totals.empty(); }
 
   // All the time, for whatever needs no instants. A thread and site may come more than once.

@@ -134,18 +134,16 @@ class TaskAnswerFinder {
 
   void Rank(TaskCause& cause) const {
     const Site& site = tables_[cause.activity.site];
-
     const bool in_request = std::ranges::any_of(tables_.FramesOf(site.stack), [&](FrameId frame) {
       return ServesRequest(tables_, tables_[frame]);
     });
     const bool has_work = in_request || fed_.contains(cause.activity.kind);
     cause.may_be_idle = site.wait_kind == WaitKind::kPause && !has_work;
     cause.may_be_load = IsLocal(site) && !has_work;
-    cause.rank = static_cast<double>(cause.wall_ns != 0 ? cause.wall_ns : cause.ns) *
-                 (Queues(site)        ? kRankOfQueueing
-                  : cause.may_be_idle ? kRankOfLoneSleep
-                  : cause.may_be_load ? kRankOfLocalClient
-                                      : 1);
+    cause.rank = static_cast<double>(cause.time_ns()) * (Queues(site)        ? kRankOfQueueing
+                                                         : cause.may_be_idle ? kRankOfLoneSleep
+                                                         : cause.may_be_load ? kRankOfLocalClient
+                                                                             : 1);
   }
 
   void Explain(size_t first) {

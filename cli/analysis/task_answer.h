@@ -13,6 +13,8 @@ struct TaskCause {
   bool may_be_idle = false;  // as a heartbeat's sleep is, which no request is known to wait for
   bool may_be_load = false;  // it waits for a local server, and serves nobody itself
   double rank = 0;
+
+  TotalNs time_ns() const { return wall_ns != 0 ? wall_ns : ns; }
 };
 
 struct TaskAnswer {

@@ -118,7 +118,7 @@ class CounterpartFinder {
     const bool crowded = std::ranges::any_of(profile.samples, [&](const Sample& sample) {
       return tables_.IsCrowd(sample.thread) && tables_[sample.site].wait_kind == WaitKind::kHeldUp;
     });
-    const bool of_history = std::ranges::any_of(profile.origins, &Origin::continuous);
+    const bool of_history = profile.has_history();
     const int64_t least_ns = of_history || crowded ? CrowdSliceNs(of_history) : 1;
     const size_t count = profile.has_instants()
                              ? std::clamp<size_t>(length_ns / least_ns, 1, kMostPresenceSlices)

@@ -16,7 +16,7 @@ class TimeSlices {
         begin_ns_(profile.begin_ns),
         step_ns_(std::max<int64_t>(profile.end_ns - begin_ns_, 0) / count + 1),
         count_(count),
-        crowd_slice_ns_(CrowdSliceNs(std::ranges::any_of(profile.origins, &Origin::continuous))) {}
+        crowd_slice_ns_(CrowdSliceNs(profile.has_history())) {}
 
   size_t size() const { return count_; }
   int64_t OffsetNs(size_t slice) const { return slice * step_ns_; }

@@ -57,8 +57,7 @@ std::string HeadingText(const Report& report) {
   std::vector<std::string> parts{SubjectText(report, threads)};
   if (!profile.timed) {
     parts.push_back(FormatDuration(report.whole().ns + report.folded_ns()) + " in all");
-  } else if (profile.origins.size() > 1 ||
-             std::ranges::any_of(profile.origins, &Origin::continuous)) {
+  } else if (profile.origins.size() > 1 || profile.has_history()) {
     parts.push_back(fmt::format("{} from {}", FormatDuration(profile.end_ns - profile.begin_ns),
                                 FormatTime(profile.begin_ns)));
   } else {

@@ -113,24 +113,23 @@ std::string TaskCausesText(const Report& report, const TaskAnswer& answer, size_
   if (answer.causes.empty()) return {};
   const TaskWords words(report);
   const Tables& tables = report.tables();
-  const auto time_of = [](const TaskCause& it) { return it.wall_ns != 0 ? it.wall_ns : it.ns; };
   TotalNs whole_ns = 0;
-  for (const TaskCause& cause : answer.causes) whole_ns += time_of(cause);
+  for (const TaskCause& cause : answer.causes) whole_ns += cause.time_ns();
   TextTable table({Fit::kRight, Fit::kRight, Fit::kLeft, Fit::kKeepStart, Fit::kLeft});
   std::vector<TaskCause> causes = answer.causes;
-  std::ranges::stable_sort(causes.begin() + 1, causes.end(), std::greater(), time_of);
+  std::ranges::stable_sort(causes.begin() + 1, causes.end(), std::greater(), &TaskCause::time_ns);
   size_t shown = 0;
   TotalNs rest_ns = whole_ns;
   for (const TaskCause& cause : causes) {
-    const double share = Share(time_of(cause), whole_ns);
+    const double share = Share(cause.time_ns(), whole_ns);
     if (shown == rows || (shown > 0 && share < kLeastTaskShareShown)) break;
     const Site& site = tables[cause.activity.site];
     table.Add({Percent(share),
-               FormatDuration(time_of(cause)),
+               FormatDuration(cause.time_ns()),
                {DoingLabel(tables, site), InkOf(site.state)},
                {words.Where(cause.activity, 3), Ink::kBold},
                {shown != 0 && cause.may_be_load ? "(the load?)" : "", Ink::kDim}});
-    rest_ns -= time_of(cause);
+    rest_ns -= cause.time_ns();
     if (shown++ >= explained) continue;
     const FrameId place = tables[report.PlaceOf(site.stack)].frame;
     if (const std::string_view source = report.SourceLine(place);

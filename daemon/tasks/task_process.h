@@ -61,7 +61,6 @@ class TaskProcess {
   std::minstd_rand random_;
   double busy_share_ = 0;  // of recent rounds, in which a task had work to do
   int64_t due_ns_;
-
   int64_t read_ns_ = 0;
   int64_t ended_ns_ = 0;
   std::string problem_;
