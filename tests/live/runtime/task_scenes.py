@@ -54,7 +54,8 @@ class TaskCase(ScriptCase):
         self.assertAlmostEqual(weight(idlers) / 2000e9, 0.3 + longest_ns / 1e9, delta=0.3)
         self.assertGreater(recording.whole_fraction(), 0.99)
 
-        waits = recording.ctl("report", "--tasks", "--view", "functions", "--state", "blocked")
+        others = ("--state", "blocked", "--ignore", r"^(main\.)?idle$")  # than their maker
+        waits = recording.ctl("report", "--tasks", "--view", "functions", *others)
         self.assertNotIn("idler", waits)
         kinds = recording.ctl("report", "--view", "tasks", "--idle")
         self.assertRegex(kinds, rf"idler .*{self.script.name}:{self.line('idle')}")

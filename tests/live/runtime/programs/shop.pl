@@ -104,19 +104,23 @@ sub threads {
     'threads'->create(\&in_thread)->join;
 }
 
-# Each sub is freed before the next is made, in the same memory.
+# Each sub is freed before the next is made, in the same memory. For that the heap's holes are filled
+# first, or malloc would go through them in turn, and the loop keeps nothing that it allocates.
 sub reuse {
     require B;
-    my %addresses;
+    my ($addresses, @fillers) = ("\0" x 400);
+    $#fillers = 5_000;
+    $fillers[$_] = 'x' x 200 for 0 .. $#fillers;
     for my $number (100 .. 199) {
         eval "sub made_$number { select undef, undef, undef, 0.003 }";
         my $made = main->can("made_$number");
-        $addresses{ ${ B::svref_2object($made)->START } } = 1;    # of its statement
+        vec($addresses, $number - 100, 32) = ${ B::svref_2object($made)->START };   # its statement's
         $made->();
         undef &$made;
         delete $main::{"made_$number"};
     }
-    say 'addresses ', scalar %addresses;
+    my %distinct = map { $_ => 1 } unpack 'N100', $addresses;
+    say 'addresses ', scalar %distinct;
 }
 
 # Each takes about a quarter as long as the one before, however often it is called.
