@@ -19,7 +19,7 @@ static long try_direct_map(__u32 step, struct direct_map_search* search) {
   __u64 start = (search->table & -DIRECT_MAP_ALIGNMENT) - step * DIRECT_MAP_ALIGNMENT;
   __u64 address = landmark;
   __u64 page = translate(search->table, start, address);
-  if (page % PAGE_SIZE != PAGE_RESIDENT) return 0;
+  if (!(page & PERFD_MAPS_RESIDENT)) return 0;
   __u64 word;
   bpf_probe_read_kernel(&word, sizeof(word),
                         (void*)(start + (page & -PAGE_SIZE) + address % PAGE_SIZE));

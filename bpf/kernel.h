@@ -14,13 +14,12 @@
 #define TASK_WAKING 0x200
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
+#define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 #define RWSEM_BLOCKS_READERS 0x7  // a writer has it, or is waiting for it
 
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
-
-enum page_state { PAGE_ABSENT, PAGE_SWAPPED_OUT, PAGE_RESIDENT };
 
 // clang-format off
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -37,12 +36,25 @@ struct rw_semaphore { atomic64_t count; };
 struct mm_struct {
   unsigned long start_code, start_stack, arg_start, arg_end;
   void* pgd;
+  atomic_t mm_users;
   struct rw_semaphore mmap_lock;
   struct file* exe_file;
   struct percpu_counter rss_stat[4];
 };
 struct mm_rss_stat { atomic64_t count[4]; };
 struct mm_struct___before_6_2 { struct mm_rss_stat rss_stat; };
+
+struct rb_node { struct rb_node *rb_right, *rb_left; };
+struct rb_root { struct rb_node* rb_node; };
+struct rb_root_cached { struct rb_root rb_root; };
+struct anon_vma { struct rb_root_cached rb_root; };
+struct vm_area_struct {
+  unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+  struct mm_struct* vm_mm;
+  struct anon_vma* anon_vma;
+  struct file* vm_file;
+};
+struct anon_vma_chain { struct vm_area_struct* vma; struct rb_node rb; };
 
 struct kernfs_node { __u64 id; };
 struct cgroup;
@@ -83,12 +95,12 @@ struct unix_sock { struct unix_address* addr; struct sock* peer; };
 struct sched_entity { __u64 sum_exec_runtime; unsigned char sched_delayed; };
 struct sched_info { unsigned long long run_delay; };
 struct task_io_accounting { __u64 read_bytes, write_bytes; };
-struct signal_struct { atomic_t live; };
+struct signal_struct { atomic_t live; struct mm_struct* oom_mm; };
 struct uprobe_task { unsigned long vaddr, xol_vaddr; };
 struct task_struct {
   unsigned int __state, flags;
   void* stack;
-  int on_cpu, exit_state;
+  int on_cpu, exit_state, pagefault_disabled;
   unsigned in_iowait : 1;
   struct sched_entity se;
   struct sched_info sched_info;
@@ -140,18 +152,19 @@ static __always_inline __u64 original_address(struct task_struct* task, __u64 ip
   return into_copy <= LONGEST_INSTRUCTION ? BPF_CORE_READ(stepping, vaddr) + into_copy : ip;
 }
 
-// File, anonymous and shared pages, less what each CPU has yet to add.
-static __always_inline __u64 resident_pages(struct mm_struct* mm) {
-  struct mm_struct___before_6_2* old = (void*)mm;
-  __s64 pages;
-  if (bpf_core_field_exists(old->rss_stat)) {
-    pages = BPF_CORE_READ(old, rss_stat.count[0].counter) +
-            BPF_CORE_READ(old, rss_stat.count[1].counter) +
-            BPF_CORE_READ(old, rss_stat.count[3].counter);
-  } else {
-    pages = BPF_CORE_READ(mm, rss_stat[0].count) + BPF_CORE_READ(mm, rss_stat[1].count) +
-            BPF_CORE_READ(mm, rss_stat[3].count);
-  }
+// Each count lacks what the CPUs have yet to add. 0 is of files, 1 anonymous and 3 shared memory.
+#define RESIDENT_COUNT(mm, kind)                                                           \
+  (bpf_core_field_exists(((struct mm_struct___before_6_2*)(mm))->rss_stat)                 \
+       ? BPF_CORE_READ((struct mm_struct___before_6_2*)(mm), rss_stat.count[kind].counter) \
+       : BPF_CORE_READ(mm, rss_stat[kind].count))
+
+static __always_inline __u64 resident_file_pages(struct mm_struct* mm) {
+  __s64 pages = RESIDENT_COUNT(mm, 0);
+  return max(pages, 0);
+}
+
+static __always_inline __u64 other_resident_pages(struct mm_struct* mm) {
+  __s64 pages = RESIDENT_COUNT(mm, 1) + RESIDENT_COUNT(mm, 3);
   return max(pages, 0);
 }
 

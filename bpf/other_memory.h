@@ -27,9 +27,9 @@ static __always_inline void find_direct_map(void) {
 }
 
 static __always_inline bool is_resident(__u64 address) {
-  __u64 state = translate(visited_page_table, direct_map, address) % PAGE_SIZE;
-  if (state == PAGE_SWAPPED_OUT) met_swapped_page = true;
-  return state == PAGE_RESIDENT;
+  __u64 mapping = translate(visited_page_table, direct_map, address);
+  if (mapping & PERFD_MAPS_SWAPPED_OUT) met_swapped_page = true;
+  return mapping & PERFD_MAPS_RESIDENT;
 }
 
 // The address, or one that cannot be read if these bytes, a page at most, are not all resident. It

@@ -2,7 +2,10 @@
 // The probes of one capture. docs/capture.md explains the method.
 
 #include "bpf/descriptors.h"
+#include "bpf/events.h"
+#include "bpf/faults.h"
 #include "bpf/ledger.h"
+#include "bpf/page_search.h"
 #include "bpf/runtimes/all.h"
 #include "bpf/sample.h"
 #include "bpf/scope.h"

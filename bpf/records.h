@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+#include "bpf/page_records.h"
 #include "bpf/script_records.h"
 
 #ifdef __cplusplus
@@ -18,6 +19,9 @@ enum {
   PERFD_SYMBOL_BYTES = 192,
   PERFD_COMMAND_BYTES = 2048,
   PERFD_WAKER_STACK_BYTES = 32 << 10,  // interrupts are off while it is copied
+  PERFD_EVENTS = 8,
+  // In an event's cookie, beside its number: the probe sees every occurrence.
+  PERFD_EACH_OCCURRENCE = 1 << 8,
 };
 
 enum perfd_scope { PERFD_SCOPE_PIDS, PERFD_SCOPE_CGROUP, PERFD_SCOPE_ALL };
@@ -41,18 +45,21 @@ struct perfd_config {
   __u32 ring_bytes;
   __u32 max_stack_bytes;
   __u32 from_exec;
-  __u32 log_entries;  // of each CPU's wake-up log: a power of two, or 0 for no log
-  __u32 commands;     // send each exec's arguments
-  __u16 thorough;     // sample each thread's first waits
+  __u32 log_entries;     // of each CPU's wake-up log: a power of two, or 0 for no log
+  __u32 commands;        // send each exec's arguments
+  __u32 page_threshold;  // see perfd_page_draw
+  __u32 huge_pages;
+  __u16 thorough;  // sample each thread's first waits
   __u16 only_in_spans;
   __u8 subjects[PERFD_SYSTEM_CALLS];
 };
-PERFD_ASSERT_SIZE(perfd_config, 552);
+PERFD_ASSERT_SIZE(perfd_config, 560);
 
 // Changed by the daemon while the probes run.
 struct perfd_settings {
   __u64 wait_period_ns;
   __u64 young_period_ns;  // the shortest, for a thread that has waited little so far
+  __u64 event_period_ns;  // roughly, between two samples of an event on one CPU
   __u64 sweep_ns;         // the instant that the sweep under way reports on
   __u32 seeding;          // the sweep looks for the pids' threads and descendants
   __u32 last_sweep;
@@ -65,9 +72,9 @@ struct perfd_settings {
   __u32 locks_given_up;
   __u32 awaits_lock;  // that is why it asks to visit a thread again
 };
-PERFD_ASSERT_SIZE(perfd_settings, 64);
+PERFD_ASSERT_SIZE(perfd_settings, 72);
 
-// One for each CPU, on a cache line of its own.
+// One for each CPU, on cache lines of its own.
 struct perfd_meter {
   __u64 hook_ns;  // the scheduler hooks' arithmetic, estimated from one run in 61
   __u64 timer_ns;
@@ -79,8 +86,13 @@ struct perfd_meter {
   __s16 runs_until_timed;
   __u16 running_slot;  // see bpf/departures.h
   __u32 logged;        // entries ever written to this CPU's wake-up log, modulo 2^32
+  __u64 faults;        // of every process, in scope or not
+  __u64 fault_ns;      // copying their stacks
+  __u64 occurrences;   // of the events that the probe sees each of
+  __u64 dropped_events;
+  __u64 unused[4];
 };
-PERFD_ASSERT_SIZE(perfd_meter, 64);
+PERFD_ASSERT_SIZE(perfd_meter, 128);
 
 // An entry of the wake-up log: one thread's time off the CPU. It bypasses the ring, whose lock and
 // headers would cost more than the rest of it.
@@ -98,11 +110,15 @@ enum perfd_record_type {
   PERFD_WAIT,     // perfd_stack, with `wait`
   PERFD_WAKER,    // perfd_stack, with `wakee`
   PERFD_WAITING,  // perfd_stack of a wait that goes on; the thread's ledger follows
+  PERFD_FAULT,    // perfd_stack, with `fault`
+  PERFD_EVENT,    // perfd_stack, with `event`
   PERFD_LEDGER,   // perfd_ledger
   PERFD_CODE,     // perfd_code, which has no header but its type
   PERFD_SPAN,     // perfd_span
   PERFD_CALLER,   // perfd_caller
   PERFD_COMMAND,  // perfd_command
+  PERFD_MAPPED,   // perfd_mapped, which has no header but its type
+  PERFD_LAST_WITH_STACK = PERFD_EVENT,
 };
 
 // How every record starts.
@@ -115,6 +131,7 @@ struct perfd_header {
   __u64 start_stack;  // differs from one exec to the next; 0 without user memory
   __u64 cgroup_id;
   __u64 rss_pages;
+  __u64 file_pages;  // of those
   __u32 pid;
   __u32 tid;
   __u32 parent_pid;
@@ -122,7 +139,7 @@ struct perfd_header {
   char thread_name[16];
   char process_name[16];
 };
-PERFD_ASSERT_SIZE(perfd_header, 104);
+PERFD_ASSERT_SIZE(perfd_header, 112);
 
 enum perfd_flags {
   // Stacks.
@@ -143,6 +160,9 @@ enum perfd_flags {
   PERFD_SWAPPED_OUT = 1 << 13,    // the sweep read zeros in place of a page
   PERFD_STACK_KNOWN = 1 << 14,    // a wait that has no stack here, since a sweep sent it
   PERFD_OUTSIDE_SPANS = 1 << 15,  // a sample that was to have no stack
+  // Any header.
+  PERFD_FORKED = 1 << 16,  // the process has not called exec since
+  PERFD_OOM_KILLED = 1 << 17,
 };
 
 // Time off the CPU: blocked first, then runnable.
@@ -178,7 +198,7 @@ struct perfd_ledger {
   __u32 creator_serial;         // the low half, or 0
   __u32 own_tid;                // in its own PID namespace, as its locks name it
 };
-PERFD_ASSERT_SIZE(perfd_ledger, 224);
+PERFD_ASSERT_SIZE(perfd_ledger, 232);
 
 // The arguments of a program that has just started, each ending in NUL.
 struct perfd_command {
@@ -187,7 +207,7 @@ struct perfd_command {
   __u32 bytes;  // of them all, which may be more than fit
   char text[PERFD_COMMAND_BYTES];
 };
-PERFD_ASSERT_SIZE(perfd_command, 112 + PERFD_COMMAND_BYTES);
+PERFD_ASSERT_SIZE(perfd_command, 120 + PERFD_COMMAND_BYTES);
 
 enum perfd_target_kind {
   PERFD_TARGET_NONE,
@@ -219,6 +239,11 @@ struct perfd_descriptor {
   char text[112];
 };
 
+struct perfd_event {
+  __u64 number;  // among the capture's
+  __u64 amount;  // that the sample stands for
+};
+
 struct perfd_range {
   __u64 address;
   __u32 bytes;
@@ -239,9 +264,13 @@ struct perfd_stack {
   struct perfd_range stack;
   struct perfd_range other_stack;    // where the callers go on
   __u64 goroutine_sp, goroutine_pc;  // where the goroutine left its own stack, or 0
-  struct perfd_target target;
+  union {
+    struct perfd_target target;
+    struct perfd_fault fault;
+    struct perfd_event event;
+  };
   struct perfd_script script;
   __u32 kernel_bytes;
   __u32 text_bytes;
 };
-PERFD_ASSERT_SIZE(perfd_stack, 296 + 8 * PERFD_REGISTERS);
+PERFD_ASSERT_SIZE(perfd_stack, 304 + 8 * PERFD_REGISTERS);

@@ -17,6 +17,7 @@ struct walkers {
 struct walkers timer_walkers SEC(".maps");
 struct walkers waker_walkers SEC(".maps");
 struct walkers wait_walkers SEC(".maps");
+struct walkers fault_walkers SEC(".maps");
 
 // The first stack of each program wakes the daemon, to look for an interpreter in it.
 static __always_inline void note_program(struct perfd_header* header) {
@@ -50,13 +51,16 @@ static __always_inline int send_sample(struct scratch* scratch, __u32 type) {
   struct perfd_header* header = &scratch->record.header;
   bool exact = header->flags & (PERFD_BLOCKED_EXACT | PERFD_RUNNABLE_EXACT);
   send_stack(scratch, NULL,
-             type == PERFD_WAKER ? WAKER_EIGHTHS
-                                 : SAMPLE_EIGHTHS + exact * (LONG_WAIT_EIGHTHS - SAMPLE_EIGHTHS));
+             type == PERFD_WAKER || type == PERFD_FAULT
+                 ? WAKER_EIGHTHS
+                 : SAMPLE_EIGHTHS + exact * (LONG_WAIT_EIGHTHS - SAMPLE_EIGHTHS));
   struct perfd_meter* meter = this_meter();
   if (!meter) return 0;
   __u64 took_ns = bpf_ktime_get_ns() - header->time_ns;
   if (type == PERFD_RUNNING) {
     meter->timer_ns += took_ns;
+  } else if (type == PERFD_FAULT) {
+    meter->fault_ns += took_ns;
   } else {
     meter->timing_since_ns = 0;  // this is no ordinary run of the hook
     meter->wait_ns += took_ns;

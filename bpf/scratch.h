@@ -17,10 +17,11 @@ struct scratch {
   struct script_walk script;
 };
 
-// One for each type of record, since one probe can interrupt another.
+// One for each type of record, since one probe can interrupt another. Events use the timer's: the
+// kernel runs only one program of a perf event on a CPU at a time.
 struct {
   __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __uint(max_entries, PERFD_WAITING + 1);
+  __uint(max_entries, PERFD_FAULT + 1);
   __type(key, __u32);
   __type(value, struct scratch);
 } scratches SEC(".maps");

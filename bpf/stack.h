@@ -61,9 +61,14 @@ static __always_inline void copy_range(struct stack_copy* copy, const struct per
   bpf_loop(range->bytes / CHUNK_BYTES, copy_piece, copy, 0);
 }
 
-static __always_inline bool send_as_lost(struct perfd_stack* record, __u64 used) {
+// A ring that is not full refuses a non-maskable interrupt that has come while it was locked.
+static __always_inline bool send_as_lost(struct perfd_stack* record, __u64 used, bool full) {
   struct perfd_meter* meter = this_meter();
-  if (meter) meter->lost_stacks++;
+  if (meter && !full && record->header.type == PERFD_EVENT) {
+    meter->dropped_events++;
+  } else if (meter) {
+    meter->lost_stacks++;
+  }
   record->header.flags |= PERFD_STACK_LOST;
   // The last sixteenth is kept for ledgers.
   if (used < config.ring_bytes / 16 * 15) send(record, sizeof(*record));
@@ -84,12 +89,13 @@ static __noinline bool send_stack(struct scratch* scratch, struct task_struct* o
   __u64 head_bytes = sizeof(*record) + kernel_bytes + text_bytes + script_bytes;
   __u64 bytes = head_bytes + record->stack.bytes + record->other_stack.bytes;
   __u64 used = ring_used();
-  if (used + bytes > (__u64)config.ring_bytes / 8 * eighths) return send_as_lost(record, used);
+  if (used + bytes > (__u64)config.ring_bytes / 8 * eighths)
+    return send_as_lost(record, used, true);
 
   struct bpf_dynptr out;
   if (bpf_ringbuf_reserve_dynptr(&ring, bytes, 0, &out) != 0) {
     bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
-    return send_as_lost(record, used);
+    return send_as_lost(record, used, false);
   }
   __u64 switches = other ? other->nvcsw + other->nivcsw : 0;
   bpf_dynptr_write(&out, 0, scratch, sizeof(*record) + kernel_bytes, 0);

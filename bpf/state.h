@@ -41,6 +41,8 @@ struct thread {
   __u64 swept_ns;      // the instant of the latest sweep that reported it
   __u64 sampled_ns;    // by the timer, most recently
   __u64 throttled_ns;  // its cgroups' total when last looked at
+  struct perfd_page sampled_page;  // until its next fault
+  __u64 small_region;  // the latest where it found a page table, so that no huge page fits
   __u64 serial;
   __u64 mm;  // an exec that has replaced it has no user stack yet
   __u32 pid, tid, parent_pid, fork_depth, program;
@@ -127,8 +129,11 @@ static __noinline void fill_header(struct perfd_header* header, struct task_stru
   header->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
   if (mm && (__u64)mm == thread->mm) {
     header->start_stack = mm->start_stack;
-    header->rss_pages = resident_pages(mm);
+    header->file_pages = resident_file_pages(mm);
+    header->rss_pages = header->file_pages + other_resident_pages(mm);
   }
+  if (leader->flags & PF_FORKNOEXEC) header->flags |= PERFD_FORKED;
+  if (task->signal->oom_mm) header->flags |= PERFD_OOM_KILLED;
   BPF_CORE_READ_INTO(&header->thread_name, task, comm);
   BPF_CORE_READ_INTO(&header->process_name, leader, comm);
 }

@@ -180,6 +180,8 @@ static __always_inline int finish_sample(__u32 type, script_adder add) {
   int name##_on_resume(void* ctx) { return finish_sample(PERFD_WAIT, name##_add); }          \
   SEC("kprobe")                                                                              \
   int name##_on_finish_task_switch(void* ctx) { return finish_sample(PERFD_WAIT, name##_add); } \
+  SEC("raw_tp")                                                                              \
+  int name##_on_fault(void* ctx) { return finish_sample(PERFD_FAULT, name##_add); }          \
   SEC("iter.s/task")                                                                         \
   int name##_sweep(struct bpf_iter__task* ctx) { return visit_runtime(ctx->task, name##_add); }
 // clang-format on

@@ -58,12 +58,12 @@ void AppendRows(std::vector<Row>& to, const std::vector<Row>& from) {
 void Fold::Add(DecodedBatch& decoded) {
   AddFacts(decoded);
   Batch& batch = decoded.batch;
-  batch.events.clear();
   batch.task_samples.clear();
   batch.task_ledgers.clear();
   batch.task_totals.clear();
   if (!keeps_samples()) {
     batch.memory.clear();
+    batch.holdings.clear();
     batch.spans.clear();
     batch.wakeups.clear();
   }
@@ -79,6 +79,8 @@ void Fold::Add(DecodedBatch& decoded) {
   for (const Ledger& ledger : batch.ledgers) Accumulate(LedgerOf(ledger.thread), ledger);
   for (const CallCount& calls : batch.calls) AddCalls(calls);
   AppendRows(sums_.memory, batch.memory);
+  AppendRows(sums_.holdings, batch.holdings);
+  AppendRows(sums_.events, batch.events);
   AppendRows(sums_.spans, batch.spans);
   AppendRows(sums_.late_names, batch.late_names);
   if (keeps_samples()) return AddWakeups(batch);
@@ -108,7 +110,7 @@ void Fold::AddFacts(const DecodedBatch& decoded) {
     if (first) random_.seed(batch.begin_ns);  // so that answers repeat, and roll-ups differ
     sums_.begin_ns = first ? batch.begin_ns : std::min(sums_.begin_ns, batch.begin_ns);
     sums_.end_ns = std::max(sums_.end_ns, batch.end_ns);
-  } else if (!batch.totals.empty()) {
+  } else if (!batch.totals.empty() || !batch.events.empty()) {
     sums_.timed = false;
   }
   AddHealth(batch.health, sums_.quality);
@@ -197,6 +199,7 @@ void Fold::SumSamples(int64_t open_since_ns) {
 void Fold::StopKeepingSamples() {
   options_.keep_samples = false;
   sums_.memory = {};
+  sums_.holdings = {};
   sums_.spans = {};
   sums_.wakeups = {};
   SumSamples(0);
@@ -248,9 +251,13 @@ void Fold::Repack(bool final) {
              .calls = std::exchange(sums_.calls, {}),
              .totals = std::exchange(sums_.totals, {}),
              .late_names = std::move(sums_.late_names),
-             .wakeups = std::move(sums_.wakeups)};
+             .wakeups = std::move(sums_.wakeups),
+             .events = std::move(sums_.events),
+             .holdings = std::move(sums_.holdings)};
   import.Import(rows);
   sums_.memory = std::move(rows.memory);
+  sums_.holdings = std::move(rows.holdings);
+  sums_.events = std::move(rows.events);
   sums_.spans = std::move(rows.spans);
   sums_.wakeups = std::move(rows.wakeups);
   sums_.late_names = std::move(rows.late_names);

@@ -21,7 +21,7 @@ class Fold {
     // Past this many totals, sites, stacks and names, the totals are thinned to half of it, and
     // short-lived threads are summed by name. It holds only while samples are not kept.
     size_t max_rows = SIZE_MAX;
-    // Samples stay samples, and memory readings, spans and wake-ups are kept.
+    // Samples stay samples, and memory, spans and wake-ups are kept.
     bool keep_samples = false;
     // The result will be folded again beside its neighbours in time. So waits at its edges stay
     // samples, and JIT frames go on waiting for their names.
@@ -32,7 +32,7 @@ class Fold {
   explicit Fold(Options options) : options_(std::move(options)) {}
 
   // A stream's batches must come in order, and streams one after another. Consumes the batch.
-  // Tasks and events are left out.
+  // Tasks are left out.
   void Add(DecodedBatch& decoded);
   // From here on, as if `keep_samples` had been false.
   void StopKeepingSamples();

@@ -19,7 +19,8 @@ bool CopyPiece(const Batch& whole, size_t number, Batch& piece) {
   const auto copy_all = [&](auto... members) { return (copy(members) + ...); };
   return copy_all(&Batch::samples, &Batch::ledgers, &Batch::memory, &Batch::spans, &Batch::calls,
                   &Batch::totals, &Batch::late_names, &Batch::wakeups, &Batch::events,
-                  &Batch::task_samples, &Batch::task_ledgers, &Batch::task_totals) > 0;
+                  &Batch::task_samples, &Batch::task_ledgers, &Batch::task_totals,
+                  &Batch::holdings) > 0;
 }
 
 int64_t Storable(TotalNs ns) { return static_cast<int64_t>(std::min(ns, TotalNs{1} << 61)); }
@@ -63,6 +64,8 @@ absl::Status RecordingWriter::Add(const Sums& sums) {
   batch.totals = sums.totals;
   for (const TotalLedger& ledger : sums.ledgers) AppendLedger(ledger, batch.ledgers);
   batch.memory = sums.memory;
+  batch.holdings = sums.holdings;
+  batch.events = sums.events;
   batch.spans = sums.spans;
   batch.calls = sums.calls;
   batch.late_names = sums.late_names;

@@ -41,6 +41,8 @@ struct Sums {
 
   std::vector<TotalLedger> ledgers;  // at most one for each thread row
   std::vector<MemoryReading> memory;
+  std::vector<Holding> holdings;
+  std::vector<EventSample> events;
   std::vector<Span> spans;
   std::vector<Wakeup> wakeups;
   std::vector<std::pair<int64_t, int64_t>> unlogged;  // from and to: times that `wakeups` lacks

@@ -183,6 +183,7 @@ absl::StatusOr<Batch> BatchDecoder::Decode(std::string_view bytes) {
       ReadRows(message.mutable_events(), tables_, batch.events) &&
       ReadRows(message.mutable_ledgers(), tables_, batch.ledgers) &&
       ReadRows(message.mutable_memory(), tables_, batch.memory) &&
+      ReadRows(message.mutable_holdings(), tables_, batch.holdings) &&
       ReadRows(message.mutable_spans(), tables_, batch.spans) &&
       ReadRows(message.mutable_calls(), tables_, batch.calls) &&
       ReadHealth(message.health(), batch.health);

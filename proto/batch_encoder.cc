@@ -135,6 +135,7 @@ std::string BatchEncoder::Encode(const Tables& tables, Batch batch) {
   WriteRows<Wakeup>(batch.wakeups, message.mutable_wakeups());
   WriteRows<EventSample>(batch.events, message.mutable_events());
   WriteRows<MemoryReading>(batch.memory, message.mutable_memory());
+  WriteRows<Holding>(batch.holdings, message.mutable_holdings());
   WriteRows<Span>(batch.spans, message.mutable_spans());
   WriteRows<CallCount>(batch.calls, message.mutable_calls());
   WriteHealth(batch.health, message.mutable_health());

@@ -132,6 +132,22 @@ void Columns(pb::MemoryReadings& m, auto column) {
   column(m.mutable_process(), &MemoryReading::process);
   column(m.mutable_time_ns(), &MemoryReading::time_ns);
   column(m.mutable_rss_bytes(), &MemoryReading::rss_bytes);
+  column(m.mutable_file_bytes(), &MemoryReading::file_bytes);
+  column(m.mutable_earlier_bytes(), &MemoryReading::earlier_bytes);
+  column(m.mutable_inherited_bytes(), &MemoryReading::inherited_bytes);
+  column(m.mutable_sampled_bytes(), &MemoryReading::sampled_bytes);
+  column(m.mutable_restarts(), &MemoryReading::restarts);
+  column(m.mutable_rough(), &MemoryReading::rough);
+  column(m.mutable_oom_killed(), &MemoryReading::oom_killed);
+}
+
+void Columns(pb::Holdings& m, auto column) {
+  column(m.mutable_thread(), &Holding::thread);
+  column(m.mutable_site(), &Holding::site);
+  column(m.mutable_time_ns(), &Holding::time_ns);
+  column(m.mutable_added_bytes(), &Holding::added_bytes);
+  column(m.mutable_removed_bytes(), &Holding::removed_bytes);
+  column(m.mutable_touched_bytes(), &Holding::touched_bytes);
 }
 
 void Columns(pb::Spans& m, auto column) {

@@ -356,7 +356,7 @@ struct Wakeup {
   bool operator==(const Wakeup&) const = default;
 };
 
-// Something other than time that is sampled: "cache-misses" by "count", "resident" by "bytes".
+// Something other than time that is sampled: "cache-misses" by "count", "inuse_space" by "bytes".
 struct EventType {
   StringId name{};
   StringId unit{};
@@ -386,7 +386,36 @@ struct MemoryReading {
   ProcessId process{};
   int64_t time_ns = 0;
   int64_t rss_bytes = 0;
+  int64_t file_bytes = 0;  // the part that is pages of files
+  // Of the rest: what it had when the capture first saw it, or at its fork; and all its Holdings.
+  int64_t earlier_bytes = 0;
+  int64_t inherited_bytes = 0;
+  int64_t sampled_bytes = 0;
+  // Its pages are followed, and its Holdings start from nothing at this time. So they do in each
+  // segment, which then gives all that is held again.
+  bool restarts = false;
+  bool rough = false;       // some of its faults came while none were sampled
+  bool oom_killed = false;  // at its exit
+
+  int64_t own_bytes() const { return rss_bytes - file_bytes; }
   bool operator==(const MemoryReading&) const = default;
+};
+
+// A change in the resident memory that a thread first touched at a site.
+struct Holding {
+  ThreadId thread{};
+  SiteId site{};
+  int64_t time_ns = 0;
+  int64_t added_bytes = 0;  // one of these two is 0
+  int64_t removed_bytes = 0;
+  int64_t touched_bytes = 0;  // since its last row, whether or not that is still held
+
+  void Change(int64_t bytes) {
+    bytes += added_bytes - removed_bytes;
+    added_bytes = bytes > 0 ? bytes : 0;
+    removed_bytes = added_bytes - bytes;
+  }
+  bool operator==(const Holding&) const = default;
 };
 
 // One finished operation.
@@ -442,6 +471,7 @@ struct Batch {
   std::vector<Sample> task_samples;
   std::vector<Ledger> task_ledgers;
   std::vector<Total> task_totals;
+  std::vector<Holding> holdings;
   Health health;
   std::vector<std::string> notices;  // warnings for whoever reads the recording
   bool last = false;                 // the capture ended cleanly here

@@ -243,6 +243,7 @@ void TableImporter::Import(Batch& batch) {
   for (Sample& row : batch.samples) import(row.thread, row.site);
   for (Ledger& row : batch.ledgers) import(row.thread);
   for (MemoryReading& row : batch.memory) import(row.process);
+  for (Holding& row : batch.holdings) import(row.thread, row.site);
   for (Span& row : batch.spans) import(row.name, row.thread, row.end_thread);
   for (CallCount& row : batch.calls) import(row.function, row.caller);
   for (Total& row : batch.totals) import(row.thread, row.site);

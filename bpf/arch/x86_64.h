@@ -43,6 +43,11 @@ static __always_inline bool is_64_bit(const struct user_registers* at) {
   return (at->cs & 0xffff) == 0x33;
 }
 
+// From the arguments of the tracepoints page_fault_user and page_fault_kernel.
+static __always_inline bool is_write_to_user_memory(__u64 address, __u64 error_code) {
+  return (error_code & 2) && (__s64)address > 0;
+}
+
 static __always_inline void copy_in_dwarf_order(__u64* to, const struct user_registers* user) {
   const __u64 in_order[] = {user->ax,  user->dx,  user->cx,  user->bx,  user->si,  user->di,
                             user->bp,  user->sp,  user->r8,  user->r9,  user->r10, user->r11,

@@ -12,31 +12,22 @@ namespace {
 
 using SamplePointers = std::vector<const Sample*>;
 
-// By process row: a number that its rows before and after an exec share.
-std::vector<size_t> NumberProcesses(const Tables& tables) {
-  std::map<std::tuple<StringId, int32_t, int64_t>, size_t> known;
-  std::vector<size_t> numbers;
-  numbers.reserve(tables.processes.size());
-  for (const Process& process : tables.processes) {
-    numbers.push_back(known.try_emplace({process.host, process.pid, process.start_ns}, known.size())
-                          .first->second);
-  }
-  return numbers;
+auto LifeOf(const Process& process) {
+  return std::tuple(process.host, process.pid, process.start_ns);
 }
 
-std::vector<bool> FaultingStacks(const Tables& tables) {
-  const auto faults = [&](FrameId id) {
-    const std::string& function = tables[tables[id].function];
-    return tables[id].kind == FrameKind::kKernel &&
-           (function == "handle_mm_fault" || function == "asm_exc_page_fault");
-  };
-  std::vector<bool> stacks;
-  MarkStacksContaining(tables, faults, stacks);
-  return stacks;
+MemoryReading Consistent(MemoryReading reading) {
+  reading.rss_bytes = std::min(reading.rss_bytes, kMostBytes);
+  reading.file_bytes = std::min(reading.file_bytes, reading.rss_bytes);
+  reading.sampled_bytes = std::min(reading.sampled_bytes, reading.own_bytes());
+  const int64_t left_bytes = reading.own_bytes() - reading.sampled_bytes;
+  reading.earlier_bytes = std::min(reading.earlier_bytes, left_bytes);
+  reading.inherited_bytes = std::min(reading.inherited_bytes, left_bytes - reading.earlier_bytes);
+  return reading;
 }
 
 void ChargeGrowth(const Tables& tables, const std::vector<bool>& faulting,
-                  const std::vector<MemoryLevel>& levels, SamplePointers running,
+                  const std::vector<MemoryReading>& levels, SamplePointers running,
                   std::vector<int64_t>& grown_bytes) {
   const auto time_of = [](const Sample* sample) { return sample->time_ns; };
   const auto faults = [&](const Sample* sample) {
@@ -57,38 +48,60 @@ void ChargeGrowth(const Tables& tables, const std::vector<bool>& faulting,
 
 }  // namespace
 
+std::vector<bool> FaultingStacks(const Tables& tables) {
+  const auto faults = [&](FrameId id) {
+    const std::string& function = tables[tables[id].function];
+    return tables[id].kind == FrameKind::kKernel &&
+           (function == "handle_mm_fault" || function == "asm_exc_page_fault");
+  };
+  std::vector<bool> stacks;
+  MarkStacksContaining(tables, faults, stacks);
+  return stacks;
+}
+
 MemoryHistory TraceMemory(const Profile& profile) {
   const Tables& tables = profile.tables();
-  const std::vector<size_t> numbers = NumberProcesses(tables);
-  MemoryHistory history{.processes = std::vector<ProcessMemory>(numbers.size()),
-                        .grown_bytes = std::vector<int64_t>(tables.sites.size())};
   std::vector<MemoryReading> readings = profile.memory;
   std::ranges::stable_sort(readings, {}, &MemoryReading::time_ns);
+  MemoryHistory history;
+  std::map<decltype(LifeOf({})), size_t> places;
   int64_t total_bytes = 0;
-  for (const MemoryReading& reading : readings) {
-    // No machine has more, and a sum of these cannot overflow.
-    const int64_t rss_bytes = std::clamp<int64_t>(reading.rss_bytes, 0, int64_t{1} << 44);
-    ProcessMemory& process = history.processes[numbers[Index(reading.process)]];
-    total_bytes += rss_bytes - (process.levels.empty() ? 0 : process.levels.back().rss_bytes);
+  for (MemoryReading& reading : readings) {
+    reading = Consistent(reading);
+    const auto [place, is_new] = places.try_emplace(LifeOf(tables[reading.process]), places.size());
+    ProcessMemory& process =
+        is_new ? history.processes.emplace_back() : history.processes[place->second];
+    total_bytes += reading.rss_bytes - (is_new ? 0 : process.readings.back().rss_bytes);
     process.process = reading.process;
-    process.levels.push_back({reading.time_ns, rss_bytes});
-    process.peak_bytes = std::max(process.peak_bytes, rss_bytes);
+    process.readings.push_back(reading);
+    process.peak_bytes = std::max(process.peak_bytes, reading.rss_bytes);
     history.total.push_back({reading.time_ns, total_bytes});
   }
+  std::ranges::stable_sort(history.processes, std::greater(), &ProcessMemory::peak_bytes);
+  for (size_t place = 0; place < history.processes.size(); ++place) {
+    places[LifeOf(tables[history.processes[place].process])] = place;
+  }
+  for (const Process& process : tables.processes) {
+    const auto found = places.find(LifeOf(process));
+    history.of_row.push_back(found == places.end() ? places.size() : found->second);
+  }
+  return history;
+}
 
-  std::vector<SamplePointers> running(numbers.size());
+std::vector<int64_t> GrownBytes(const Profile& profile, const MemoryHistory& history) {
+  const Tables& tables = profile.tables();
+  std::vector<SamplePointers> running(history.processes.size() + 1);
   for (const Sample& sample : profile.samples) {
     if (tables[sample.site].state != State::kRunning) continue;
-    running[numbers[Index(tables[sample.thread].process)]].push_back(&sample);
+    running[history.of_row[Index(tables[sample.thread].process)]].push_back(&sample);
   }
   const std::vector<bool> faulting = FaultingStacks(tables);
-  for (size_t i = 0; i < running.size(); ++i) {
-    ChargeGrowth(tables, faulting, history.processes[i].levels, std::move(running[i]),
-                 history.grown_bytes);
+  std::vector<int64_t> grown_bytes(tables.sites.size());
+  for (size_t i = 0; i < history.processes.size(); ++i) {
+    ChargeGrowth(tables, faulting, history.processes[i].readings, std::move(running[i]),
+                 grown_bytes);
   }
-  std::erase_if(history.processes, [](const auto& process) { return process.levels.empty(); });
-  std::ranges::stable_sort(history.processes, std::greater(), &ProcessMemory::peak_bytes);
-  return history;
+  return grown_bytes;
 }
 
 }  // namespace perfd

@@ -7,6 +7,9 @@
 
 namespace perfd {
 
+// No machine has more, and sums of these cannot overflow.
+inline constexpr int64_t kMostBytes = int64_t{1} << 44;
+
 // It holds until the next.
 struct MemoryLevel {
   int64_t time_ns = 0;
@@ -14,19 +17,24 @@ struct MemoryLevel {
 };
 
 struct ProcessMemory {
-  ProcessId process{};  // its last row: an exec starts another
-  std::vector<MemoryLevel> levels;
+  ProcessId process{};                  // its last row: an exec starts another
+  std::vector<MemoryReading> readings;  // in order of time, and no part exceeds the whole
   int64_t peak_bytes = 0;
 };
 
 struct MemoryHistory {
-  std::vector<ProcessMemory> processes;
+  std::vector<ProcessMemory> processes;  // the largest first
+  std::vector<size_t> of_row;            // by process row: its place in those, or their count
   std::vector<MemoryLevel> total;
-  std::vector<int64_t> grown_bytes;  // by site
 };
 
-// Each rise between two readings is shared among the process's running samples between them. If
-// any of those were handling a page fault, which is how memory becomes resident, they take it all.
 MemoryHistory TraceMemory(const Profile& profile);
+
+// By site. Each rise between two readings is shared among the process's running samples between
+// them. If any of those were handling a page fault, they take it all.
+std::vector<int64_t> GrownBytes(const Profile& profile, const MemoryHistory& history);
+
+// By stack: whether the kernel is handling a page fault there.
+std::vector<bool> FaultingStacks(const Tables& tables);
 
 }  // namespace perfd

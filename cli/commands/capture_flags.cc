@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "proto/channel.h"
 #include "proto/control.pb.h"
+#include "proto/event_kinds.h"
 
 namespace perfd {
 
@@ -43,6 +44,9 @@ void DeclareSamplingFlags(Flags& flags, pb::CaptureRequest* request) {
   flags.Switch(
       "--no-tasks", [=](bool off) { request->set_no_tasks(off); },
       "Do not record goroutines and asyncio tasks");
+  flags.Switch(
+      "--no-memory", [=](bool off) { request->set_no_memory(off); },
+      "Do not record who holds memory");
   const auto set_max_stack = [=](const std::string& text) -> absl::Status {
     PERFD_ASSIGN(const int64_t bytes, ParseSize(text));
     request->set_max_stack_bytes(bytes);
@@ -55,6 +59,19 @@ void DeclareSamplingFlags(Flags& flags, pb::CaptureRequest* request) {
     return ParseLabel(text).status();
   };
   flags.Each("--label", "KEY=VALUE", add_label, "A label for every sample; may be repeated");
+}
+
+void DeclareEventFlag(Flags& flags, pb::CaptureRequest* request) {
+  const auto add_events = [=](const std::string& list) {
+    const std::vector<std::string_view> names = Split(list, ',');
+    for (const std::string_view name : names) {
+      PERFD_TRY(FindEventKind(name).status());
+      request->add_events(std::string(name));
+    }
+    return names.empty() ? FindEventKind(list).status() : absl::OkStatus();
+  };
+  flags.Each("-e,--event", "NAME[,NAME]", add_events,
+             "Also sample by this event, such as page-faults or cache-misses; may be repeated");
 }
 
 void DeclareOperationFlags(Flags& flags, pb::CaptureRequest* request) {

@@ -17,6 +17,8 @@ int CountScopes(const pb::CaptureRequest& request);
 // -F, --fork-depth, --max-overhead and the like.
 void DeclareSamplingFlags(Flags& flags, pb::CaptureRequest* request);
 
+void DeclareEventFlag(Flags& flags, pb::CaptureRequest* request);
+
 // --span-function, --count-calls and --only-in-spans.
 void DeclareOperationFlags(Flags& flags, pb::CaptureRequest* request);
 

@@ -15,6 +15,7 @@ struct ExportFormat {
   absl::Status (*write)(const Profile&, const ExportOptions&, const ByteSink&);
   StackEdits stacks;
   Instants instants{};
+  bool has_units = false;  // so it takes events too
   bool binary = false;
 };
 
@@ -25,10 +26,10 @@ constexpr StackEdits kOnlyStacks{.mark_gaps = true, .mark_states = true};
 constexpr ExportFormat kExportFormats[] = {
     {"jsonl", WriteJsonl, {}, Instants::kAll},
     {"folded", WriteFolded, kOnlyStacks},
-    {"pprof", WritePprof, kRankedStacks, Instants::kNone, /*binary=*/true},
-    {"callgrind", WriteCallgrind, kRankedStacks},
+    {"pprof", WritePprof, kRankedStacks, Instants::kNone, /*has_units=*/true, /*binary=*/true},
+    {"callgrind", WriteCallgrind, kRankedStacks, Instants::kNone, /*has_units=*/true},
     {"dot", WriteDot, kRankedStacks},
-    {"speedscope", WriteSpeedscope, kOnlyStacks, Instants::kAll},
+    {"speedscope", WriteSpeedscope, kOnlyStacks, Instants::kAll, /*has_units=*/true},
     {"html", WritePage, kRankedStacks, Instants::kAll},
 };
 
@@ -60,6 +61,7 @@ class ExportCommand : public Command {
     }
     options_.by_module = by_ == "module";
     Needs needs{format->stacks, format->instants};
+    needs.events = format->has_units;
     if (keep_kernel_ && format->write != WritePage) needs.stacks.end_waits_at_kernel = false;
     if (format->instants == Instants::kAll) needs.keeps_span = KeepsEverySpan;
     PERFD_ASSIGN(const Profile profile, Load(invocation, needs));

@@ -91,6 +91,7 @@ class RecordCommand : public Command {
         "Save the daemon's history from this time (10m, 03:10, a date), instead of capturing");
     flags.One("--until", "TIME", TimeInto(slice_.until), "Up to this time (default: now)");
     DeclareSamplingFlags(flags, &request_);
+    DeclareEventFlag(flags, &request_);
     DeclareOperationFlags(flags, &request_);
     flags.Integer("--repeat", "N", &repeat_, 1, INT32_MAX,
                   "Run the command this many times; each run is an operation");

@@ -37,6 +37,7 @@ class ReportCommand : public Command {
   absl::StatusOr<int> Run(const Invocation& invocation) override {
     PERFD_ASSIGN(const View* view, ChooseView());
     options_.by_total = sort_ == "total";
+    options_.at_end = source_.filters.until.has_value();
     options_.terminal = Terminal::OfStdout();
     if (view->render == TasksView) source_.filters.tasks = TaskChoice::kInPlaceOfThreads;
     PERFD_ASSIGN(const Report report, Load(invocation, ViewNeeds(*view, options_)));

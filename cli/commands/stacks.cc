@@ -52,6 +52,7 @@ class StacksCommand : public Command {
     request.add_pids(live_pid_);
     request.set_duration_ns(live_ns_);
     request.set_wakers(false);
+    request.set_no_memory(true);
     std::string recording;
     const auto keep = [&](std::string_view bytes) {
       recording += bytes;

@@ -32,6 +32,7 @@ class TopCommand : public Command {
     request_.set_batch_interval_ns(interval_ns_);
     request_.set_wakers(false);
     request_.set_no_tasks(true);
+    request_.set_no_memory(true);
 
     Interrupts interrupts;
     PERFD_ASSIGN(const auto daemon, Daemon::Reach({invocation.socket, invocation.standalone}));

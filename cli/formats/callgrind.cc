@@ -1,10 +1,10 @@
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/analysis/aggregate.h"
+#include "cli/analysis/events.h"
 #include "cli/formats/writers.h"
 
 namespace perfd {
@@ -24,54 +24,87 @@ class NumberedNames {
   std::map<std::string, size_t> numbers_;
 };
 
+// Of time, and then of each event. Readers take those that are left off the end for 0.
+class Costs {
+ public:
+  TotalNs& operator[](size_t column) {
+    if (column >= amounts_.size()) amounts_.resize(column + 1);
+    return amounts_[column];
+  }
+  std::string Text() const { return fmt::format("{}", fmt::join(amounts_, " ")); }
+
+ private:
+  std::vector<TotalNs> amounts_{0};
+};
+
 struct LineCosts {
   struct Call {
-    TotalNs ns = 0;
+    Costs costs;
     int64_t count = 0;
   };
-  TotalNs self_ns = 0;
+  Costs self;
   std::map<uint32_t, Call> calls;  // by function
 };
+
+// The format takes only letters and digits, after a first letter.
+std::string EventWord(std::string name) {
+  std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  const bool usable = !name.empty() && std::isalpha(name.front()) != 0 && name != "ns";
+  return usable ? name : "event" + name;
+}
 
 class CallgrindWriter {
  public:
   explicit CallgrindWriter(const Profile& profile)
       : tables_(profile.tables()), functions_(KeyByFunction(tables_)), lines_(KeyByLine(tables_)) {
-    const std::vector<Weight> stacks = WeighStacks(tables_, WeighSites(profile));
-    for (size_t id = 1; id < stacks.size(); ++id) {
-      if (stacks[id].ns != 0) CostsOf(lines_[tables_.stacks[id].frame]).self_ns += stacks[id].ns;
+    AddColumn("ns", "Time in nanoseconds", WeighSites(profile));
+    for (const EventWeights& event : WeighEvents(profile)) {
+      const std::string& name = tables_[tables_[event.type].name];
+      AddColumn(EventWord(name), name, event.sites);
     }
-    AddCalls(stacks);
     for (const CountedEdge& edge : CountedEdges(profile, lines_, functions_)) {
       CostsOf(edge.caller).calls[edge.callee].count = edge.count;
     }
-    total_ns_ = Sum(stacks).ns;
   }
 
   absl::Status Write(std::string_view target, const ByteSink& sink) {
-    PERFD_TRY(sink(
-        fmt::format("# callgrind format\nversion: 1\ncreator: perfd {}\ncmd: {}\npositions: line\n"
-                    "event: ns : Time in nanoseconds\nevents: ns\nsummary: {}\n",
-                    Version(), Printable(target), total_ns_)));
+    PERFD_TRY(sink(fmt::format(
+        "# callgrind format\nversion: 1\ncreator: perfd {}\ncmd: {}\npositions: line\n"
+        "{}events: {}\nsummary: {}\n",
+        Version(), Printable(target), descriptions_, fmt::join(columns_, " "), totals_.Text())));
     for (const auto& [function, lines] : costs_) PERFD_TRY(sink(FunctionText(function, lines)));
     if (!called_roots_.empty()) PERFD_TRY(sink(RootText()));
-    return sink(fmt::format("\ntotals: {}\n", total_ns_));
+    return sink(fmt::format("\ntotals: {}\n", totals_.Text()));
   }
 
  private:
+  void AddColumn(const std::string& word, std::string_view description,
+                 const std::vector<Weight>& sites) {
+    const size_t column = columns_.size();
+    columns_.push_back(word);
+    descriptions_ += fmt::format("event: {} : {}\n", word, Printable(description));
+    const std::vector<Weight> stacks = WeighStacks(tables_, sites);
+    for (size_t id = 1; id < stacks.size(); ++id) {
+      if (stacks[id].ns != 0)
+        CostsOf(lines_[tables_.stacks[id].frame]).self[column] += stacks[id].ns;
+    }
+    AddCalls(column, stacks);
+    totals_[column] = Sum(stacks).ns;
+  }
+
   // Readers take a function's inclusive cost to be the sum of the calls of it, if there are any. So
   // a recursive call costs nothing, and a root that is also called needs a caller at the root too.
-  void AddCalls(const std::vector<Weight>& stacks) {
+  void AddCalls(size_t column, const std::vector<Weight>& stacks) {
     std::vector<bool> is_called(functions_.names.size());
     for (const CallEdge& edge : CallEdges(tables_, lines_, functions_, stacks)) {
-      CostsOf(edge.caller).calls[edge.callee].ns = edge.outermost_ns;
+      CostsOf(edge.caller).calls[edge.callee].costs[column] = edge.outermost_ns;
       is_called[edge.callee] = true;
     }
     const std::vector<Weight> inclusive = IncludeCallees(tables_, stacks);
     for (size_t id = 1; id < inclusive.size(); ++id) {
       const uint32_t function = functions_[tables_.stacks[id].frame];
       if (tables_.stacks[id].callers == StackId{} && inclusive[id].ns != 0 && is_called[function]) {
-        called_roots_[function].ns += inclusive[id].ns;
+        called_roots_[function].costs[column] += inclusive[id].ns;
       }
     }
   }
@@ -87,7 +120,8 @@ class CallgrindWriter {
     for (const auto& [callee, call] : calls) {
       // Readers take the time of 0 calls for the caller's own, so an unknown count is 1.
       text += Naming("cob", "cfi", "cfn", callee);
-      text += fmt::format("calls={} 0\n{} {}\n", std::max<int64_t>(call.count, 1), line, call.ns);
+      text += fmt::format("calls={} 0\n{} {}\n", std::max<int64_t>(call.count, 1), line,
+                          call.costs.Text());
     }
     return text;
   }
@@ -110,7 +144,7 @@ class CallgrindWriter {
       if (std::exchange(file, frame.file) != frame.file) {
         text += fmt::format("fi={}\n", files_(tables_[file]));
       }
-      text += fmt::format("{} {}\n", frame.line, costs.self_ns);
+      text += fmt::format("{} {}\n", frame.line, costs.self.Text());
       text += CallsText(frame.line, costs.calls);
     }
     return text;
@@ -121,7 +155,9 @@ class CallgrindWriter {
   FrameKeys lines_;
   std::map<uint32_t, std::map<uint32_t, LineCosts>> costs_;  // by function, then line
   std::map<uint32_t, LineCosts::Call> called_roots_;         // by function
-  TotalNs total_ns_ = 0;
+  std::vector<std::string> columns_;
+  std::string descriptions_;
+  Costs totals_;
   NumberedNames objects_;
   NumberedNames files_;
   NumberedNames names_;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/analysis/aggregate.h"
+#include "cli/analysis/events.h"
 #include "cli/formats/writers.h"
 #include "cli/source/gzip.h"
 #include "cli/source/pprof.pb.h"
@@ -27,8 +27,11 @@ class PprofEncoder {
   std::string Encode() {
     if (options_.count_samples) SetType(out_.add_sample_type(), "samples", "count");
     SetType(out_.add_sample_type(), options_.sample_type, "nanoseconds");
+    time_column_ = out_.sample_type_size() - 1;
+    AddEventTypes();
     SetType(out_.mutable_period_type(), options_.sample_type, "nanoseconds");
-    out_.set_default_sample_type(Text(options_.sample_type));
+    const int shown = profile_.has_only_events() ? out_.sample_type_size() - 1 : time_column_;
+    out_.set_default_sample_type(out_.sample_type(shown).type());
     out_.set_period(profile_.quality.longest_period_ns);
     out_.set_time_nanos(profile_.begin_ns);
     out_.set_duration_nanos(profile_.end_ns - profile_.begin_ns);
@@ -37,6 +40,10 @@ class PprofEncoder {
     if (const ModuleId program = MainProgram(); program != ModuleId{}) MappingOf(program);
 
     profile_.ForEachTotal([&](const Total& total) { AddTime(total); });
+    for (const EventSample& event : profile_.events) {
+      if (event.amount != 0)
+        AddValue(event.thread, event.site, event_columns_[event.type], event.amount);
+    }
     return out_.SerializeAsString();
   }
 
@@ -47,22 +54,33 @@ class PprofEncoder {
     StackId callers{};
   };
 
-  // Time past what a value can hold goes in another sample of the same stack.
-  void AddTime(Total total) {
-    const ThreadId thread = options_.thread_labels ? total.thread : ThreadId{};
-    const StackId stack = tables_[total.site].stack;
-    const Site site = options_.state_labels ? tables_[total.site] : Site{.stack = stack};
+  void AddEventTypes() {
+    for (const EventWeights& event : WeighEvents(profile_)) {
+      event_columns_[event.type] = out_.sample_type_size();
+      const EventType& type = tables_[event.type];
+      SetType(out_.add_sample_type(), tables_[type.name], tables_[type.unit]);
+    }
+  }
+
+  void AddTime(const Total& total) {
+    pprof::Sample* sum = AddValue(total.thread, total.site, time_column_, total.weight_ns);
+    if (options_.count_samples) AddCount(*sum->mutable_value()->begin(), total.samples);
+  }
+
+  // What is past the most that a value can hold goes in another sample of the same stack.
+  pprof::Sample* AddValue(ThreadId thread, SiteId site_id, int column, TotalNs amount) {
+    if (!options_.thread_labels) thread = {};
+    const StackId stack = tables_[site_id].stack;
+    const Site site = options_.state_labels ? tables_[site_id] : Site{.stack = stack};
     pprof::Sample*& sum = samples_[{thread, stack, site.state, site.reason, site.detail}];
     do {
-      if (sum == nullptr || *sum->value().rbegin() == INT64_MAX) sum = AddSample(thread, site);
-      if (options_.count_samples) {
-        AddCount(*sum->mutable_value()->begin(), std::exchange(total.samples, 0));
-      }
-      int64_t& sum_ns = *sum->mutable_value()->rbegin();
-      const auto ns = static_cast<int64_t>(std::min<TotalNs>(total.weight_ns, INT64_MAX - sum_ns));
-      sum_ns += ns;
-      total.weight_ns -= ns;
-    } while (total.weight_ns > 0);
+      if (sum == nullptr || sum->value(column) == INT64_MAX) sum = AddSample(thread, site);
+      const auto part =
+          static_cast<int64_t>(std::min<TotalNs>(amount, INT64_MAX - sum->value(column)));
+      sum->set_value(column, sum->value(column) + part);
+      amount -= part;
+    } while (amount > 0);
+    return sum;
   }
 
   // The executable of the process that has the most time.
@@ -192,6 +210,8 @@ class PprofEncoder {
   const Tables& tables_;
   const PprofOptions& options_;
   pprof::Profile out_;
+  int time_column_ = 0;
+  std::map<EventTypeId, int> event_columns_;
   std::map<std::string, int64_t, std::less<>> strings_;
   std::map<std::tuple<ThreadId, StackId, State, Reason, StringId>, pprof::Sample*> samples_;
   std::vector<uint64_t> mappings_;  // by module

@@ -66,6 +66,7 @@ absl::Status JobRunner::Probe(const Job& job, HeldCommand& command, const BatchV
   pb::CaptureRequest request;
   request.set_frequency_hz(job.frequency_hz);
   request.set_wakers(false);
+  request.set_no_memory(true);
   const auto add = [&](DecodedBatch& decoded) {
     for (const Ledger& ledger : decoded.batch.ledgers) Accumulate(total, ledger);
     return visit ? visit(decoded) : absl::OkStatus();

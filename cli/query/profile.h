@@ -26,6 +26,7 @@ struct Profile : Sums {
 
   // Whether all the time is in `samples`, at its true instants.
   bool has_instants() const { return timed && totals.empty(); }
+  bool has_only_events() const { return !timed && empty() && !events.empty(); }
   const std::vector<Sample>& every_sample() const {
     return waker_samples.empty() ? samples : waker_samples;
   }

@@ -44,6 +44,7 @@ class QueryRun {
       expects_wakers_ = true;
       PERFD_TRY(FoldSelection());
     }
+    if (!needs_.events && !selection_.timeless_event().empty()) return NoTime();
     Profile profile{std::move(*fold_).Finish()};
     fold_.reset();
     profile.warnings = selection_.warnings();
@@ -80,6 +81,8 @@ class QueryRun {
       });
     }
     KeepNeededWakeups(*fold_, batch);
+    if (!needs_.memory) batch.holdings.clear();
+    if (!needs_.events) batch.events.clear();
     const auto is_woken = [&](const auto& row) {
       const Site& site = decoded.tables[row.site];
       return site.waker_thread != ThreadId{} || site.owner != ThreadId{};
@@ -88,7 +91,7 @@ class QueryRun {
                   std::ranges::any_of(batch.samples, is_woken) ||
                   std::ranges::any_of(batch.totals, is_woken);
     if (needs_.instants == Instants::kAll) return AddWithInstants(decoded);
-    KeepOnlyExits(batch);
+    if (!needs_.memory) KeepOnlyExits(batch);
     if (fold_->keeps_samples() && !IsWorthKeepingSamples(batch)) fold_->StopKeepingSamples();
     fold_->Add(decoded);
     return absl::OkStatus();
@@ -129,6 +132,12 @@ class QueryRun {
     return absl::OkStatus();
   }
 
+  absl::Status NoTime() const {
+    return absl::FailedPreconditionError(fmt::format(
+        "this source measures {:.60} and no time; see it with `perfd-ctl report --view events`",
+        selection_.timeless_event()));
+  }
+
   absl::Status TooManySamples() const {
     return absl::ResourceExhaustedError(fmt::format(
         "this needs the time of each sample, and more than {} are selected; narrow them with "
@@ -161,6 +170,8 @@ class QueryRun {
       const absl::Status read = selection_.VisitWakers([&](DecodedBatch& decoded) {
         KeepNeededWakeups(fold, decoded.batch);
         decoded.batch.memory.clear();
+        decoded.batch.holdings.clear();
+        decoded.batch.events.clear();
         fold.Add(decoded);
         too_many = fold.sums().samples.size() > max_samples_;
         return too_many ? TooManySamples() : absl::OkStatus();

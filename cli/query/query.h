@@ -31,6 +31,8 @@ struct Needs {
   // What a Schedule is made of: wake-ups, exits, and the wakers' samples whatever the filters say.
   bool causes = instants == Instants::kOfWakers;
   bool may_read_again = false;  // another query of the source may follow
+  bool memory = false;          // readings and holdings, as long as samples are kept
+  bool events = false;          // and then the source need have no time
 };
 
 inline bool KeepsEverySpan(const Tables&, const Span&) { return true; }

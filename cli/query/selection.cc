@@ -136,6 +136,10 @@ absl::Status Selection::Read(ReadRequest request, const BatchVisitor& before_spa
       sites_noted_ = 0;
       classifier_.emplace(decoded.tables);
     }
+    const Batch& batch = decoded.batch;
+    has_time_ = has_time_ || batch.end_ns != 0 || !batch.totals.empty();
+    if (!batch.events.empty())
+      an_event_ = decoded.tables[decoded.tables[batch.events[0].type].name];
     tasks.Apply(decoded);
     const bool recounts = clip || spans_ || decoded.batch.end_ns == 0;
     if (recounts) recount.Note(decoded);
@@ -217,7 +221,7 @@ void Selection::KeepThreads(DecodedBatch& decoded) {
   };
   if (keep(batch.samples, batch.totals) > 0) rejected_any_ = true;
   keep(batch.ledgers, batch.spans, batch.events, batch.task_samples, batch.task_ledgers,
-       batch.task_totals);
+       batch.task_totals, batch.holdings);
   if (std::erase_if(batch.wakeups, [&](const Wakeup& row) { return rejects(row.woken); }) > 0) {
     batch.health.wakeups_logged = false;
   }
@@ -243,9 +247,11 @@ void Selection::KeepSites(DecodedBatch& decoded) {
     rejected_any_ = true;
   }
   std::erase_if(batch.events, rejects);
+  std::erase_if(batch.holdings, rejects);
   std::erase_if(batch.task_samples, rejects);
   std::erase_if(batch.task_totals, rejects);
-  selected_any_ = selected_any_ || !batch.samples.empty() || !batch.totals.empty();
+  selected_any_ =
+      selected_any_ || !batch.samples.empty() || !batch.totals.empty() || !batch.events.empty();
 }
 
 void Selection::Involve(ThreadId thread) {

@@ -52,6 +52,8 @@ class Selection {
   bool rejected_any() const { return rejected_any_; }
   // Whether the selection has tasks, in place of threads or beside them.
   bool has_tasks() const { return has_tasks_; }
+  // If the source has events and no time at all, the name of one.
+  std::string_view timeless_event() const { return has_time_ ? std::string_view() : an_event_; }
   // Whether they may have taken only some of a process's threads.
   bool splits_processes() const {
     return rejected_any_ && (!filters_.threads.empty() || filters_.no_idle);
@@ -108,6 +110,8 @@ class Selection {
   bool selected_any_ = false;
   bool rejected_any_ = false;
   bool has_tasks_ = false;
+  bool has_time_ = false;
+  std::string an_event_;
 };
 
 }  // namespace perfd

@@ -94,6 +94,11 @@ void SpanFilter::Apply(DecodedBatch& decoded) {
   std::erase_if(batch.spans, [&](const Span& span) { return !IsChosen(import(span.name), span); });
   KeepTimeInside(decoded.tables, batch.samples);
   KeepTimeInside(decoded.tables, batch.task_samples);
+  std::erase_if(batch.events, [&](const EventSample& event) {
+    const std::vector<TimeWindow>& own = GrowTo(windows_, threads_.IdentityOf(event.thread));
+    const auto window = std::ranges::upper_bound(own, event.time_ns, {}, &TimeWindow::end_ns);
+    return window == own.end() || window->begin_ns > event.time_ns;
+  });
   batch.totals.clear();
   batch.task_totals.clear();
 }

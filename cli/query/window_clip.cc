@@ -34,35 +34,55 @@ void WindowClip::ClipSamples(const Tables& tables, std::vector<Sample>& samples)
   samples.resize(kept);
 }
 
+void WindowClip::NoteMemoryBefore(const Tables& tables, const Batch& batch) {
+  for (MemoryReading reading : batch.memory) {
+    if (reading.time_ns >= window_.begin_ns) continue;
+    const Process& process = tables[reading.process];
+    MemoryReading& kept = readings_at_start_[{process.pid, process.start_ns}];
+    reading.restarts = reading.restarts || kept.restarts;
+    reading.time_ns = window_.begin_ns;
+    kept = reading;
+  }
+  for (const Holding& row : batch.holdings) {
+    if (row.time_ns >= window_.begin_ns) continue;
+    held_at_start_
+        .try_emplace({row.thread, row.site}, Holding{row.thread, row.site, window_.begin_ns})
+        .first->second.Change(row.added_bytes - row.removed_bytes);
+  }
+}
+
 void WindowClip::ClipMemory(Batch& batch) {
-  for (const MemoryReading& reading : batch.memory) {
-    if (reading.time_ns < window_.begin_ns) bytes_at_start_[reading.process] = reading.rss_bytes;
+  const auto outside = [&](const auto& row) {
+    return row.time_ns < window_.begin_ns || row.time_ns > window_.end_ns;
+  };
+  std::erase_if(batch.memory, outside);
+  std::erase_if(batch.holdings, outside);
+  if (batch.end_ns <= window_.begin_ns) return;
+  std::vector<MemoryReading> at_start;
+  for (const auto& [process, reading] : std::exchange(readings_at_start_, {})) {
+    if (reading.rss_bytes != 0) at_start.push_back(reading);
   }
-  std::vector<MemoryReading> kept;
-  if (batch.end_ns > window_.begin_ns) {
-    for (const auto& [process, bytes] : std::exchange(bytes_at_start_, {})) {
-      if (bytes != 0) kept.push_back({process, window_.begin_ns, bytes});
-    }
+  batch.memory.insert(batch.memory.begin(), at_start.begin(), at_start.end());
+  for (const auto& [key, row] : std::exchange(held_at_start_, {})) {
+    if (row.added_bytes != row.removed_bytes) batch.holdings.push_back(row);
   }
-  std::ranges::copy_if(batch.memory, std::back_inserter(kept), [&](const MemoryReading& reading) {
-    return reading.time_ns >= window_.begin_ns && reading.time_ns <= window_.end_ns;
-  });
-  batch.memory = std::move(kept);
 }
 
 absl::Status WindowClip::Apply(DecodedBatch& decoded) {
   Batch& batch = decoded.batch;
-  if (!batch.totals.empty() &&
+  if ((!batch.totals.empty() || (!batch.events.empty() && batch.end_ns == 0)) &&
       (batch.end_ns == 0 || batch.begin_ns < window_.begin_ns || batch.end_ns > window_.end_ns)) {
     return absl::FailedPreconditionError(
         "this source has totals but no instants; --since and --until need a recording");
   }
   if (decoded.starts_segment) {
     waiting_at_end_.clear();
-    bytes_at_start_.clear();
+    readings_at_start_.clear();
+    held_at_start_.clear();
   }
   ClipSamples(decoded.tables, batch.samples);
   ClipSamples(decoded.tables, batch.task_samples);
+  NoteMemoryBefore(decoded.tables, batch);
   ClipMemory(batch);
   std::erase_if(batch.spans, [&](const Span& span) {
     return span.begin_ns < window_.begin_ns || span.end_ns > window_.end_ns;

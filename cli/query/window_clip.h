@@ -15,19 +15,22 @@ class WindowClip {
   // Counts of calls have no instants, so they go unless the window takes in the whole source.
   WindowClip(TimeWindow window, bool keeps_calls) : window_(window), keeps_calls_(keeps_calls) {}
 
-  // Keeps the spans that lie wholly inside, and each process's memory reading at the start. A batch
-  // that is wholly outside loses its times. Ledgers are left for LedgerRecount.
+  // Keeps the spans that lie wholly inside, and each process's memory as it was at the start. A
+  // batch that is wholly outside loses its times. Ledgers are left for LedgerRecount.
   absl::Status Apply(DecodedBatch& decoded);
 
  private:
   void ClipSamples(const Tables& tables, std::vector<Sample>& samples);
+  void NoteMemoryBefore(const Tables& tables, const Batch& batch);
   void ClipMemory(Batch& batch);
 
   TimeWindow window_;
   bool keeps_calls_;
   // Of this segment.
   std::vector<bool> waiting_at_end_;  // by thread row
-  std::map<ProcessId, int64_t> bytes_at_start_;
+  // By pid and start.
+  std::map<std::pair<int32_t, int64_t>, MemoryReading> readings_at_start_;
+  std::map<std::pair<ThreadId, SiteId>, Holding> held_at_start_;
 };
 
 }  // namespace perfd

@@ -92,7 +92,12 @@ absl::StatusOr<Warnings> ReadStored(const Daemon& daemon, TimeWindow window,
   const BatchVisitor select = [&](DecodedBatch& decoded) {
     const bool overlaps = Overlaps(decoded.batch, window);
     found = found || overlaps;
-    if (!overlaps) decoded.batch = {.late_names = std::move(decoded.batch.late_names)};
+    // What was held at the window's start is the sum of the segment's earlier rows.
+    if (Batch& batch = decoded.batch; !overlaps) {
+      batch = {.memory = std::move(batch.memory),
+               .late_names = std::move(batch.late_names),
+               .holdings = std::move(batch.holdings)};
+    }
     return visit(decoded);
   };
   Warnings warnings;

@@ -22,6 +22,8 @@ constexpr uint32_t kLengthDelimited = 2;
 // Two bytes of input can unpack to a hundred, so the file is parsed one bounded row at a time.
 constexpr size_t kMaxRowBytes = 4 << 20;
 constexpr size_t kMaxSampleTypes = 1024;
+constexpr size_t kMaxEventTypes = 32;
+constexpr int64_t kMaxEventAmount = int64_t{1} << 61;
 
 struct Field {
   int number = 0;
@@ -111,6 +113,12 @@ class PprofParser {
     uint64_t bias = 0;  // an address less its offset in the file
   };
 
+  struct EventColumn {
+    int column = 0;
+    EventTypeId type{};
+    int64_t scale = 1;
+  };
+
   template <class Row>
   absl::Status ReadRows(int number, absl::Status (PprofParser::*add)(const Row&)) {
     Row row;
@@ -173,23 +181,34 @@ class PprofParser {
     return types.size() == 1 || heading_.period_type().unit() != 0 ? ticks : std::nullopt;
   }
 
+  // Every other sample type but a time, or the count of samples that were taken.
+  absl::Status ChooseEvents() {
+    const auto& types = heading_.sample_type();
+    for (int i = 0; i < types.size(); ++i) {
+      const bool counts_samples = Text(types[i].type()) == "samples";
+      if (i == column_ || UnitNs(Text(types[i].unit())) != 0 ||
+          (counts_samples && types.size() > 1))
+        continue;
+      const bool of_period = counts_samples && heading_.period_type().type() != 0;
+      const pprof::ValueType& type = of_period ? heading_.period_type() : types[i];
+      events_.push_back({i, builder_.Add(EventType{Id(type.type()), Id(type.unit())}),
+                         of_period ? std::max<int64_t>(heading_.period(), 1) : 1});
+    }
+    if (events_.size() <= kMaxEventTypes) return absl::OkStatus();
+    return absl::ResourceExhaustedError(
+        fmt::format("more than the limit of {} sample types that are not times", kMaxEventTypes));
+  }
+
   absl::Status ChooseValue() {
     const auto& types = heading_.sample_type();
     if (types.empty() || strings_.empty()) {
       return absl::DataLossError("not a recording, pprof or folded file: it has no sample types");
     }
-    const std::optional<int> column = ColumnOfTime();
-    column_ = column.value_or(types.size() - 1);
-    const std::string type = Text(types[column_].type());
-    const std::string unit = Text(types[column_].unit());
-    if (!column) {
-      const bool of_period = type == "samples" && heading_.period_type().type() != 0;
-      const pprof::ValueType& measured = of_period ? heading_.period_type() : types[column_];
-      return absl::FailedPreconditionError(fmt::format(
-          "it measures {:.60} ({:.60}), and perfd reads only profiles of time; open it with `go "
-          "tool pprof`",
-          Text(measured.type()), Text(measured.unit())));
-    }
+    column_ = ColumnOfTime();
+    PERFD_TRY(ChooseEvents());
+    if (!column_) return absl::OkStatus();
+    const std::string type = Text(types[*column_].type());
+    const std::string unit = Text(types[*column_].unit());
     const double period_ns = 1.0 * heading_.period() * UnitNs(Text(heading_.period_type().unit()));
     batch_.health.period_ns = period_ns > 0 && period_ns < kDay ? period_ns : 0;
     value_ns_ = UnitNs(unit);
@@ -250,19 +269,39 @@ class PprofParser {
     if (row.value_size() != heading_.sample_type_size()) {
       return absl::DataLossError("a sample's values do not match the sample types");
     }
-    const int64_t value = row.value(column_);
-    if (value < 0 || value >= kMaxImportedNs / value_ns_) {
-      return absl::OutOfRangeError(fmt::format("the value {} is negative or too large", value));
-    }
-    if (value == 0) return absl::OkStatus();
+    const int64_t value = column_ ? row.value(*column_) : 0;
+    if (value < 0 || (value > 0 && value >= kMaxImportedNs / value_ns_)) return BadValue(value);
+    const auto has_event = [&](const EventColumn& it) { return row.value(it.column) != 0; };
+    if (value == 0 && std::ranges::none_of(events_, has_event)) return absl::OkStatus();
     Site site = usual_site_;
     const ThreadId thread = ReadLabels(row, site);
     for (auto id = row.location_id().rbegin(); id != row.location_id().rend(); ++id) {
       PERFD_TRY(Descend(*id, site));
     }
     const SiteId id = builder_.Add(site);
+    for (const EventColumn& event : events_)
+      PERFD_TRY(AddEvent(event, row.value(event.column), thread, id));
+    if (value == 0) return absl::OkStatus();
     return totals_.Add(TotalOfPeriods(builder_.tables(), thread, id, TotalNs{value} * value_ns_,
                                       batch_.health.period_ns));
+  }
+
+  static absl::Status BadValue(int64_t value) {
+    return absl::OutOfRangeError(fmt::format("the value {} is negative or too large", value));
+  }
+
+  absl::Status AddEvent(const EventColumn& event, int64_t value, ThreadId thread, SiteId site) {
+    if (value == 0) return absl::OkStatus();
+    const auto [place, is_new] =
+        event_rows_.try_emplace({event.type, thread, site}, batch_.events.size());
+    if (is_new) {
+      batch_.events.push_back({event.type, thread, site});
+      ++rows_;
+    }
+    int64_t& amount = batch_.events[place->second].amount;
+    if (value < 0 || value > (kMaxEventAmount - amount) / event.scale) return BadValue(value);
+    amount += value * event.scale;
+    return absl::OkStatus();
   }
 
   absl::Status Descend(uint64_t location, Site& site) {
@@ -322,7 +361,9 @@ class PprofParser {
   bool bad_string_ = false;
 
   pprof::Profile heading_;
-  int column_ = 0;
+  std::optional<int> column_;  // of time
+  std::vector<EventColumn> events_;
+  absl::flat_hash_map<std::tuple<EventTypeId, ThreadId, SiteId>, size_t> event_rows_;
   int64_t value_ns_ = 0;
   Site usual_site_;
   std::vector<StringId> strings_;

@@ -97,6 +97,7 @@ absl::StatusOr<std::string> SegmentRenamer::Rewrite(Batch batch) {
   for (Sample& row : batch.samples) copy(row.thread, row.site);
   for (Ledger& row : batch.ledgers) copy(row.thread);
   for (MemoryReading& row : batch.memory) copy(row.process);
+  for (Holding& row : batch.holdings) copy(row.thread, row.site);
   for (Span& row : batch.spans) copy(row.name, row.thread, row.end_thread);
   for (CallCount& row : batch.calls) copy(row.function, row.caller);
   for (Total& row : batch.totals) copy(row.thread, row.site);

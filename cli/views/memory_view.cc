@@ -1,60 +1,20 @@
-// Resident memory over time, and what ran while it grew.
+// Resident memory over time, and who holds it.
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "cli/analysis/memory.h"
-#include "cli/analysis/time_slices.h"
 #include "cli/views/activity_text.h"
 #include "cli/views/call_path.h"
 #include "cli/views/flat.h"
+#include "cli/views/memory_chart.h"
+#include "cli/views/memory_text.h"
 #include "cli/views/views.h"
 
 namespace perfd {
 namespace {
 
-constexpr size_t kChartRows = 8;
-constexpr size_t kChartAxisColumns = 9;
 constexpr size_t kMemoryProcessRows = 5;
-
-MemoryLevel PeakOf(const MemoryHistory& history) {
-  return std::ranges::max(history.total, {}, &MemoryLevel::rss_bytes);
-}
-
-// Each column is the highest level in its time.
-std::string ChartText(const Report& report, const MemoryHistory& history) {
-  constexpr std::string_view kEighths[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  const Profile& profile = report.profile();
-  const TimeSlices slices(profile, report.terminal().columns - kChartAxisColumns - 2);
-  std::vector<int64_t> highest(slices.size());
-  for (size_t i = 0; i < history.total.size(); ++i) {
-    const MemoryLevel& level = history.total[i];
-    const int64_t end_ns =
-        i + 1 < history.total.size() ? history.total[i + 1].time_ns : profile.end_ns;
-    slices.Spread(
-        {level.time_ns, std::max<int64_t>(end_ns - level.time_ns, 1)},
-        [&](size_t slice, int64_t) { highest[slice] = std::max(highest[slice], level.rss_bytes); });
-  }
-  const int64_t peak_bytes = PeakOf(history).rss_bytes;
-  std::string text;
-  for (int row = kChartRows - 1; row >= 0; --row) {
-    std::string bars;
-    for (const int64_t bytes : highest) {
-      const int eighths = std::ceil(Share(bytes, peak_bytes) * kChartRows * 8);
-      bars += kEighths[std::clamp(eighths - row * 8, 0, 8)];
-    }
-    bars.erase(bars.find_last_not_of(' ') + 1);
-    const bool marked = (row + 1) % (kChartRows / 2) == 0;
-    text += fmt::format(
-        "{:>{}} {}{}\n", marked ? FormatSize(peak_bytes / kChartRows * (row + 1)) : "",
-        kChartAxisColumns, marked ? "┤" : "│", report.terminal().Paint(bars, Ink::kBlue));
-  }
-  return text + fmt::format("{:{}}  {:<{}}{:>10}\n", "", kChartAxisColumns, "+0 s",
-                            slices.size() - 10,
-                            "+" + FormatDuration(slices.OffsetNs(slices.size())));
-}
 
 std::string ProcessPeaksText(const Report& report, const MemoryHistory& history) {
   if (history.processes.size() < 2) return {};
@@ -72,10 +32,12 @@ std::string ProcessPeaksText(const Report& report, const MemoryHistory& history)
   return "\n" + table.Render(report.terminal());
 }
 
+// For a recording that has followed no pages.
 std::string GrowthText(const Report& report, const MemoryHistory& history) {
+  const std::vector<int64_t> grown_bytes = GrownBytes(report.profile(), history);
   // Activities only rank and sum their weights, which here are bytes.
-  std::vector<Weight> grown(history.grown_bytes.size());
-  for (size_t id = 0; id < grown.size(); ++id) grown[id].ns = history.grown_bytes[id];
+  std::vector<Weight> grown(grown_bytes.size());
+  for (size_t id = 0; id < grown.size(); ++id) grown[id].ns = grown_bytes[id];
   const auto all_bytes = static_cast<int64_t>(Sum(grown).ns);
   if (all_bytes == 0) return "\nIt did not grow while the selected samples ran.\n";
   const std::vector<Activity> activities =
@@ -97,37 +59,96 @@ std::string GrowthText(const Report& report, const MemoryHistory& history) {
         report.tables(), report.PlaceOf(report.tables()[activity.sites.front().site].stack)));
     if (!callers.empty()) table.Note(2, callers);
   }
-  return fmt::format("\nWhat ran while it grew, by {} in all\n{}", FormatSize(all_bytes),
-                     table.Render(report.terminal()));
+  return fmt::format("\nWhat ran while it grew, by {} in all\n{}\n{}", FormatSize(all_bytes),
+                     table.Render(report.terminal()),
+                     report.terminal().Paragraph(
+                         "This counts memory that was freed again, too. Who holds memory is known "
+                         "only in a recording made without --no-memory, by a perfd after 0.1.0.",
+                         Ink::kDim));
 }
 
-ViewOutput MemoryJson(const Report& report, const MemoryHistory& history) {
-  const Tables& tables = report.tables();
-  const FrameKeys& lines = report.lines();
-  std::map<uint32_t, std::pair<int64_t, TotalNs>> bytes_and_ns;
+struct LineMemory {
+  MemoryHolder holder;
+  int64_t grown_bytes = 0;
+  TotalNs ns = 0;
+};
+
+std::vector<LineMemory> MemoryByLine(const Report& report, const MemoryHistory& history,
+                                     const std::optional<HeldMemory>& held) {
+  const std::vector<int64_t> grown_bytes = GrownBytes(report.profile(), history);
+  std::vector<LineMemory> lines(report.lines().names.size());
   for (const auto& [site, weight] : SitesWithWeight(report.sites())) {
-    auto& [bytes, ns] = bytes_and_ns[lines[tables[report.PlaceOf(tables[site].stack)].frame]];
-    bytes += history.grown_bytes[Index(site)];
-    ns += weight.ns;
+    const uint32_t key = PlaceKey(report, report.tables()[site].stack);
+    lines[key].holder.line = key;
+    lines[key].grown_bytes += grown_bytes[Index(site)];
+    lines[key].ns += weight.ns;
   }
-  std::multimap<std::pair<int64_t, TotalNs>, uint32_t, std::greater<>> ranked;
-  for (const auto& [key, sums] : bytes_and_ns) ranked.emplace(sums, key);
-  ViewOutput output;
-  for (const auto& [sums, key] : ranked) {
-    output.rows.push_back(JsonRow(lines.names[key], sums.second, sums.second)
-                              .Integer("grown_bytes", sums.first)
-                              .Merge(FrameJson(tables, lines.examples[key]))
-                              .str());
+  if (held) {
+    for (const MemoryHolder& holder : held->holders) lines[holder.line].holder = holder;
   }
+  std::erase_if(lines,
+                [](const LineMemory& it) { return it.ns == 0 && it.holder.site == SiteId{}; });
+  std::ranges::stable_sort(lines, std::greater(), [](const LineMemory& it) {
+    return std::tuple(it.holder.held_bytes, it.grown_bytes, it.ns);
+  });
+  return lines;
+}
+
+std::string MemoryRow(std::string_view name, const LineMemory& line, bool followed,
+                      const JsonObject& place) {
+  JsonObject row = JsonRow(name, line.ns, line.ns);
+  const MemoryHolder& holder = line.holder;
+  for (const auto& [key, bytes] : {std::pair("held_bytes", holder.held_bytes),
+                                   {"touched_bytes", holder.touched_bytes},
+                                   {"churned_bytes", holder.churned_bytes},
+                                   {"growth_bytes_per_second", holder.growth_bytes_per_second}}) {
+    row.Raw(key, followed ? std::to_string(bytes) : "null");
+  }
+  return row.Integer("grown_bytes", line.grown_bytes).Merge(place).str();
+}
+
+std::vector<std::string> MemoryRows(const Report& report, const MemoryHistory& history,
+                                    const std::optional<HeldMemory>& held) {
+  std::multimap<int64_t, std::string, std::greater<>> ranked;
+  for (const LineMemory& line : MemoryByLine(report, history, held)) {
+    const uint32_t key = line.holder.line;
+    ranked.emplace(line.holder.held_bytes,
+                   MemoryRow(report.lines().names[key], line, held.has_value(),
+                             FrameJson(report.tables(), report.lines().examples[key])));
+  }
+  for (const OtherMemory& other : held ? OtherMemoryOf(*held) : std::vector<OtherMemory>()) {
+    JsonObject place;
+    place.Text("function", other.name).Raw("file", "null").Raw("line", "null").Text("module", "");
+    ranked.emplace(other.bytes, MemoryRow(other.name, {{.held_bytes = other.bytes}}, true, place));
+  }
+  std::vector<std::string> rows;
+  for (auto& [bytes, row] : ranked) rows.push_back(std::move(row));
+  return rows;
+}
+
+JsonObject MemoryMembers(const Report& report, const MemoryHistory& history,
+                         const std::optional<HeldMemory>& held) {
   std::vector<std::string> levels;
   levels.reserve(history.total.size());
   for (const MemoryLevel& level : history.total) {
     levels.push_back(
         JsonObject().Integer("time_ns", level.time_ns).Integer("rss_bytes", level.rss_bytes).str());
   }
-  output.members.Integer("peak_rss_bytes", PeakOf(history).rss_bytes)
+  std::vector<std::string> kills;
+  for (const ProcessMemory& memory : history.processes) {
+    if (!memory.readings.back().oom_killed) continue;
+    const Process& process = report.tables()[memory.process];
+    kills.push_back(JsonObject()
+                        .Integer("pid", process.pid)
+                        .Text("process", report.tables()[process.name])
+                        .Integer("time_ns", memory.readings.back().time_ns)
+                        .str());
+  }
+  JsonObject members;
+  return members.Integer("peak_rss_bytes", PeakOf(history).rss_bytes)
+      .Raw("held_at_ns", held ? std::to_string(held->time_ns) : "null")
+      .Raw("oom_kills", JsonArray(kills))
       .Raw("memory", JsonArray(levels, ",\n"));
-  return output;
 }
 
 }  // namespace
@@ -138,14 +159,16 @@ absl::StatusOr<ViewOutput> MemoryView(const Report& report) {
     return absl::FailedPreconditionError(
         "there are no memory readings here; the memory view needs a recording or the history");
   }
-  if (report.options().json) return MemoryJson(report, history);
-  const MemoryLevel peak = PeakOf(history);
-  const std::string verdict =
-      fmt::format("Resident memory peaked at {}, at +{}.", FormatSize(peak.rss_bytes),
-                  FormatDuration(std::max<int64_t>(peak.time_ns - report.profile().begin_ns, 0)));
-  return ViewOutput{fmt::format("{}\n{}{}{}", report.terminal().Paragraph(verdict, Ink::kBold),
-                                ChartText(report, history), ProcessPeaksText(report, history),
-                                GrowthText(report, history))};
+  const std::optional<HeldMemory> held = FindHeldMemory(report, history, report.options().at_end);
+  if (report.options().json) {
+    return ViewOutput{.rows = MemoryRows(report, history, held),
+                      .members = MemoryMembers(report, history, held)};
+  }
+  return ViewOutput{fmt::format(
+      "{}\n{}{}{}", report.terminal().Paragraph(MemoryVerdict(report, history, held), Ink::kBold),
+      MemoryChartText(report, history), ProcessPeaksText(report, history),
+      held ? HoldersText(report, *held, history.processes.size() > 1)
+           : GrowthText(report, history))};
 }
 
 }  // namespace perfd

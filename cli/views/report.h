@@ -25,6 +25,7 @@ struct ReportOptions {
   bool keep_idle = false;    // text folds idle threads away unless this is set
   bool keep_kernel = false;  // waits end at their system call unless this is set
   bool by_total = false;     // ranks functions and modules by total time, and not by self
+  bool at_end = false;       // memory is ranked as at the end, and not at its peak
   int64_t rows = 0;          // of text; 0 for the view's own choice
   std::string argument;      // NAME, of "--view callers NAME"
   std::vector<Category> categories;

@@ -6,6 +6,7 @@
 #include "cli/text/columns.h"
 #include "cli/views/activity_table.h"
 #include "cli/views/flat.h"
+#include "cli/views/memory_text.h"
 #include "cli/views/path.h"
 #include "cli/views/tasks.h"
 #include "cli/views/threads.h"
@@ -92,6 +93,7 @@ std::vector<std::string> PartsOnTasks(const Report& report, const SummaryLayout&
 }  // namespace
 
 absl::StatusOr<ViewOutput> SummaryView(const Report& report) {
+  if (report.profile().has_only_events()) return EventsView(report);
   const bool has_own_code = report.HasOwnCode();
   if (report.options().json) return (has_own_code ? MineView : FunctionsView)(report);
   if (report.whole().ns == 0) return ViewOutput{};
@@ -101,10 +103,12 @@ absl::StatusOr<ViewOutput> SummaryView(const Report& report) {
   const CauseWords words(report);
   const std::string verdict = report.terminal().Paragraph(VerdictText(report), Ink::kBold);
   const bool on_tasks = report.findings().IsOfTasks(report.profile());
+  const std::string memory = MemoryNewsText(report);
   ViewOutput output;
   for (const SummaryLayout& layout : kSummaryLayouts) {
     std::vector<std::string> parts =
         on_tasks ? PartsOnTasks(report, layout) : PartsOnThreads(report, words, layout);
+    parts.back().insert(0, memory);
     parts.insert(parts.begin(), verdict);
     std::erase(parts, "");
     (output.text.empty() ? output.text : output.briefer.emplace_back()) =

@@ -93,6 +93,8 @@ Needs ViewNeeds(const View& view, const ReportOptions& options) {
       options, options.json ? std::max(view.instants, Instants::kOfWakers) : view.instants);
   needs.causes = needs.causes || options.json;
   if (view.render == SpansView) needs.keeps_span = KeepsEverySpan;
+  needs.memory = view.render == MemoryView || (view.render == SummaryView && !options.json);
+  needs.events = view.render == EventsView || view.render == SummaryView;
   return needs;
 }
 
@@ -101,6 +103,7 @@ absl::StatusOr<std::string> RenderReport(const Report& report, const View& view)
   if (report.options().json) return ReportJson(report, view, output);
   const std::string heading = HeadingText(report) + "\n";
   const std::string calls = CallsText(report) + "\n";
+  if (report.profile().has_only_events()) return output.text;
   std::vector<std::string> quality = QualityParagraphs(report);
   const auto screen = [&](const std::string& body) {
     return fmt::format("{}{}{}{}", heading, body, calls, fmt::join(quality, ""));

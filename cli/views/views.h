@@ -36,6 +36,7 @@ absl::StatusOr<ViewOutput> ThreadsView(const Report& report);
 absl::StatusOr<ViewOutput> TasksView(const Report& report);
 absl::StatusOr<ViewOutput> TimelineView(const Report& report);
 absl::StatusOr<ViewOutput> MemoryView(const Report& report);
+absl::StatusOr<ViewOutput> EventsView(const Report& report);
 absl::StatusOr<ViewOutput> SpansView(const Report& report);
 absl::StatusOr<ViewOutput> SourceView(const Report& report);
 absl::StatusOr<ViewOutput> CategoriesView(const Report& report);
@@ -63,6 +64,7 @@ inline constexpr View kViews[] = {
     {"tasks", TasksView},
     {"timeline", TimelineView, Instants::kAll},
     {"memory", MemoryView, Instants::kAll},
+    {"events", EventsView},
     {"spans", SpansView, Instants::kAll},
     {"source", SourceView},
     {"categories", CategoriesView},

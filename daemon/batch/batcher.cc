@@ -30,13 +30,15 @@ Batcher::Batcher(Background& background, Origin origin)
     : background_(background),
       origin_(std::move(origin)),
       segment_(std::make_unique<Segment>(background, origin_)),
+      holdings_(origin_.continuous ? kSecond : 10 * kMillisecond),
       unix_offset_ns_(UnixOffsetNs()) {}
 
 Batch Batcher::Prepare(RawBatch raw, const Sampling& sampling, bool last) {
-  // What the living threads need is carried over, so that does not count.
+  // What the living threads and their memory need is carried over, so that does not count.
   constexpr size_t kRowsPerThread = 8;
   const size_t limit = origin_.continuous ? kContinuousSegmentRows : kSegmentRows;
-  if (segment_->builder.tables().Rows() > limit + kRowsPerThread * accounts_.size()) {
+  if (segment_->builder.tables().Rows() >
+      limit + std::max(kRowsPerThread * accounts_.size(), segment_->carried_rows)) {
     StartNewSegment();
   }
   segment_->namer.Translate(raw);
@@ -45,6 +47,7 @@ Batch Batcher::Prepare(RawBatch raw, const Sampling& sampling, bool last) {
 
   Batch batch{.spans = std::move(raw.spans),
               .late_names = std::move(raw.late_names),
+              .events = std::move(raw.events),
               .notices = std::move(raw.notices),
               .last = last};
   if (!origin_.continuous) batch.wakeups = wakeups_.Translate(raw);
@@ -59,20 +62,8 @@ Batch Batcher::Prepare(RawBatch raw, const Sampling& sampling, bool last) {
     return item.second.Settle(sampling, last, segment_->builder, batch);
   });
   AddTaskTime(raw, segment_->builder, batch);
-  KeepMemoryChanges(raw.memory, batch);
+  holdings_.Add(raw, segment_->builder.tables(), batch);
   return batch;
-}
-
-// Keeps a reading that differs by a sixty-fourth from the one before.
-void Batcher::KeepMemoryChanges(const std::vector<MemoryReading>& readings, Batch& batch) {
-  for (const MemoryReading& reading : readings) {
-    MemoryReading& kept = segment_->memory[reading.process];
-    if (reading.time_ns < kept.time_ns ||
-        std::abs(reading.rss_bytes - kept.rss_bytes) <= kept.rss_bytes / 64) {
-      continue;
-    }
-    batch.memory.push_back(kept = reading);
-  }
 }
 
 void Batcher::ConvertToUnixTime(Batch& batch) {
@@ -88,6 +79,8 @@ void Batcher::ConvertToUnixTime(Batch& batch) {
   for (Sample& sample : batch.samples) convert(sample.time_ns);
   for (Sample& sample : batch.task_samples) convert(sample.time_ns);
   for (MemoryReading& reading : batch.memory) convert(reading.time_ns);
+  for (Holding& holding : batch.holdings) convert(holding.time_ns);
+  for (EventSample& event : batch.events) convert(event.time_ns);
   for (Wakeup& wakeup : batch.wakeups) convert(wakeup.time_ns);
   for (Span& span : batch.spans) convert(span.begin_ns, span.end_ns);
 }
@@ -109,6 +102,8 @@ void Batcher::StartNewSegment() {
   TableImporter import(old->builder.tables(), segment_->builder);
   for (auto& [serial, account] : accounts_) account.Import(import);
   wakeups_.Import(import);
+  holdings_.Import(import);
+  segment_->carried_rows = segment_->builder.tables().Rows();
 }
 
 }  // namespace perfd

@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
 #include "daemon/batch/account.h"
+#include "daemon/batch/holdings.h"
 #include "daemon/batch/namer.h"
 #include "daemon/batch/wakeup_log.h"
 #include "proto/stream.h"
@@ -43,11 +43,10 @@ class Batcher {
     TableBuilder builder;
     Namer namer;
     SegmentWriter writer;
-    absl::flat_hash_map<ProcessId, MemoryReading> memory;  // the latest that was kept
+    size_t carried_rows = 0;  // that it began with
     bool started = false;
   };
 
-  void KeepMemoryChanges(const std::vector<MemoryReading>& readings, Batch& batch);
   void ConvertToUnixTime(Batch& batch);
 
   Background& background_;
@@ -55,6 +54,7 @@ class Batcher {
   std::unique_ptr<Segment> segment_;
   absl::node_hash_map<ThreadSerial, Account> accounts_;
   WakeupLog wakeups_;
+  Holdings holdings_;
   int64_t unix_offset_ns_;
 };
 

@@ -186,7 +186,16 @@ void Namer::TranslateRows(RawBatch& raw) {
     ledger.open_site = sites[Index(ledger.open_site)];
     ledger.woken_by = sites[Index(ledger.woken_by)];
   }
-  for (MemoryReading& reading : raw.memory) reading.process = import(reading.process);
+  for (RawReading& reading : raw.memory) reading.row.process = import(reading.row.process);
+  const auto place = [&](auto& row) {
+    row.thread = import(row.thread);
+    row.site = sites[Index(row.site)];
+  };
+  std::ranges::for_each(raw.faults, place);
+  for (EventSample& event : raw.events) {
+    event.type = import(event.type);
+    place(event);
+  }
   for (Span& span : raw.spans) {
     span.name = import(span.name);
     span.thread = import(span.thread);

@@ -17,4 +17,7 @@ inline constexpr std::string_view kTrapEntries =
     "asm_exc_int3 exc_int3 asm_exc_debug exc_debug noist_exc_debug";
 inline constexpr std::string_view kPageFaultEntries = "asm_exc_page_fault exc_page_fault";
 
+// Each has the arguments that `on_fault` reads.
+inline constexpr const char* kFaultTracepoints[] = {"page_fault_user", "page_fault_kernel"};
+
 }  // namespace perfd::arch

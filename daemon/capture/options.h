@@ -34,7 +34,9 @@ struct CaptureOptions {
   int32_t frequency_hz = 997;
   double max_overhead_percent = 3;  // of the machine's CPU; 100 fixes the rate
   bool wakers = true;
-  bool tasks = true;  // goroutines and asyncio's
+  bool tasks = true;                // goroutines and asyncio's
+  bool memory = true;               // who holds it
+  std::vector<std::string> events;  // names of proto/event_kinds.h
   ArgumentRights arguments;
   int64_t max_stack_bytes = 256 << 10;
   int64_t duration_ns = 0;  // 0 for no limit
@@ -56,6 +58,7 @@ struct CaptureOptions {
   std::map<std::string, std::string> labels;
 
   bool logs_wakeups() const { return wakers && !continuous; }
+  int64_t pages_per_sample() const { return continuous ? 512 : 128; }
   bool probes_functions() const { return !span_functions.empty() || !counted_functions.empty(); }
   bool operator==(const CaptureOptions&) const = default;
 };

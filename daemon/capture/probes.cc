@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "bpf/probes.skel.h"
+#include "daemon/capture/arch.h"
 #include "daemon/capture/cpu_events.h"
 #include "daemon/capture/kernel_features.h"
 #include "daemon/capture/preconditions.h"
@@ -46,6 +47,12 @@ uint32_t LogEntriesPerCpu(const CaptureOptions& options) {
   constexpr uint32_t kInAll = 1 << 19;
   if (!options.logs_wakeups()) return 0;
   return std::clamp(std::bit_floor(kInAll / libbpf_num_possible_cpus()), 1U << 11, 1U << 15);
+}
+
+perfd_huge_pages HugePagePolicy() {
+  const std::string choice = ReadFile("/sys/kernel/mm/transparent_hugepage/enabled").value_or("");
+  if (choice.find("[always]") != std::string::npos) return PERFD_HUGE_ALWAYS;
+  return choice.find("[madvise]") != std::string::npos ? PERFD_HUGE_ADVISED : PERFD_HUGE_NEVER;
 }
 
 template <class Row>
@@ -102,6 +109,8 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   config.from_exec = options.from_exec;
   config.log_entries = LogEntriesPerCpu(options);
   config.commands = options.arguments.any();
+  config.page_threshold = PageThreshold(options.pages_per_sample());
+  config.huge_pages = HugePagePolicy();
   config.thorough = !options.continuous;
   for (int call = 0; call < PERFD_SYSTEM_CALLS; ++call) {
     config.subjects[call] = SystemCallOf(call).subject;
@@ -114,6 +123,11 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   if (config.log_entries != 0) {
     bpf_map__set_max_entries(maps.wakeup_log, config.log_entries * libbpf_num_possible_cpus());
   }
+  ChoosePrograms(options);
+  return ConfigureUprobes(options);
+}
+
+void Probes::ChoosePrograms(const CaptureOptions& options) {
   auto& programs = skeleton_->progs;
   for (bpf_program* it = nullptr; (it = bpf_object__next_program(skeleton_->obj, it)) != nullptr;) {
     bpf_program__set_autoload(it, false);  // so that no walker is loaded yet
@@ -128,9 +142,12 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   bpf_program__set_autoload(programs.on_finish_task_switch, !tracepoint);
   bpf_program__set_autoload(programs.on_waking, options.wakers);
   bpf_program__set_autoload(programs.describe_asked_fd, options.tasks);
-  bpf_program__set_autoload(programs.on_cgroup_move, config.scope == PERFD_SCOPE_CGROUP);
+  bpf_program__set_autoload(programs.on_fault, options.memory);
+  bpf_program__set_autoload(programs.find_pages, options.memory);
+  bpf_program__set_autoload(programs.on_event, !options.events.empty());
+  bpf_program__set_autoload(programs.on_cgroup_move,
+                            skeleton_->rodata->config.scope == PERFD_SCOPE_CGROUP);
   bpf_program__set_autoload(programs.on_migration, ProbeKernelFeatures().sleepers_stay_queued);
-  return ConfigureUprobes(options);
 }
 
 absl::Status Probes::ConfigureUprobes(const CaptureOptions& options) {
@@ -170,6 +187,9 @@ absl::Status Probes::Start(const CaptureOptions& options) {
     PERFD_ASSIGN(call_counters_, Map(bpf_map__fd(skeleton_->maps.call_counters),
                                      PERFD_CALL_COUNTERS * sizeof(perfd_call_counter), PROT_READ));
   }
+  PERFD_ASSIGN(page_queries_,
+               Map(bpf_map__fd(skeleton_->maps.page_queries),
+                   PERFD_PAGE_QUERIES * sizeof(perfd_page_query), PROT_READ | PROT_WRITE));
   auto& programs = skeleton_->progs;
   for (bpf_program* program : {programs.on_exit, programs.on_exec, programs.on_new_task,
                                programs.on_cgroup_move, programs.on_migration}) {
@@ -194,6 +214,7 @@ WakeupReader Probes::OpenWakeupLog() const {
 
 int Probes::ring_fd() const { return bpf_map__fd(skeleton_->maps.ring); }
 int Probes::timer_program_fd() const { return bpf_program__fd(skeleton_->progs.on_timer); }
+int Probes::event_program_fd() const { return bpf_program__fd(skeleton_->progs.on_event); }
 
 absl::Status Probes::SetHooks(Hooks hooks) {
   auto& programs = skeleton_->progs;
@@ -222,6 +243,39 @@ absl::Status Probes::SetHooks(Hooks hooks) {
 void Probes::SetWaitPeriods(int64_t period_ns, int64_t young_ns) {
   __atomic_store_n(&skeleton_->bss->settings.young_period_ns, young_ns, __ATOMIC_RELAXED);
   __atomic_store_n(&skeleton_->bss->settings.wait_period_ns, period_ns, __ATOMIC_RELAXED);
+}
+
+void Probes::SetEventPeriod(int64_t period_ns) {
+  __atomic_store_n(&skeleton_->bss->settings.event_period_ns, period_ns, __ATOMIC_RELAXED);
+}
+
+absl::Status Probes::SetFaultHooks(bool attached) {
+  faults_.clear();
+  if (!attached) return absl::OkStatus();
+  for (const char* tracepoint : arch::kFaultTracepoints) {
+    if (!faults_.emplace_back(
+            bpf_program__attach_raw_tracepoint(skeleton_->progs.on_fault, tracepoint))) {
+      return ErrnoError("cannot attach to page faults");
+    }
+  }
+  return absl::OkStatus();
+}
+
+perfd_query_result Probes::FindPages(MemoryHandle memory, std::span<perfd_page_query> queries) {
+  auto* shared = reinterpret_cast<perfd_page_query*>(page_queries_.get());
+  while (!queries.empty()) {
+    const auto some = queries.first(std::min<size_t>(queries.size(), PERFD_PAGE_QUERIES));
+    std::ranges::copy(some, shared);
+    const uint64_t arguments[] = {memory.mm, memory.start_stack, some.size()};
+    bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = arguments, .ctx_size_in = sizeof(arguments)};
+    if (bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.find_pages), &run) != 0) {
+      return PERFD_PAGES_LOCKED;
+    }
+    if (run.retval != PERFD_PAGES_FOUND) return static_cast<perfd_query_result>(run.retval);
+    std::copy_n(shared, some.size(), some.begin());
+    queries = queries.subspan(some.size());
+  }
+  return PERFD_PAGES_FOUND;
 }
 
 absl::StatusOr<int64_t> Probes::Sweep(SweepKind kind, int64_t time_ns,
@@ -275,7 +329,9 @@ perfd_meter Probes::ReadMeters() const {
   for (const perfd_meter& meter : RowsOf<perfd_meter>(meters_)) {
     for (const auto field :
          {&perfd_meter::hook_ns, &perfd_meter::timer_ns, &perfd_meter::wait_ns,
-          &perfd_meter::lost_stacks, &perfd_meter::lost_records, &perfd_meter::lost_threads}) {
+          &perfd_meter::lost_stacks, &perfd_meter::lost_records, &perfd_meter::lost_threads,
+          &perfd_meter::faults, &perfd_meter::fault_ns, &perfd_meter::occurrences,
+          &perfd_meter::dropped_events}) {
       total.*field += __atomic_load_n(&(meter.*field), __ATOMIC_RELAXED);
     }
   }

@@ -12,6 +12,7 @@
 #include "bpf/span_records.h"
 #include "daemon/capture/descriptors.h"
 #include "daemon/capture/options.h"
+#include "daemon/capture/page_finder.h"
 #include "daemon/capture/ring.h"
 #include "daemon/capture/uprobes.h"
 #include "daemon/capture/wakeup_reader.h"
@@ -32,7 +33,7 @@ enum class Hooks {
 
 enum class SweepKind { kSeed, kBatch, kLast };
 
-// One thread may call SetHooks, SetWaitPeriods and Sweep while another calls the rest.
+// One thread may call the Set functions and Sweep while another calls the rest.
 class Probes {
  public:
   // Follows new threads from here on. Those that exist enter the scope with a kSeed sweep.
@@ -44,9 +45,14 @@ class Probes {
   WakeupReader OpenWakeupLog() const;
   int ring_fd() const;
   int timer_program_fd() const;
+  int event_program_fd() const;  // only with CaptureOptions::events
 
   absl::Status SetHooks(Hooks hooks);
   void SetWaitPeriods(int64_t period_ns, int64_t young_ns);
+  void SetEventPeriod(int64_t period_ns);
+  // These two need CaptureOptions::memory, and sweep_sees_page_tables.
+  absl::Status SetFaultHooks(bool attached);
+  perfd_query_result FindPages(MemoryHandle memory, std::span<perfd_page_query> queries);
 
   // Puts each thread's ledger as of `time_ns` in the ring, and gives the number of threads that it
   // brought into scope. Calls `make_room` whenever the ring needs draining.
@@ -87,6 +93,7 @@ class Probes {
 
   Probes() = default;
   absl::Status Configure(const CaptureOptions& options);
+  void ChoosePrograms(const CaptureOptions& options);
   absl::Status ConfigureUprobes(const CaptureOptions& options);
   absl::Status Start(const CaptureOptions& options);
   absl::Status Iterate(int link_fd, const std::function<void()>& make_room);
@@ -96,7 +103,9 @@ class Probes {
   UniqueMapping meters_;
   UniqueMapping wakeup_log_;
   UniqueMapping call_counters_;
+  UniqueMapping page_queries_;
   std::vector<Link> lifecycle_;
+  std::vector<Link> faults_;
   Link sweep_, resume_, switch_, waking_;
 };
 

@@ -16,6 +16,7 @@ struct WalkedHook {
 };
 constexpr WalkedHook kWalkedHooks[] = {{"on_timer", "timer_walkers"},
                                        {"on_waking", "waker_walkers"},
+                                       {"on_fault", "fault_walkers"},
                                        {"on_resume", "wait_walkers"},
                                        {"on_finish_task_switch", "wait_walkers"}};
 

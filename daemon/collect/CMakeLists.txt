@@ -1,1 +1,1 @@
-perfd_library(daemon_collect daemon_capture daemon_runtime daemon_unwind perfd_proto)
+perfd_library(daemon_collect daemon_memory daemon_runtime daemon_unwind perfd_proto)

@@ -49,7 +49,9 @@ Collector::Collector(const CaptureOptions& options, const std::string& host, Bac
       user_stacks_(background, processes_, scripts_, live_),
       stacks_(scripts_, jit_, raw_),
       identities_(host, options, raw_),
-      operations_(options, raw_) {
+      operations_(options, raw_),
+      memory_(options, raw_) {
+  for (const std::string& name : options.events) events_.push_back(*FindEventKind(name));
   for (const int32_t pid : options.pids) processes_.Follow(pid);
 }
 
@@ -59,8 +61,8 @@ void Collector::Apply(const ProcessEvent& event) {
 }
 
 size_t Collector::Rows() const {
-  return raw_.samples.size() + raw_.ledgers.size() + raw_.spans.size() +
-         raw_.builder.tables().stacks.size();
+  return raw_.samples.size() + raw_.ledgers.size() + raw_.spans.size() + raw_.faults.size() +
+         raw_.events.size() + raw_.builder.tables().stacks.size();
 }
 
 bool Collector::large() const { return Rows() > kLargeBatchRows; }
@@ -76,7 +78,7 @@ bool Collector::Consume(std::span<const std::byte> bytes, Patience patience) {
     ++raw_.losses["slow reader"];
     return true;
   }
-  if (type <= PERFD_WAITING) return ConsumeStack(StackRecord(bytes), patience);
+  if (type <= PERFD_LAST_WITH_STACK) return ConsumeStack(StackRecord(bytes), patience);
 
   const auto& header = As<perfd_header>(bytes);
   Readiness readiness;
@@ -97,7 +99,8 @@ bool Collector::Consume(std::span<const std::byte> bytes, Patience patience) {
 
 bool Collector::ConsumeStack(const StackRecord& record, Patience patience) {
   const perfd_header& header = record.head.header;
-  const KernelStack& kernel = kernel_.Name(record.kernel, header.type == PERFD_RUNNING);
+  const KernelStack& kernel =
+      kernel_.Name(record.kernel, header.type == PERFD_RUNNING || header.type == PERFD_EVENT);
   if (header.type == PERFD_WAKER) {
     if (record.Has(PERFD_STACK_LOST)) return true;
     const WakerKind kind = KindOfWaker(kernel, header.serial != 0);
@@ -111,6 +114,10 @@ bool Collector::ConsumeStack(const StackRecord& record, Patience patience) {
   if (header.type == PERFD_RUNNING) OnRunning(record, *observed);
   if (header.type == PERFD_WAIT) OnWait(record, *observed);
   if (header.type == PERFD_WAITING) OnWaiting(record, *observed);
+  if (header.type == PERFD_EVENT) OnEvent(record, *observed);
+  if (header.type == PERFD_FAULT) {
+    raw_.faults.push_back({FaultIdOf(header), observed->thread, AddRunningSite(*observed)});
+  }
   return true;
 }
 
@@ -118,14 +125,14 @@ void Collector::AskForProcess(std::span<const std::byte> bytes) {
   Readiness readiness;
   if (!IsAboutThread(bytes)) return;
   const Image& image = ImageOf(As<perfd_header>(bytes), readiness);
-  if (TypeOf(bytes) <= PERFD_WAITING) user_stacks_.Foresee(StackRecord(bytes), image);
+  if (TypeOf(bytes) <= PERFD_LAST_WITH_STACK) user_stacks_.Foresee(StackRecord(bytes), image);
 }
 
 bool Collector::AskForStack(std::span<const std::byte> bytes) {
   if (!IsAboutThread(bytes)) return true;
   Readiness readiness;
   const Image& image = ImageOf(As<perfd_header>(bytes), readiness);
-  if (TypeOf(bytes) <= PERFD_WAITING) UserStackOf(StackRecord(bytes), image, readiness);
+  if (TypeOf(bytes) <= PERFD_LAST_WITH_STACK) UserStackOf(StackRecord(bytes), image, readiness);
   return !readiness.waiting();
 }
 
@@ -179,7 +186,7 @@ std::optional<Collector::Observed> Collector::Observe(const StackRecord& record,
 
   if (!user.thread_name.empty()) identities_.NameThread(head.header, user.thread_name);
   const ThreadId thread = identities_.ThreadOf(head.header, image);
-  NoteMemory(head.header, thread);
+  memory_.Add(head.header, thread);
   const Observed observed{thread, stacks_.Build(record, user, kernel), kernel.traits, &image.space,
                           user.global_lock};
   NoteStalls(record, of_stack);
@@ -194,18 +201,6 @@ std::optional<Collector::Observed> Collector::Observe(const StackRecord& record,
   return observed;
 }
 
-void Collector::NoteMemory(const perfd_header& header, ThreadId thread) {
-  const bool gone = (header.flags & PERFD_PROCESS_GONE) != 0;
-  if (header.rss_pages == 0 && !gone) return;
-  if ((header.flags & PERFD_EXITING) != 0 && !gone) return;
-  const ProcessId process = raw_.builder.tables()[thread].process;
-  const uint64_t pages = gone ? 0 : header.rss_pages;
-  const auto [it, added] = rss_pages_.emplace(process, pages);
-  if (!added && std::exchange(it->second, pages) == pages) return;
-  raw_.memory.push_back(
-      {process, static_cast<int64_t>(header.time_ns), static_cast<int64_t>(pages) * getpagesize()});
-}
-
 void Collector::AddSample(const perfd_header& header, ThreadId thread, SiteId site,
                           uint64_t time_ns, uint64_t weight_ns) {
   raw_.samples.push_back(
@@ -213,16 +208,28 @@ void Collector::AddSample(const perfd_header& header, ThreadId thread, SiteId si
        {static_cast<int64_t>(time_ns), static_cast<int64_t>(weight_ns), thread, site}});
 }
 
+SiteId Collector::AddRunningSite(const Observed& observed) {
+  return raw_.builder.Add(
+      Site{.stack = observed.built.stack, .state = State::kRunning, .cut = observed.built.cut});
+}
+
+void Collector::OnEvent(const StackRecord& record, const Observed& observed) {
+  const EventKind& kind = *events_[record.head.event.number];
+  TableBuilder& builder = raw_.builder;
+  raw_.events.push_back({builder.Add(EventType{builder.Add(kind.name), builder.Add(kind.unit())}),
+                         observed.thread, AddRunningSite(observed),
+                         static_cast<int64_t>(record.head.header.time_ns),
+                         static_cast<int64_t>(record.head.event.amount)});
+}
+
 void Collector::OnRunning(const StackRecord& record, const Observed& observed) {
-  const Site site{
-      .stack = observed.built.stack, .state = State::kRunning, .cut = observed.built.cut};
   const perfd_stack& head = record.head;
   // A tick comes late if a hypervisor took the CPU away, or interrupts were off. The thread has
   // been here all that while.
   const uint64_t gap_ns = head.wait.start_ns == 0 ? 0 : head.header.time_ns - head.wait.start_ns;
   const bool late = gap_ns > 2 * static_cast<uint64_t>(timer_period_ns_) && gap_ns < kLatestTickNs;
   const uint64_t weight_ns = late ? gap_ns : timer_period_ns_;
-  AddSample(head.header, observed.thread, raw_.builder.Add(site),
+  AddSample(head.header, observed.thread, AddRunningSite(observed),
             late ? head.wait.start_ns : head.header.time_ns, weight_ns);
   if (code_watcher_ && (observed.kernel_traits & kTrap) != 0) {
     raw_.trap_ns += static_cast<int64_t>(weight_ns);
@@ -316,7 +323,7 @@ void Collector::OnWaiting(const StackRecord& record, const Observed& observed) {
 void Collector::OnLedger(const perfd_ledger& record, const Image& image) {
   const perfd_header& header = record.header;
   const ThreadId thread = identities_.ThreadOf(header, image);
-  NoteMemory(header, thread);
+  memory_.Add(header, thread);
   operations_.Add(record, thread);
   const auto found = open_waits_.extract(header.serial);
   const OpenWait open_wait = found ? found.mapped() : OpenWait{};
@@ -366,7 +373,7 @@ RawBatch Collector::Take(int64_t sweep_ns, const std::vector<CountedCalls>& coun
   script_threads_.clear();
   identities_.Reset();
   open_waits_.clear();
-  rss_pages_.clear();
+  memory_.Reset();
   CarryWakers(taken);
 
   // Each sweep finds every living process, so one that two sweeps have missed has gone.

@@ -9,11 +9,13 @@
 
 #include "daemon/capture/options.h"
 #include "daemon/collect/identities.h"
+#include "daemon/collect/memory_log.h"
 #include "daemon/collect/operations.h"
 #include "daemon/collect/raw_batch.h"
 #include "daemon/collect/stack_builder.h"
 #include "daemon/process/process_table.h"
 #include "daemon/runtime/interpreter_finder.h"
+#include "proto/event_kinds.h"
 
 namespace perfd {
 
@@ -99,12 +101,13 @@ class Collector {
   void BlameGilHolder(const perfd_stack& wait, Site& site);
   void AddSample(const perfd_header& header, ThreadId thread, SiteId site, uint64_t time_ns,
                  uint64_t weight_ns);
-  void NoteMemory(const perfd_header& header, ThreadId thread);
+  SiteId AddRunningSite(const Observed& observed);
   size_t Rows() const;
 
   void OnRunning(const StackRecord& record, const Observed& observed);
   void OnWait(const StackRecord& record, const Observed& observed);
   void OnWaiting(const StackRecord& record, const Observed& observed);
+  void OnEvent(const StackRecord& record, const Observed& observed);
   void OnLedger(const perfd_ledger& record, const Image& image);
 
   Background& background_;
@@ -119,6 +122,8 @@ class Collector {
   StackBuilder stacks_;
   Identities identities_;
   OperationLog operations_;
+  MemoryLog memory_;
+  std::vector<const EventKind*> events_;
   CodeWatcher code_watcher_;
   ProgramWatcher program_watcher_;
   // Image::files_opened as the watcher last saw it, by pid and the image's start.
@@ -128,7 +133,6 @@ class Collector {
   int64_t kernel_names_since_ns_ = 0;
   absl::flat_hash_map<uint64_t, Waker> wakers_;         // by the woken thread's serial
   absl::flat_hash_map<uint64_t, OpenWait> open_waits_;  // by serial, until its ledger
-  absl::flat_hash_map<ProcessId, uint64_t> rss_pages_;
   // Where each thread of a script was last seen, by pid and perfd_script.thread_state.
   absl::flat_hash_map<std::pair<uint32_t, uint64_t>, Waker> script_threads_;
 };

@@ -9,6 +9,7 @@
 
 #include "bpf/records.h"
 #include "daemon/capture/wakeup_reader.h"
+#include "daemon/memory/page_change.h"
 #include "daemon/process/address_space.h"
 #include "proto/tables.h"
 
@@ -47,6 +48,21 @@ struct RawLock {
   uint64_t offset = 0;  // as if the file's mapping went on that far
   int32_t pid = 0;
   int32_t owner_tid = 0;  // in the process's own namespace; perhaps no thread's at all
+};
+
+// Where the memory that a process has at its first reading came from.
+enum class MemoryOrigin : uint8_t { kThisCapture, kEarlier, kParent };
+
+struct RawReading {
+  MemoryReading row;
+  uint64_t start_stack = 0;  // differs from one exec to the next
+  MemoryOrigin origin{};
+};
+
+struct RawFault {
+  FaultId id{};
+  ThreadId thread{};
+  SiteId site{};
 };
 
 // The caller is a stack of one frame, so that it is named with the others.
@@ -89,7 +105,10 @@ struct RawBatch : RawTables {
   std::vector<RawLedger> ledgers;
   std::map<SiteId, RawLock> locks;
   LoggedWakeups wakeups;
-  std::vector<MemoryReading> memory;
+  std::vector<RawReading> memory;
+  std::vector<RawFault> faults;
+  PageChanges pages;
+  std::vector<EventSample> events;
   std::vector<Span> spans;
   std::vector<Calls> calls;
   std::vector<LateName> late_names;

@@ -22,7 +22,7 @@ constexpr int64_t kLeastSaving = 3;
 int64_t RowsOf(const Batch& batch) {
   return std::ssize(batch.samples) + std::ssize(batch.totals) + std::ssize(batch.ledgers) +
          std::ssize(batch.spans) + std::ssize(batch.memory) + std::ssize(batch.task_samples) +
-         std::ssize(batch.task_ledgers);
+         std::ssize(batch.task_ledgers) + std::ssize(batch.holdings);
 }
 
 int64_t RowsOf(const Sums& sums) {

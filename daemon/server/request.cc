@@ -9,6 +9,7 @@
 #include "bpf/span_records.h"
 #include "proto/channel.h"
 #include "proto/control.pb.h"
+#include "proto/event_kinds.h"
 
 namespace perfd {
 namespace {
@@ -42,6 +43,17 @@ absl::Status CheckOperations(const CaptureOptions& options) {
 std::vector<std::string> DistinctTexts(const google::protobuf::RepeatedPtrField<std::string>& all) {
   const std::set<std::string> distinct(all.begin(), all.end());
   return {distinct.begin(), distinct.end()};
+}
+
+absl::StatusOr<std::vector<std::string>> DistinctEvents(const pb::CaptureRequest& request) {
+  std::vector<std::string> names;
+  for (const std::string& name : request.events()) {
+    PERFD_ASSIGN(const EventKind* kind, FindEventKind(name));
+    if (std::ranges::count(names, kind->name) == 0) names.emplace_back(kind->name);
+  }
+  PERFD_TRY(Require(names.size() <= PERFD_EVENTS,
+                    fmt::format("a capture has at most {} events", int{PERFD_EVENTS})));
+  return names;
 }
 
 absl::Status CheckKind(const pb::Request& request) {
@@ -100,6 +112,8 @@ absl::StatusOr<CaptureOptions> ToCaptureOptions(const pb::CaptureRequest& reques
   }
   if (request.has_wakers()) options.wakers = request.wakers();
   options.tasks = !request.no_tasks();
+  options.memory = !request.no_memory();
+  PERFD_ASSIGN(options.events, DistinctEvents(request));
   if (request.has_max_stack_bytes()) options.max_stack_bytes = request.max_stack_bytes();
   if (request.has_batch_interval_ns()) options.batch_interval_ns = request.batch_interval_ns();
   options.span_functions = DistinctTexts(request.span_functions());

@@ -42,6 +42,9 @@ void DeclareCaptureFlags(Flags& flags, bool& continuous, CaptureOptions& capture
   flags.Switch(
       "--no-tasks", [&](bool off) { capture.tasks = !off; },
       "Leave goroutines and asyncio tasks out of continuous capture");
+  flags.Switch(
+      "--no-memory", [&](bool off) { capture.memory = !off; },
+      "Do not record who holds memory in continuous capture");
   flags.Switch("--arguments", &capture.arguments.everyones,
                "Keep command lines in history, where every member of the group can read them");
   flags.Size("--max-stack", &capture.max_stack_bytes,

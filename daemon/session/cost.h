@@ -6,9 +6,22 @@
 #include <utility>
 
 #include "base/units.h"
+#include "bpf/records.h"
 #include "daemon/object/background.h"
 
 namespace perfd {
+
+// These hooks cost less than reading the clock twice, so they are counted and not timed. The
+// figures were measured with empty hooks.
+inline int64_t FaultCostNs(const perfd_meter& meter) {
+  constexpr uint64_t kFaultHookNs = 150;
+  return static_cast<int64_t>(meter.faults * kFaultHookNs + meter.fault_ns);
+}
+inline int64_t ProbeCostNs(const perfd_meter& meter) {
+  constexpr uint64_t kOccurrenceNs = 320;
+  return FaultCostNs(meter) + static_cast<int64_t>(meter.hook_ns + meter.timer_ns + meter.wait_ns +
+                                                   meter.occurrences * kOccurrenceNs);
+}
 
 struct CostTotals {
   // Of the workers and helpers, on the session's behalf.

@@ -55,6 +55,7 @@ Drainer::Drainer(const CaptureOptions& options, const std::string& host, int64_t
       wake_(eventfd(0, EFD_CLOEXEC)),
       ring_(std::move(ring)),
       cpus_(probes.timer_program_fd(), epoll_.get(), period_ns),
+      pages_(options, std::bind_front(&Probes::FindPages, &probes), MonotonicNs()),
       collector_(options, host, background,
                  [&probes](uint64_t address) { return probes.KernelSymbol(address); },
                  {[&probes](uint32_t program, const perfd_interpreter* interpreter) {
@@ -92,6 +93,7 @@ void Drainer::Run(int timeout_ms) {
     std::unique_lock lock = Lock();
     if (const int64_t now_ns = MonotonicNs(); now_ns + kMillisecond > due_ns) {
       EmptyRings(false);
+      pages_.LookAtShrunk();
       due_ns = now_ns + timeout_ms * kMillisecond;
     }
     if (!backlog_.CatchUp(MonotonicNs() + kUnwindingTurnNs)) due_ns = 0;
@@ -113,6 +115,7 @@ void Drainer::EmptyRings(bool wait_for_writers) {
   const int64_t turn_end_ns = MonotonicNs() + kUnwindingTurnNs;
   do {
     for (auto record = ring_.Next(end); !record.empty(); record = ring_.Next(end)) {
+      if (pages_.Observe(record)) continue;
       MonotonicNs() < turn_end_ns ? backlog_.Consume(record) : backlog_.Hold(record);
     }
   } while (wait_for_writers && !ring_.Reached(end));
@@ -145,6 +148,13 @@ void Drainer::SetTimerPeriod(int64_t period_ns) {
   });
 }
 
+void Drainer::SetFaultTurn(FaultPace::Turn turn) {
+  const std::unique_lock lock = Lock();
+  EmptyRings(false);
+  turn.samples ? pages_.StartSampling(turn.scale, turn.cycle_ns, MonotonicNs())
+               : pages_.StopSampling();
+}
+
 std::future<void> Drainer::CaughtUp() {
   const auto promise = std::make_shared<std::promise<void>>();
   std::future<void> reached = promise->get_future();
@@ -164,10 +174,13 @@ std::future<RawBatch> Drainer::EndBatch(int64_t sweep_ns, std::vector<CountedCal
   const std::unique_lock lock = Lock();
   EmptyRings(true);  // only the sweep can sleep while it writes, and that is over
   ended_ = last;
-  Then([this, promise, sweep_ns, counts = std::move(counts)](Patience patience) {
+  Then([this, promise, sweep_ns, counts = std::move(counts),
+        pages = pages_.Take(sweep_ns)](Patience patience) mutable {
     if (!collector_.ReadyToTake(sweep_ns) && patience == Patience::kMayWait) return false;
     large_ = false;
-    promise->set_value(collector_.Take(sweep_ns, counts));
+    RawBatch raw = collector_.Take(sweep_ns, counts);
+    raw.pages = std::move(pages);
+    promise->set_value(std::move(raw));
     return true;
   });
   return batch;

@@ -11,6 +11,8 @@
 #include "daemon/capture/cpu_events.h"
 #include "daemon/capture/probes.h"
 #include "daemon/collect/backlog.h"
+#include "daemon/memory/fault_pace.h"
+#include "daemon/memory/page_tracker.h"
 #include "daemon/session/cost.h"
 
 namespace perfd {
@@ -30,6 +32,7 @@ class Drainer {
   // Returns once the backlog has room for more. If it must wait for that, it pauses the timers.
   void MakeRoom();
   void SetTimerPeriod(int64_t period_ns);
+  void SetFaultTurn(FaultPace::Turn turn);
   // Is ready once all the records so far have been used.
   std::future<void> CaughtUp();
   // All the records so far, after a sweep that began at `sweep_ns`. None is read after the `last`.
@@ -57,9 +60,10 @@ class Drainer {
   std::atomic<bool> large_ = false;
 
   std::mutex next_in_line_;  // held while waiting for `mutex_`, so that the two threads take turns
-  std::mutex mutex_;         // guards the next five, but for the timers' periods
+  std::mutex mutex_;         // guards the next six, but for the timers' periods
   Ring ring_;
   CpuEvents cpus_;
+  PageTracker pages_;
   Collector collector_;
   Backlog backlog_;
   bool ended_ = false;

@@ -13,10 +13,12 @@ Hooks HooksFor(const CaptureOptions& options) {
 }  // namespace
 
 Governor::Governor(const CaptureOptions& options, int64_t period_ns, Probes& probes,
-                   Drainer& drainer, const CostTotals& cost)
+                   Drainer& drainer, const EventSources& events, const CostTotals& cost)
     : probes_(probes),
       drainer_(drainer),
+      events_(events),
       cost_(cost),
+      faults_(options, probes, drainer),
       fixed_rate_(options.max_overhead_percent >= 100),
       continuous_(options.continuous),
       full_hooks_(HooksFor(options)),
@@ -25,6 +27,7 @@ Governor::Governor(const CaptureOptions& options, int64_t period_ns, Probes& pro
               full_hooks_ == Hooks::kResume ? 1 : 2),
       measured_{.elapsed_ns = MonotonicNs()},
       window_(Current()) {
+  probes_.SetEventPeriod(period_ns);
   ApplyWaitPeriod();
 }
 
@@ -65,10 +68,15 @@ Spending Governor::Measure() {
 absl::Status Governor::Tick() {
   if (fixed_rate_) return absl::OkStatus();
   const int64_t timer_period_ns = budget_.timer_period_ns();
-  budget_.Observe(Measure());
+  Spending spent = Measure();
+  PERFD_ASSIGN(const int64_t fault_ns, faults_.Tick(spent.elapsed_ns));
+  spent.task_ns += fault_ns;
+  budget_.Observe(spent);
   ApplyWaitPeriod();
   if (budget_.timer_period_ns() != timer_period_ns) {
     drainer_.SetTimerPeriod(budget_.timer_period_ns());
+    probes_.SetEventPeriod(budget_.timer_period_ns());
+    events_.SetPeriod(budget_.timer_period_ns());
   }
   if (WantedHooks() != hooks_ && !awaits_sweep()) PERFD_TRY(ApplyHooks());
 

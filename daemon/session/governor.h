@@ -2,8 +2,9 @@
 #pragma once
 
 #include "daemon/batch/account.h"
+#include "daemon/capture/event_sources.h"
 #include "daemon/session/budget.h"
-#include "daemon/session/drainer.h"
+#include "daemon/session/fault_governor.h"
 
 namespace perfd {
 
@@ -12,8 +13,9 @@ class Governor {
  public:
   // Everything passed by reference must outlive this.
   Governor(const CaptureOptions& options, int64_t period_ns, Probes& probes, Drainer& drainer,
-           const CostTotals& cost);
+           const EventSources& events, const CostTotals& cost);
 
+  absl::Status FollowMemory() { return faults_.Start(); }
   // Attaches the scheduler hooks that the budget allows.
   absl::Status ApplyHooks();
   // Call it a few times a second.
@@ -36,7 +38,9 @@ class Governor {
 
   Probes& probes_;
   Drainer& drainer_;
+  const EventSources& events_;
   const CostTotals& cost_;
+  FaultGovernor faults_;
   bool fixed_rate_;
   bool continuous_;
   Hooks full_hooks_;

@@ -67,6 +67,7 @@ struct Session::Impl {
   void LoadExpectedWalkers();
   void StartTracer();
   void WatchTasks();
+  void FollowMemory();
   absl::Status Seed();
   absl::Status Run();
   bool BatchIsDue(int64_t now_ns, int64_t tick_ns);
@@ -91,6 +92,7 @@ struct Session::Impl {
   std::unique_ptr<Tracer> tracer;  // null if no uprobes are wanted
   std::unique_ptr<TaskWatcher> tasks;
   std::unique_ptr<Drainer> drainer;
+  EventSources events;
   std::unique_ptr<Governor> governor;
   std::unique_ptr<Publisher> publisher;
   std::future<void> seeded;  // the processes that were there at the start have been examined
@@ -124,7 +126,8 @@ absl::Status Session::Impl::Begin(BatchSink sink) {
   PERFD_ASSIGN(drainer, Drainer::Start(options, origin.host, period_ns, *probes, background, cost));
   StartTracer();
   if (options.tasks) WatchTasks();
-  governor = std::make_unique<Governor>(options, period_ns, *probes, *drainer, cost);
+  governor = std::make_unique<Governor>(options, period_ns, *probes, *drainer, events, cost);
+  PERFD_TRY(events.Open(options.events, probes->event_program_fd(), period_ns, notices));
   PERFD_TRY(governor->ApplyHooks());
   publisher = std::make_unique<Publisher>(background, origin, std::move(sink), cost);
   own_cost.Forgive();  // loading probes is over before anything is captured
@@ -166,6 +169,12 @@ void Session::Impl::WatchTasks() {
   drainer->WatchPrograms(std::bind_front(&TaskWatcher::Examine, tasks.get()));
 }
 
+void Session::Impl::FollowMemory() {
+  const absl::Status status = governor->FollowMemory();
+  if (status.ok()) return;
+  notices.push_back(fmt::format("who holds memory is not recorded: {}", Message(status)));
+}
+
 absl::StatusOr<int64_t> Session::Impl::Sweep(SweepKind kind, int64_t time_ns) {
   return probes->Sweep(kind, time_ns, [this] { drainer->MakeRoom(); });
 }
@@ -178,6 +187,7 @@ absl::Status Session::Impl::Seed() {
     PERFD_ASSIGN(const int64_t admitted, Sweep(SweepKind::kSeed, MonotonicNs()));
     if (admitted == 0 || options.pids.empty() || options.from_exec) break;
   }
+  if (options.memory) FollowMemory();
   // Their interpreters must be known before a sweep copies their stacks.
   seeded = drainer->CaughtUp();
   drainer->PauseTimers(false);
@@ -212,11 +222,11 @@ absl::Status Session::Impl::CloseBatch(SweepKind kind) {
 
 void Session::Impl::CountProbes(ClosingWindow& closing) {
   const perfd_meter meter = probes->ReadMeters();
-  closing.window.probe_cost_ns =
-      static_cast<int64_t>(meter.hook_ns + meter.timer_ns + meter.wait_ns);
+  closing.window.probe_cost_ns = ProbeCostNs(meter);
   for (const auto& [cause, count] :
        {std::pair{"stacks (ring full)", &perfd_meter::lost_stacks},
         std::pair{"records (ring full)", &perfd_meter::lost_records},
+        std::pair{"events' samples (interrupts)", &perfd_meter::dropped_events},
         std::pair{"threads (no memory)", &perfd_meter::lost_threads}}) {
     const auto lost = static_cast<int64_t>(meter.*count - reported.*count);
     if (lost != 0) closing.losses[cause] = lost;
@@ -253,6 +263,7 @@ absl::Status Session::Impl::End() {
   while (!closing_windows.empty()) windows.push_back(TakeClosed());
   // The target should not pay for probes while its last batch is named.
   governor.reset();
+  events = {};
   drainer.reset();
   tasks.reset();
   tracer.reset();

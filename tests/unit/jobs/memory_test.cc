@@ -45,6 +45,69 @@ TEST_F(MemoryViewTest, ChargesGrowthToWhatFaulted) {
                      testing::ContainsRegex("67% +100 MB +load +app.cc:2\n +called from main")));
 }
 
+TEST_F(MemoryViewTest, WhatIsGivenAgainAfterARestartCountsOnce) {
+  TextRecording recording(R"(
+    app/7/main/7 100ms running main@app.cc:1;load@app.cc:2
+    app/7/main/7 100ms running main@app.cc:3;index@app.cc:4)");
+  Batch& batch = recording.batch;
+  const auto at = [](int64_t ms) { return kRecordingStartNs + ms * kMillisecond; };
+  const auto hold = [&](size_t sample, int64_t ms, int64_t megabytes) {
+    batch.holdings.push_back({batch.samples[sample].thread, batch.samples[sample].site, at(ms)});
+    batch.holdings.back().Change(megabytes << 20);
+  };
+  const auto read = [&](int64_t ms, int64_t megabytes, bool restarts) {
+    batch.memory.push_back({.process = recording.builder.tables()[batch.samples[0].thread].process,
+                            .time_ns = at(ms),
+                            .rss_bytes = (megabytes + 50) << 20,
+                            .earlier_bytes = 50 << 20,
+                            .sampled_bytes = megabytes << 20,
+                            .restarts = restarts});
+  };
+  read(10, 100, true), hold(0, 10, 100);
+  read(100, 100, true), hold(0, 100, 100);
+  read(150, 300, false), hold(1, 150, 200);
+  read(190, 100, false), hold(1, 190, -200);
+  recording.Save(dir_ / "perfd.data");
+
+  using Held = std::map<std::string, int64_t>;
+  const auto held = [&](const std::string& until) {
+    std::vector<std::string> words{"report", "--view", "memory", "--json"};
+    if (!until.empty()) words.insert(words.end(), {"--until", until});
+    const auto report = nlohmann::json::parse(Out(words));
+    Held megabytes;
+    for (const auto& row : report["rows"]) {
+      if (row["held_bytes"] != 0)
+        megabytes[row["function"]] = row["held_bytes"].get<int64_t>() >> 20;
+    }
+    return megabytes;
+  };
+  EXPECT_EQ(held(""), (Held{{"index", 200}, {"load", 100}, {"[before the capture]", 50}}));
+  EXPECT_EQ(held("+195ms"), (Held{{"load", 100}, {"[before the capture]", 50}}));
+  EXPECT_THAT(Out({"report"}),
+              testing::HasSubstr("Memory: grew by 300 MB; `index` (app.cc:4) held 200 MB"));
+}
+
+TEST_F(MemoryViewTest, EventsGiveInstructionsACycle) {
+  TextRecording recording(R"(
+    app/7/main/7 100ms running main@app.cc:1;chase@app.cc:2
+    app/7/main/7 100ms running main@app.cc:3;add@app.cc:4)");
+  TableBuilder& rows = recording.builder;
+  for (const auto& [name, sample, amount] : {std::tuple("cycles", 0, 4000),
+                                             {"instructions", 0, 1000},
+                                             {"cycles", 1, 1000},
+                                             {"instructions", 1, 3000}}) {
+    const Sample& at = recording.batch.samples[sample];
+    recording.batch.events.push_back({rows.Add(EventType{rows.Add(name), rows.Add("count")}),
+                                      at.thread, at.site, at.time_ns, amount});
+  }
+  recording.Save(dir_ / "perfd.data");
+  EXPECT_THAT(
+      Out({"report", "--view", "events"}),
+      testing::AllOf(
+          testing::HasSubstr("5,000 cycles · 4,000 instructions · 0.80 instructions a cycle"),
+          testing::ContainsRegex("4,000 +80% +1,000 +25% +0.25 +chase +app.cc:2")));
+}
+
 TEST_F(MemoryViewTest, NeedsReadings) {
   Write("stacks.folded", "main;work 5\n");
   ExpectRefusal({"report", "--view", "memory", "stacks.folded"}, 1, "no memory readings");

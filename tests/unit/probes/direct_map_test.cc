@@ -8,7 +8,6 @@
 #include <gtest/gtest.h>
 
 // What bpf/kernel.h gives the probes.
-enum { PAGE_ABSENT, PAGE_SWAPPED_OUT, PAGE_RESIDENT };
 static void bpf_probe_read_kernel(void* to, size_t bytes, const void* from);
 template <class Context>
 static void bpf_loop(__u32 steps, long (*body)(__u32, Context*), Context* context, int /*flags*/) {

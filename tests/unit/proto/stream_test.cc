@@ -71,6 +71,10 @@ class RandomRecorder {
                              Any<WakerKind>(kWakerKindNames), Flip()});
     batch.events.push_back({Any<EventTypeId>(t.event_types), Any<ThreadId>(t.threads),
                             Any<SiteId>(t.sites), Quantity(), Quantity(), random_()});
+    batch.holdings.push_back({Any<ThreadId>(t.threads), Any<SiteId>(t.sites), Quantity(),
+                              Quantity(), Quantity(), Quantity()});
+    batch.memory.push_back({Any<ProcessId>(t.processes), Quantity(), Quantity(), Quantity(),
+                            Quantity(), Quantity(), Quantity(), Flip(), Flip(), Flip()});
   }
 
   void AddRows() {

@@ -238,8 +238,7 @@ TEST_F(FormatTest, OtherFormatsAreNamedWithTheWayToConvertThem) {
       {"\xff\xfem\0 \0"s, "iconv"},
       {R"({"nodes":[{"id":1,"callFrame":{}}]})", ".cpuprofile"},
       {"{\n  \"shared\": {},\n  \"profiles\": []}", "speedscope"},
-      {"shop 41 1.5: 1 page-faults: \n\t1200 main (/shop)\n", "page-faults"},
-      {SmallPprof("goroutine", "count").SerializeAsString(), "only profiles of time"}};
+      {"shop 41 1.5: 1 page-faults: \n\t1200 main (/shop)\n", "page-faults"}};
   for (const auto& [bytes, words] : cases) {
     Write("in", bytes);
     ExpectRefusal({"report", "in"}, 1, words);
@@ -267,6 +266,15 @@ TEST_F(FormatTest, PprofIsReadInItsOwnUnit) {
   EXPECT_EQ(Folded(counted.SerializeAsString()), "main;work 30000\n");
 }
 
+TEST_F(FormatTest, APprofOfAnotherUnitIsReadAsEventsAndNeverAsTime) {
+  Write("in", SmallPprof("inuse_space", "bytes").SerializeAsString());
+  EXPECT_THAT(Out({"report", "in"}), testing::ContainsRegex("3 B +100% +work"));
+  ExpectRefusal({"export", "--format", "folded", "in"}, 1, "measures inuse_space and no time");
+  Out({"export", "--format", "pprof", "in", "-o", "again"});
+  Out({"merge", "in", "again", "-o", "both"});
+  EXPECT_THAT(Out({"report", "both"}), HasSubstr("6 B inuse_space"));
+}
+
 TEST_F(FormatTest, BadFilesAreRefusedWithTheLineOrOffset) {
   const std::string good = SmallPprof("cpu", "seconds").SerializeAsString();
   pprof::Profile dangling = SmallPprof("cpu", "seconds");
@@ -285,7 +293,6 @@ TEST_F(FormatTest, BadFilesAreRefusedWithTheLineOrOffset) {
        "byte 0"},
       {good.substr(0, good.size() - 1), "cut short"},
       {dangling.SerializeAsString(), "byte 6: there is no location 99"},
-      {SmallPprof("inuse_space", "bytes").SerializeAsString(), "only profiles of time"},
       {Gzip(good).value().substr(0, 20), "damaged or cut short at byte 20"},
       {bomb, "unpacks to more than the limit of 256 MB"}};
   for (const auto& [bytes, words] : cases) {

@@ -62,6 +62,7 @@ Batch BatchOfEverything(TableBuilder& tables, bool named) {
           .events = {{type, task, running, 30, 4096, 9}},
           .task_samples = {{20, 10, task, blocked}},
           .task_ledgers = {{task, 0, 0, 10}},
+          .holdings = {{thread, running, 15, 4096, 0, 8192}},
           .health = {.period_ns = 1000, .losses = {{"ring", 2}}, .wakeups_logged = true},
           .notices = {"a notice"}};
 }

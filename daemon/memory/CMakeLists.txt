@@ -1,0 +1,1 @@
+perfd_library(daemon_memory daemon_capture)
