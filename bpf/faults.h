@@ -59,10 +59,8 @@ static __noinline void send_mapped(struct thread* thread, struct task_struct* ta
 
 // Null if the fault brings in no memory, or none that is sampled.
 static __noinline struct scratch* describe_fault(struct thread* thread, struct task_struct* task,
-                                                 __u64 address, bool drawn) {
-  __u64 mapping = translate(page_table_of(task), direct_map, address);
-  bool has_room = mapping & PERFD_MAPS_NO_TABLE;
-  if (!has_room) thread->small_region = address / PERFD_HUGE_PAGE_BYTES;
+                                                 __u64 address, __u64 mapping, bool drawn) {
+  bool has_room = (mapping & PERFD_MAPS_NO_TABLE) && config.huge_pages != PERFD_HUGE_NEVER;
   if ((!drawn && !has_room) || (mapping & PERFD_MAPS_SWAPPED_OUT)) return NULL;
   struct scratch* scratch = new_record(PERFD_FAULT, bpf_ktime_get_ns());
   if (!scratch) return NULL;
@@ -73,7 +71,7 @@ static __noinline struct scratch* describe_fault(struct thread* thread, struct t
   fault->may_be_huge = config.huge_pages == PERFD_HUGE_ALWAYS;
   struct faulted_area area = {fault};
   bpf_find_vma(task, address, read_area, &area, 0);
-  fault->may_be_huge &= has_room && config.huge_pages != PERFD_HUGE_NEVER;
+  fault->may_be_huge &= has_room;
   if (area.is_not_own || (!drawn && !fault->may_be_huge)) return NULL;
   // After a fork both sides fault on what they share. It is new memory only to the child.
   fault->copies = (mapping & (PERFD_MAPS_RESIDENT | PERFD_MAPS_ZEROS)) == PERFD_MAPS_RESIDENT &&
@@ -84,22 +82,28 @@ static __noinline struct scratch* describe_fault(struct thread* thread, struct t
 }
 
 // On the tracepoints page_fault_user and page_fault_kernel, which come before the kernel acts.
+// Clearing a page empties the nearest cache, so most runs must read next to nothing. For that each
+// CPU knows one region of one process where a page that is not drawn calls for nothing.
 SEC("raw_tp")
 int on_fault(__u64* ctx) {
   struct perfd_meter* meter = this_meter();
-  if (meter) meter->faults++;
+  if (!meter) return 0;
+  meter->faults++;
   if (!is_write_to_user_memory(ctx[0], ctx[2])) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
-  struct thread* thread = live_thread(task);
-  if (!thread || task->pagefault_disabled || (__u64)task->mm != thread->mm) return 0;
-  if (thread->sampled_page.address) send_mapped(thread, task);
+  __u64 mm = (__u64)task->mm;
   __u64 address = ctx[0] & -PAGE_SIZE;
-  bool drawn = perfd_page_draw(thread->pid, address) < config.page_threshold;
-  if (!drawn && (config.huge_pages == PERFD_HUGE_NEVER ||
-                 address / PERFD_HUGE_PAGE_BYTES == thread->small_region)) {
-    return 0;
-  }
-  struct scratch* scratch = describe_fault(thread, task, address, drawn);
+  __u64 region = mm ^ (address / PERFD_HUGE_PAGE_BYTES << 32);
+  bool drawn = perfd_page_draw(mm, address) < config.page_threshold;
+  if ((!drawn && region == meter->quiet_region) || task->pagefault_disabled) return 0;
+
+  meter->quiet_region = region;
+  struct thread* thread = live_thread(task);
+  if (!thread || mm != thread->mm) return 0;
+  if (thread->sampled_page.address) send_mapped(thread, task);
+  __u64 mapping = translate(page_table_of(task), direct_map, address);
+  if (drawn || (mapping & PERFD_MAPS_NO_TABLE)) meter->quiet_region = 0;
+  struct scratch* scratch = describe_fault(thread, task, address, mapping, drawn);
   if (!scratch) return 0;
   if (outside_spans(task, scratch->record.header.time_ns)) {
     return send_unsampled(scratch, task, thread);

@@ -25,8 +25,8 @@ enum perfd_huge_pages { PERFD_HUGE_NEVER, PERFD_HUGE_ADVISED, PERFD_HUGE_ALWAYS 
 
 // A page is sampled if this is below a threshold. So a page that is freed and touched again is
 // sampled again. Multiples of the golden ratio spread a buffer's samples evenly over it.
-static inline __u32 perfd_page_draw(__u32 pid, __u64 address) {
-  return (address / PERFD_PAGE_BYTES + ((__u64)pid << 36)) * 0x9e3779b97f4a7c15 >> 32;
+static inline __u32 perfd_page_draw(__u64 mm, __u64 address) {
+  return (address / PERFD_PAGE_BYTES + mm) * 0x9e3779b97f4a7c15 >> 32;
 }
 
 // With these a page can be found again after mremap, which keeps both `anon_vma` and `index`.

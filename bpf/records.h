@@ -90,7 +90,8 @@ struct perfd_meter {
   __u64 fault_ns;      // copying their stacks
   __u64 occurrences;   // of the events that the probe sees each of
   __u64 dropped_events;
-  __u64 unused[4];
+  __u64 quiet_region;  // see bpf/faults.h
+  __u64 unused[3];
 };
 PERFD_ASSERT_SIZE(perfd_meter, 128);
 

@@ -77,7 +77,7 @@ static __always_inline void identify(struct thread* thread, struct task_struct* 
   thread->pid = pid_of(task);
   thread->parent_pid = pid_of(BPF_CORE_READ(task, group_leader, real_parent));
   thread->mm = (__u64)BPF_CORE_READ(task, mm);
-  thread->sampled_page.address = thread->small_region = 0;
+  thread->sampled_page.address = 0;
   struct inode* file = BPF_CORE_READ(task, mm, exe_file, f_inode);
   thread->program = mix(mix(BPF_CORE_READ(file, i_sb, s_dev), BPF_CORE_READ(file, i_generation)),
                         BPF_CORE_READ(file, i_ino));

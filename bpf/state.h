@@ -38,11 +38,10 @@ struct thread {
   __u8 swapped_stacks;  // how many in a row of this wait lacked a page
 
   struct credit blocked, runnable;
-  __u64 swept_ns;      // the instant of the latest sweep that reported it
-  __u64 sampled_ns;    // by the timer, most recently
-  __u64 throttled_ns;  // its cgroups' total when last looked at
+  __u64 swept_ns;                  // the instant of the latest sweep that reported it
+  __u64 sampled_ns;                // by the timer, most recently
+  __u64 throttled_ns;              // its cgroups' total when last looked at
   struct perfd_page sampled_page;  // until its next fault
-  __u64 small_region;  // the latest where it found a page table, so that no huge page fits
   __u64 serial;
   __u64 mm;  // an exec that has replaced it has no user stack yet
   __u32 pid, tid, parent_pid, fork_depth, program;

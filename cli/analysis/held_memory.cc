@@ -1,11 +1,13 @@
 #include "cli/analysis/held_memory.h"
 
 #include <algorithm>
+#include <map>
 
 #include <absl/container/flat_hash_map.h>
 
 #include "base/units.h"
 #include "cli/analysis/activity.h"
+#include "cli/analysis/own_code.h"
 #include "cli/analysis/steady_growth.h"
 
 namespace perfd {
@@ -13,6 +15,7 @@ namespace {
 
 // While the kernel looks for memory, and then takes the victim's, the victim shrinks.
 constexpr int64_t kBeforeKillNs = 5 * kSecond;
+constexpr double kRoughPeakWorth = 0.97;
 constexpr double kLeastSteadyStepBytes = 1 << 20;
 constexpr int64_t kLeastNotedGrowthBytes = 100 << 20;
 constexpr double kLeastNotedGrowthShare = 0.25;  // of the peak
@@ -24,20 +27,26 @@ Readings::const_iterator FirstAfter(const Readings& readings, int64_t time_ns) {
   return std::ranges::upper_bound(readings, time_ns, {}, &MemoryReading::time_ns);
 }
 
-// The kernel counts the pages that a fork shares in both processes. Here they count once.
+// The kernel counts the pages that a fork shares in both processes. Here they count once. Of peaks
+// that are much the same, one is preferred at which faults had been sampled all the time.
 int64_t TimeOfPeak(const MemoryHistory& history) {
   std::vector<MemoryLevel> steps;
+  int64_t rough_from_ns = INT64_MAX;
   for (const ProcessMemory& process : history.processes) {
     int64_t before_bytes = 0;
     for (const MemoryReading& reading : process.readings) {
       const int64_t bytes = reading.rss_bytes - reading.inherited_bytes;
       steps.push_back({reading.time_ns, bytes - std::exchange(before_bytes, bytes)});
+      if (reading.rough) rough_from_ns = std::min(rough_from_ns, reading.time_ns);
     }
   }
   std::ranges::stable_sort(steps, {}, &MemoryLevel::time_ns);
   int64_t total_bytes = 0;
   for (MemoryLevel& step : steps) step.rss_bytes = total_bytes += step.rss_bytes;
-  return std::ranges::max(steps, {}, &MemoryLevel::rss_bytes).time_ns;
+  const auto worth = [&](const MemoryLevel& step) {
+    return step.rss_bytes * (step.time_ns < rough_from_ns ? 1 : kRoughPeakWorth);
+  };
+  return std::ranges::max(steps, {}, worth).time_ns;
 }
 
 HeldMemory ChooseInstant(const Profile& profile, const MemoryHistory& history, bool at_end) {
@@ -75,6 +84,8 @@ class HoldingSums {
     for (auto& [key, line] : lines_) {
       MemoryHolder& holder = held_.holders.emplace_back(line.holder);
       holder.line = key;
+      holder.beneath.assign(line.beneath.begin(), line.beneath.end());
+      std::ranges::stable_sort(holder.beneath, std::greater(), [](auto& it) { return it.second; });
       holder.churned_bytes = std::max<int64_t>(holder.touched_bytes - line.most_bytes, 0);
       if (const double step = SteadyStep(line.levels); step >= kLeastSteadyStepBytes) {
         holder.growth_bytes_per_second = std::min<double>(step * kSecond / slice_ns, kMostBytes);
@@ -99,6 +110,7 @@ class HoldingSums {
     int64_t most_bytes = 0;
     std::pair<int64_t, int64_t> example_bytes;  // held, and touched at once, by the holder's site
     SlicedLevels levels{};
+    std::map<uint32_t, int64_t> beneath;
   };
 
   static void AddBytes(int64_t& sum, int64_t bytes) {
@@ -172,8 +184,7 @@ class HoldingSums {
             &MemoryReading::inherited_bytes, &MemoryReading::sampled_bytes}) {
         AddBytes(held_.sum.*part, reading.*part);
       }
-      held_.sum.rough = held_.sum.rough ||
-                        std::any_of(readings.begin(), after, std::mem_fn(&MemoryReading::rough));
+      held_.sum.rough = held_.sum.rough || std::ranges::any_of(readings, &MemoryReading::rough);
       TakeSites(process, reading.own_bytes());
     }
   }
@@ -186,8 +197,13 @@ class HoldingSums {
     for (const auto& [site, bytes] : sites_[process]) {
       if (bytes <= 0) continue;
       Line& line = LineOf(site);
-      AddBytes(line.holder.held_bytes, static_cast<int64_t>(bytes * scale));
+      const auto held_bytes = static_cast<int64_t>(bytes * scale);
+      AddBytes(line.holder.held_bytes, held_bytes);
       Propose(line, {bytes, Index(site)}, site, process);
+      const StackId stack = breakdown_.tables()[site].stack;
+      const FrameId frame =
+          DeepestLibraryFrame(breakdown_.tables(), stack, breakdown_.PlaceOf(stack));
+      if (frame != FrameId{}) AddBytes(line.beneath[breakdown_.functions()[frame]], held_bytes);
     }
   }
 

@@ -18,6 +18,8 @@ struct MemoryHolder {
   int64_t touched_bytes = 0;            // in all the time
   int64_t churned_bytes = 0;            // of those, beyond the most that it ever held
   int64_t growth_bytes_per_second = 0;  // if it is steady
+  // Of the held bytes, by the library function that touched them: a key of Breakdown::functions.
+  std::vector<std::pair<uint32_t, int64_t>> beneath;  // the largest first
 };
 
 enum class MemoryInstant : uint8_t { kPeak, kEnd, kBeforeKill };

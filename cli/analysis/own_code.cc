@@ -214,4 +214,16 @@ std::vector<StackId> FindPlaces(const Tables& tables, const std::vector<bool>& o
   return places;
 }
 
+FrameId DeepestLibraryFrame(const Tables& tables, StackId stack, StackId place) {
+  for (; stack != place; stack = tables[stack].callers) {
+    const Frame& frame = tables[tables[stack].frame];
+    if (frame.function != StringId{} && !frame.inlined && frame.kind != FrameKind::kKernel &&
+        !IsLanguageRuntime(tables[tables[frame.module].path]) &&
+        !IsGoPrimitive(tables[frame.function])) {
+      return tables[stack].frame;
+    }
+  }
+  return {};
+}
+
 }  // namespace perfd

@@ -18,4 +18,8 @@ std::vector<bool> FindOwnCode(const Tables& tables, const std::vector<std::strin
 // function that the executable called.
 std::vector<StackId> FindPlaces(const Tables& tables, const std::vector<bool>& own_frames);
 
+// The deepest named frame beneath a stack's place, short of the kernel and of what every program
+// stands on. None if there is no such library's.
+FrameId DeepestLibraryFrame(const Tables& tables, StackId stack, StackId place);
+
 }  // namespace perfd

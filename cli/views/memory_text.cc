@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kHolderRows = 8;
 constexpr size_t kExplainedHolders = 3;
+constexpr size_t kShownBeneath = 3;
 constexpr size_t kChurnRows = 3;
 constexpr double kLeastShownShare = 0.01;  // of the resident memory
 constexpr double kLeastShownChurnShare = 0.1;
@@ -57,9 +58,21 @@ void AddHolder(const Report& report, const MemoryHolder& holder, std::vector<Tex
   table.Add(std::move(cells));
 }
 
+std::string BeneathText(const Report& report, const MemoryHolder& holder) {
+  std::vector<std::string> parts;
+  for (const auto& [function, bytes] : holder.beneath) {
+    if (parts.size() == kShownBeneath || Share(bytes, holder.held_bytes) < kLeastNamedShare) break;
+    parts.push_back(fmt::format(
+        "{} ({})", ShortFunction(report.tables(), report.functions().examples[function]),
+        FormatSize(bytes)));
+  }
+  return parts.empty() ? "" : fmt::format("in {}", fmt::join(parts, ", "));
+}
+
 void ExplainHolder(const Report& report, const MemoryHolder& holder, TextTable& table) {
   const std::string_view source = report.SourceLine(PlaceFrame(report, holder));
   if (!source.empty()) table.Note(2, {source, Ink::kDim});
+  if (const std::string text = BeneathText(report, holder); !text.empty()) table.Note(2, text);
   const std::string callers =
       CalledFrom(CallPath(report.tables(), report.PlaceOf(report.tables()[holder.site].stack)));
   if (!callers.empty()) table.Note(2, callers);
@@ -127,7 +140,7 @@ std::vector<OtherMemory> OtherMemoryOf(const HeldMemory& held) {
       {"[before the capture]", "who touched it is not known", held.sum.earlier_bytes},
       {"[shared with a parent]", "since a fork; counted in both", held.sum.inherited_bytes},
       {"[files]", "code and mapped files", held.sum.file_bytes},
-      {"[not sampled]", "sampling error, or mapped with no fault", held.unsampled_bytes()}};
+      {"[not sampled]", "missed by sampling, or mapped with no fault", held.unsampled_bytes()}};
   std::erase_if(others, [](const OtherMemory& other) { return other.bytes <= 0; });
   std::ranges::stable_sort(others, std::greater(), &OtherMemory::bytes);
   return others;

@@ -94,8 +94,8 @@ std::vector<LineMemory> MemoryByLine(const Report& report, const MemoryHistory& 
   return lines;
 }
 
-std::string MemoryRow(std::string_view name, const LineMemory& line, bool followed,
-                      const JsonObject& place) {
+std::string MemoryRow(const Report& report, std::string_view name, const LineMemory& line,
+                      bool followed, const JsonObject& place) {
   JsonObject row = JsonRow(name, line.ns, line.ns);
   const MemoryHolder& holder = line.holder;
   for (const auto& [key, bytes] : {std::pair("held_bytes", holder.held_bytes),
@@ -104,6 +104,15 @@ std::string MemoryRow(std::string_view name, const LineMemory& line, bool follow
                                    {"growth_bytes_per_second", holder.growth_bytes_per_second}}) {
     row.Raw(key, followed ? std::to_string(bytes) : "null");
   }
+  std::vector<std::string> beneath;
+  beneath.reserve(holder.beneath.size());
+  for (const auto& [function, bytes] : holder.beneath) {
+    beneath.push_back(JsonObject()
+                          .Text("function", report.functions().names[function])
+                          .Integer("held_bytes", bytes)
+                          .str());
+  }
+  row.Raw("held_in", JsonArray(beneath));
   return row.Integer("grown_bytes", line.grown_bytes).Merge(place).str();
 }
 
@@ -113,13 +122,14 @@ std::vector<std::string> MemoryRows(const Report& report, const MemoryHistory& h
   for (const LineMemory& line : MemoryByLine(report, history, held)) {
     const uint32_t key = line.holder.line;
     ranked.emplace(line.holder.held_bytes,
-                   MemoryRow(report.lines().names[key], line, held.has_value(),
+                   MemoryRow(report, report.lines().names[key], line, held.has_value(),
                              FrameJson(report.tables(), report.lines().examples[key])));
   }
   for (const OtherMemory& other : held ? OtherMemoryOf(*held) : std::vector<OtherMemory>()) {
     JsonObject place;
     place.Text("function", other.name).Raw("file", "null").Raw("line", "null").Text("module", "");
-    ranked.emplace(other.bytes, MemoryRow(other.name, {{.held_bytes = other.bytes}}, true, place));
+    ranked.emplace(other.bytes,
+                   MemoryRow(report, other.name, {{.held_bytes = other.bytes}}, true, place));
   }
   std::vector<std::string> rows;
   for (auto& [bytes, row] : ranked) rows.push_back(std::move(row));

@@ -19,11 +19,11 @@ uint64_t RegionOf(uint64_t address) { return address & -uint64_t{PERFD_HUGE_PAGE
 
 // The pages that are sampled, of those that a fault at `address` may bring in.
 template <class Visit>
-void ForEachDrawn(uint32_t pid, uint64_t address, bool huge, uint32_t threshold, Visit visit) {
+void ForEachDrawn(uint64_t mm, uint64_t address, bool huge, uint32_t threshold, Visit visit) {
   const uint64_t first = huge ? RegionOf(address) : address;
   const uint64_t end = first + (huge ? PERFD_HUGE_PAGE_BYTES : PERFD_PAGE_BYTES);
   for (uint64_t at = first; at < end; at += PERFD_PAGE_BYTES) {
-    if (const uint32_t draw = perfd_page_draw(pid, at); draw < threshold) visit(at, draw);
+    if (const uint32_t draw = perfd_page_draw(mm, at); draw < threshold) visit(at, draw);
   }
 }
 
@@ -50,7 +50,7 @@ void FollowedPages::Touch(const perfd_stack& record) {
   if (fault.copies != 0 && pages_.contains(fault.page.address)) return;
   memory_ = {fault.mm, record.header.start_stack};
   changed_ = true;
-  ForEachDrawn(record.header.pid, fault.page.address, fault.may_be_huge != 0,
+  ForEachDrawn(fault.mm, fault.page.address, fault.may_be_huge != 0,
                PageThreshold(sampling_.pages_per_sample), [&](uint64_t address, uint32_t draw) {
                  const uint64_t index = fault.page.index + address / PERFD_PAGE_BYTES -
                                         fault.page.address / PERFD_PAGE_BYTES;
@@ -125,7 +125,7 @@ void FollowedPages::Confirm(const perfd_mapped& mapped) {
       pages_.erase(found);
     }
   };
-  ForEachDrawn(mapped.pid, mapped.address, true, PageThreshold(sampling_.pages_per_sample),
+  ForEachDrawn(memory_.mm, mapped.address, true, PageThreshold(sampling_.pages_per_sample),
                confirm);
 }
 

@@ -3,6 +3,7 @@
 // thread-safe.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <span>
 
@@ -29,6 +30,8 @@ class PageTracker {
   void LookAtShrunk();
   // Call it after a sweep, and once all its records are observed.
   PageChanges Take(int64_t sweep_ns);
+  // How far the processes' peaks have risen since the last call. Any thread may call it.
+  int64_t TakeRisenBytes() { return risen_bytes_.exchange(0); }
 
  private:
   struct Space {
@@ -39,6 +42,7 @@ class PageTracker {
     uint64_t process_start_ns = 0;
     uint64_t start_stack = 0;
     int64_t seen_ns = 0;
+    int64_t peak_bytes = 0;
   };
 
   void OnFault(const perfd_stack& record);
@@ -50,6 +54,7 @@ class PageTracker {
   FaultSampling sampling_;
   PageChanges changes_;
   absl::node_hash_map<uint32_t, Space> spaces_;  // by pid
+  std::atomic<int64_t> risen_bytes_ = 0;
   int64_t next_look_ns_ = 0;
   int64_t last_sweep_ns_ = 0;
 };

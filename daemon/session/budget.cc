@@ -41,7 +41,7 @@ Shedding Budget::shedding() const {
 
 void Budget::Observe(const Spending& spent) {
   for (const auto field : {&Spending::elapsed_ns, &Spending::hook_ns, &Spending::timer_ns,
-                           &Spending::wait_ns, &Spending::daemon_ns, &Spending::task_ns}) {
+                           &Spending::wait_ns, &Spending::daemon_ns, &Spending::paced_ns}) {
     pending_.*field += spent.*field;
   }
   pending_.ring_overflowed |= spent.ring_overflowed;
@@ -67,9 +67,9 @@ void Budget::Decide(const Spending& spent) {
     RestoreHook(spent.elapsed_ns);
   }
   // Hooks that cost too much are shed, so they never take all the samples' room.
-  double room_ns = std::max(kAim * (allowed_ns - spent.task_ns) - spent.hook_ns, 0.2 * allowed_ns);
+  double room_ns = std::max(kAim * (allowed_ns - spent.paced_ns) - spent.hook_ns, 0.2 * allowed_ns);
   if (spent.ring_overflowed)
-    room_ns = std::min(room_ns, (spent.total_ns() - spent.hook_ns - spent.task_ns) / 2.0);
+    room_ns = std::min(room_ns, (spent.total_ns() - spent.hook_ns - spent.paced_ns) / 2.0);
   AdjustPeriods(spent, room_ns, over);
 }
 

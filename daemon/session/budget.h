@@ -18,10 +18,10 @@ struct Spending {
   int64_t daemon_ns = 0;  // unwinding and batching, which follow the samples
   int64_t helper_ns = 0;  // reading each file for the first time, which comes in bursts
   bool ring_overflowed = false;
-  int64_t task_ns = 0;  // reading tasks and sampling faults, which keep to their own shares
+  int64_t paced_ns = 0;  // reading tasks and sampling faults, which keep to their own shares
 
   int64_t total_ns() const {
-    return hook_ns + timer_ns + wait_ns + daemon_ns + helper_ns + task_ns;
+    return hook_ns + timer_ns + wait_ns + daemon_ns + helper_ns + paced_ns;
   }
 };
 

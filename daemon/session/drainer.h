@@ -38,6 +38,7 @@ class Drainer {
   // All the records so far, after a sweep that began at `sweep_ns`. None is read after the `last`.
   std::future<RawBatch> EndBatch(int64_t sweep_ns, std::vector<CountedCalls> counts, bool last);
 
+  int64_t TakeRisenBytes() { return pages_.TakeRisenBytes(); }
   void PauseTimers(bool paused) { cpus_.SetPaused(paused); }
   void WatchCode(Collector::CodeWatcher watcher);
   void WatchPrograms(Collector::ProgramWatcher watcher);

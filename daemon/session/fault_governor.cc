@@ -3,10 +3,10 @@
 namespace perfd {
 namespace {
 
-constexpr double kShareOfBudget = 0.25;
-// Of CPU time. A recording's is enough for about 15 GB of faults.
-constexpr int64_t kBurstNs = kSecond;
-constexpr int64_t kHistoryBurstNs = 250 * kMillisecond;
+constexpr double kShareOfBudget = 0.2;
+// Of CPU time. A recording's is enough for about 13 GB of faults.
+constexpr int64_t kReserveNs = kSecond;
+constexpr int64_t kHistoryReserveNs = 250 * kMillisecond;
 
 }  // namespace
 
@@ -14,7 +14,7 @@ FaultGovernor::FaultGovernor(const CaptureOptions& options, Probes& probes, Drai
     : probes_(probes),
       drainer_(drainer),
       pace_(kShareOfBudget * options.max_overhead_percent / 100 * OnlineCpus(),
-            options.continuous ? kHistoryBurstNs : kBurstNs) {}
+            options.continuous ? kHistoryReserveNs : kReserveNs) {}
 
 absl::Status FaultGovernor::Start() {
   if (!probes_.sweep_sees_page_tables()) {
@@ -25,13 +25,18 @@ absl::Status FaultGovernor::Start() {
   return status;
 }
 
-absl::StatusOr<int64_t> FaultGovernor::Tick(int64_t elapsed_ns) {
-  if (!started_) return 0;
-  const int64_t before_ns = std::exchange(cost_ns_, FaultCostNs(probes_.ReadMeters()));
-  const int64_t cost_ns = cost_ns_ - before_ns;
-  const bool paused = !turn_.samples;
-  PERFD_TRY(Take(pace_.Tick(elapsed_ns, cost_ns)));
-  return paused ? pace_.ShareOf(elapsed_ns) : std::min(cost_ns, pace_.ShareOf(elapsed_ns));
+absl::Status FaultGovernor::Tick(Spending& spent) {
+  if (!started_) return absl::OkStatus();
+  const perfd_meter before = std::exchange(meter_, probes_.ReadMeters());
+  // Unwinding is shared out among the kinds of sample as their copying is.
+  const auto copying_ns = static_cast<double>(meter_.fault_ns - before.fault_ns);
+  const auto unwinding_ns = static_cast<int64_t>(
+      spent.daemon_ns * copying_ns / std::max(copying_ns + spent.timer_ns + spent.wait_ns, 1.0));
+  const int64_t cost_ns = FaultCostNs(meter_) - FaultCostNs(before) + unwinding_ns;
+  const int64_t share_ns = pace_.ShareOf(spent.elapsed_ns);
+  spent.daemon_ns -= unwinding_ns;
+  spent.paced_ns += turn_.samples ? std::min(cost_ns, share_ns) : share_ns;
+  return Take(pace_.Tick(spent.elapsed_ns, cost_ns, drainer_.TakeRisenBytes()));
 }
 
 absl::Status FaultGovernor::Take(FaultPace::Turn turn) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/memory/fault_pace.h"
+#include "daemon/session/budget.h"
 #include "daemon/session/drainer.h"
 
 namespace perfd {
@@ -14,8 +15,9 @@ class FaultGovernor {
 
   // After the first sweep.
   absl::Status Start();
-  // Gives the cost that the other samples must leave room for. A burst is no part of that.
-  absl::StatusOr<int64_t> Tick(int64_t elapsed_ns);
+  // Moves the cost of faults to `paced_ns`. What the reserve pays is left out, so that other
+  // samples need not make room for it.
+  absl::Status Tick(Spending& spent);
 
  private:
   absl::Status Take(FaultPace::Turn turn);
@@ -25,7 +27,7 @@ class FaultGovernor {
   FaultPace pace_;
   FaultPace::Turn turn_{.samples = false};
   bool started_ = false;
-  int64_t cost_ns_ = 0;
+  perfd_meter meter_{};
 };
 
 }  // namespace perfd

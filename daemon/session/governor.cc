@@ -62,15 +62,14 @@ Spending Governor::Measure() {
           now.daemon_ns - before.daemon_ns,
           now.helper_ns - before.helper_ns,
           std::exchange(lost_stacks_, meter.lost_stacks) != meter.lost_stacks,
-          now.task_ns - before.task_ns};
+          now.paced_ns - before.paced_ns};
 }
 
 absl::Status Governor::Tick() {
   if (fixed_rate_) return absl::OkStatus();
   const int64_t timer_period_ns = budget_.timer_period_ns();
   Spending spent = Measure();
-  PERFD_ASSIGN(const int64_t fault_ns, faults_.Tick(spent.elapsed_ns));
-  spent.task_ns += fault_ns;
+  PERFD_TRY(faults_.Tick(spent));
   budget_.Observe(spent);
   ApplyWaitPeriod();
   if (budget_.timer_period_ns() != timer_period_ns) {

@@ -3,13 +3,17 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import time
 import unittest
+from functools import partial
 
 from ctl_case import BUILD, CTL, CtlCase, require
 
 require(os.geteuid() == 0, "loading probes needs root")
+require(shutil.which("heaptrack"), "needs heaptrack")
+require(shutil.which("xmllint"), "needs xmllint; install libxml2-utils")
 
 PAGES = BUILD / "tests/workloads/pages"
 MB = 1 << 20
@@ -92,6 +96,20 @@ class Holders(CtlCase):
         self.assertIn(
             "garbage collector", re.sub(r"\s+", " ", self.ctl("report", "--view", "memory"))
         )
+
+    def test_the_leading_function_is_heaptracks(self):
+        items = (f'<item id="{i}"><a/><b/><c/><d/></item>' for i in range(150_000))
+        (self.work / "big.xml").write_text(f"<all>{''.join(items)}</all>")
+        command = ["xmllint", "--noout", "big.xml"]
+        run = partial(subprocess.check_output, cwd=self.work, text=True, stderr=subprocess.DEVNULL)
+        run(["heaptrack", "-o", "traced", *command])
+        peaks = run(["heaptrack_print", *self.work.glob("traced.*")])
+        megabytes, function = re.search(r"([\d.]+)M peak memory consumed .*\n(.*)", peaks).groups()
+        self.record(*command)
+        leader = self.report()["rows"][0]["held_in"][0]
+        self.assertEqual(leader["function"], function)
+        self.assertAlmostEqual(leader["held_bytes"] / float(megabytes) / 1e6, 1, delta=0.2)
+        self.assertIn(f"in {function} (", self.ctl("report", "--view", "memory"))
 
     def test_pages_are_followed(self):
         for scene in "unmapped advised break remapped forked huge other".split():

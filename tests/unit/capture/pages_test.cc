@@ -14,6 +14,7 @@ namespace {
 
 constexpr int64_t kMegabyte = 1 << 20;
 constexpr uint32_t kPid = 7;
+constexpr uint64_t kMm = 0xffff888012345000;
 
 class FollowedPagesTest : public testing::Test {
  protected:
@@ -23,10 +24,10 @@ class FollowedPagesTest : public testing::Test {
          at += PERFD_PAGE_BYTES) {
       now_ns_ += kMicrosecond;
       const uint64_t mapping = tables_[at] = (physical_ += PERFD_PAGE_BYTES) | PERFD_MAPS_RESIDENT;
-      if (!seen || perfd_page_draw(kPid, at) >= PageThreshold(sampling_.pages_per_sample)) continue;
+      if (!seen || perfd_page_draw(kMm, at) >= PageThreshold(sampling_.pages_per_sample)) continue;
       perfd_stack record{};
       record.header = {.time_ns = static_cast<uint64_t>(now_ns_), .serial = toucher, .pid = kPid};
-      record.fault = {{static_cast<uint64_t>(at)}};
+      record.fault = {{static_cast<uint64_t>(at)}, kMm};
       touchers_[FaultIdOf(record.header)] = toucher;
       pages_.NoteSize(now_ns_, std::ssize(tables_) * PERFD_PAGE_BYTES);
       pages_.Touch(record);
@@ -116,21 +117,34 @@ TEST_F(FollowedPagesTest, AfterAGapOnlyWhatLastsStandsForMore) {
   EXPECT_EQ(HeldMb(2), 0);
 }
 
-TEST(FaultPace, SpendsItsBurstAndThenKeepsToItsShare) {
-  constexpr int64_t kTickNs = 100 * kMillisecond;
-  constexpr int64_t kCostNs = 10 * kMillisecond;
-  FaultPace pace(0.01, kSecond);
-  FaultPace::Turn turn;
-  int64_t sampled = 0;
-  int64_t stood_for = 0;
-  for (int tick = 0; tick < 1100; ++tick) {
-    turn = pace.Tick(kTickNs, turn.samples ? kCostNs : 0);
-    EXPECT_TRUE(turn.samples || tick > 100);
-    sampled += turn.samples ? 1 : 0;
-    stood_for += turn.samples ? turn.scale : 0;
+class FaultPaceTest : public testing::Test {
+ protected:
+  // Faults cost ten times the share. Gives how many of the turns sampled.
+  int Run(int ticks, int64_t risen_bytes) {
+    int sampled = 0;
+    for (int tick = 0; tick < ticks; ++tick) {
+      turn_ = pace_.Tick(100 * kMillisecond, turn_.samples ? 10 * kMillisecond : 0, risen_bytes);
+      sampled += turn_.samples ? 1 : 0;
+      stood_for_ += turn_.samples ? turn_.scale : 0;
+    }
+    return sampled;
   }
-  EXPECT_NEAR(sampled, 100 + 110, 2);
-  EXPECT_NEAR(stood_for, 1100, 10);
+
+  FaultPace pace_{0.01, kSecond};
+  FaultPace::Turn turn_;
+  int64_t stood_for_ = 0;
+};
+
+TEST_F(FaultPaceTest, KeepsToItsShareAndStandsForAllTheTime) {
+  EXPECT_NEAR(Run(1000, kMegabyte / 10), 5 + 100, 2);
+  EXPECT_NEAR(stood_for_, 1000, 10);
+}
+
+TEST_F(FaultPaceTest, SpendsItsReserveOnlyWhileAPeakRises) {
+  Run(100, 0);
+  EXPECT_EQ(Run(50, 10 * kMegabyte), 50);
+  EXPECT_NEAR(Run(100, 0), 10 + 9, 2);
+  EXPECT_NEAR(Run(1000, 10 * kMegabyte), 46 + 100, 3);
 }
 
 TEST(Holdings, ANewSegmentGivesAllThatIsHeldAgain) {
