@@ -215,7 +215,7 @@ class EventTables {
 absl::StatusOr<ViewOutput> EventsView(const Report& report) {
   const EventTables tables(report);
   if (report.options().json) return tables.Json();
-  return ViewOutput{tables.empty() ? "No events are selected. `record --event NAME` samples them.\n"
+  return ViewOutput{tables.empty() ? "No events: none happened, or `record --event` sampled none.\n"
                                    : tables.Text()};
 }
 

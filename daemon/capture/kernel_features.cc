@@ -2,6 +2,9 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
+#include <span>
+
 #include <bpf/btf.h>
 
 #include "base/file.h"
@@ -24,6 +27,16 @@ std::string FindFinishTaskSwitch() {
   return "";
 }
 
+// Not by btf__find_str, which builds an index of 14 MB that the heap then keeps.
+bool HasMember(const btf* types, const char* structure, std::string_view name) {
+  const int id = btf__find_by_name_kind(types, structure, BTF_KIND_STRUCT);
+  if (id <= 0) return false;
+  const btf_type* type = btf__type_by_id(types, id);
+  return std::ranges::any_of(
+      std::span(btf_members(type), btf_vlen(type)),
+      [&](const btf_member& it) { return btf__name_by_offset(types, it.name_off) == name; });
+}
+
 KernelFeatures LookAtKernel() {
   utsname system{};
   uname(&system);
@@ -39,7 +52,8 @@ KernelFeatures LookAtKernel() {
   features.hardened_usercopy =
       has("__check_object_size", BTF_KIND_FUNC) &&
       ReadFile("/proc/cmdline").value_or("").find("hardened_usercopy=off") == std::string::npos;
-  features.sleepers_stay_queued = features.btf && btf__find_str(types.get(), "sched_delayed") > 0;
+  features.sleepers_stay_queued =
+      features.btf && HasMember(types.get(), "sched_entity", "sched_delayed");
   if (has("btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF)) {
     features.resume_hook = kResumeTracepoint;
   } else if (HasPerfSource("kprobe")) {

@@ -6,6 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from footprint import watch
 from harness import (
     CTL,
     WORKLOADS,
@@ -51,11 +52,15 @@ def only_faults(work: Path) -> list[Row]:
         capture = partial(recording, work, target.pid, "--max-overhead", "100")
         attached = percent_slower(seconds, capture)
         without = percent_slower(seconds, partial(capture, "--no-memory"))
+    with running([WORKLOADS / "pages", "churning"]) as target:
+        cores, _, grown = watch(work, target.pid)
     return [
         Row("A program that only faults: slowed over a recording of 10 s", paced, "%", at_most=3),
         Row("The same, after that recording beside before it", control, "%"),
         Row("The same, while the probe is attached", attached, "%", at_most=3),
         Row("The same, with --no-memory", without, "%"),
+        Row("The same, continuous: CPU", [100 * cores / 2], "% of two cores", at_most=1),
+        Row("The same, continuous: history", [grown * 86400 / 2**20], "MB a day"),
     ]
 
 

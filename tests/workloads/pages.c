@@ -164,6 +164,10 @@ static void Forever(void) {
   }
 }
 
+static void Churning(void) {
+  for (;;) munmap(churn(Map(Megabytes(64), MAP_PRIVATE), Megabytes(64)), Megabytes(64));
+}
+
 static void Earlier(void) { rewrite(Map(Megabytes(150), MAP_PRIVATE), Megabytes(150)); }
 
 static void AwaitLine(void) {
@@ -217,11 +221,12 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*run)(void);
-  } scenes[] = {{"heap", Heap},       {"unmapped", Unmapped},    {"advised", Advised},
-                {"break", Break},     {"remapped", Remapped},    {"forked", Forked},
-                {"huge", Huge},       {"other", OtherWays},      {"steady", Steady},
-                {"swapped", Swapped}, {"forever", Forever},      {"earlier", Earlier},
-                {"await", AwaitLine}, {"on-request", OnRequest}, {"events", Events}};
+  } scenes[] = {{"heap", Heap},        {"unmapped", Unmapped},    {"advised", Advised},
+                {"break", Break},      {"remapped", Remapped},    {"forked", Forked},
+                {"huge", Huge},        {"other", OtherWays},      {"steady", Steady},
+                {"swapped", Swapped},  {"forever", Forever},      {"earlier", Earlier},
+                {"await", AwaitLine},  {"on-request", OnRequest}, {"events", Events},
+                {"churning", Churning}};
   for (int word = 1; word < argc; ++word) {
     for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); ++i) {
       if (strcmp(argv[word], scenes[i].name) == 0) scenes[i].run();
