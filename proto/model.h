@@ -398,6 +398,9 @@ struct MemoryReading {
   bool oom_killed = false;  // at its exit
 
   int64_t own_bytes() const { return rss_bytes - file_bytes; }
+  int64_t unsampled_bytes() const {
+    return own_bytes() - sampled_bytes - earlier_bytes - inherited_bytes;
+  }
   bool operator==(const MemoryReading&) const = default;
 };
 

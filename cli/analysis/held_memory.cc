@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "cli/analysis/activity.h"
+#include "cli/analysis/missed_rises.h"
 #include "cli/analysis/own_code.h"
 #include "cli/analysis/steady_growth.h"
 
@@ -21,6 +22,7 @@ constexpr int64_t kLeastNotedGrowthBytes = 100 << 20;
 constexpr double kLeastNotedGrowthShare = 0.25;  // of the peak
 constexpr double kLeastNotedFaultShare = 0.2;
 
+using SiteBytes = absl::flat_hash_map<SiteId, int64_t>;
 using Readings = std::vector<MemoryReading>;
 
 Readings::const_iterator FirstAfter(const Readings& readings, int64_t time_ns) {
@@ -50,7 +52,7 @@ int64_t TimeOfPeak(const MemoryHistory& history) {
 }
 
 HeldMemory ChooseInstant(const Profile& profile, const MemoryHistory& history, bool at_end) {
-  if (at_end) return {MemoryInstant::kEnd, profile.end_ns};
+  if (at_end && history.total.back().rss_bytes > 0) return {MemoryInstant::kEnd, profile.end_ns};
   const ProcessMemory& victim = *std::ranges::max_element(history.processes, {}, [](auto& it) {
     return it.readings.back().oom_killed ? it.readings.back().time_ns : 0;
   });
@@ -86,7 +88,6 @@ class HoldingSums {
       holder.line = key;
       holder.beneath.assign(line.beneath.begin(), line.beneath.end());
       std::ranges::stable_sort(holder.beneath, std::greater(), [](auto& it) { return it.second; });
-      holder.churned_bytes = std::max<int64_t>(holder.touched_bytes - line.most_bytes, 0);
       if (const double step = SteadyStep(line.levels); step >= kLeastSteadyStepBytes) {
         holder.growth_bytes_per_second = std::min<double>(step * kSecond / slice_ns, kMostBytes);
       }
@@ -97,17 +98,17 @@ class HoldingSums {
   }
 
  private:
-  enum class Kind : uint8_t { kRestart, kRow, kInstant, kSlice };  // in order, within one time
+  // In order, within one time.
+  enum class Kind : uint8_t { kRestart, kRow, kInstant, kSlice };
   struct Step {
     int64_t time_ns = 0;
     Kind kind{};
     size_t number = 0;
-    auto operator<=>(const Step&) const = default;
+    auto operator<=>(const Step&) const = default;  // NOLINT(modernize-use-nullptr): no pointer
   };
   struct Line {
     MemoryHolder holder;
     int64_t bytes = 0;
-    int64_t most_bytes = 0;
     std::pair<int64_t, int64_t> example_bytes;  // held, and touched at once, by the holder's site
     SlicedLevels levels{};
     std::map<uint32_t, int64_t> beneath;
@@ -162,7 +163,7 @@ class HoldingSums {
     AddBytes(sites_[process][row.site], row.added_bytes - row.removed_bytes);
     AddBytes(line.bytes, row.added_bytes - row.removed_bytes);
     AddBytes(line.holder.touched_bytes, row.touched_bytes);
-    line.most_bytes = std::max(line.most_bytes, line.bytes);
+    line.holder.most_bytes = std::max(line.holder.most_bytes, line.bytes);
     Propose(line, {0, row.touched_bytes + 1}, row.site, process);
   }
 
@@ -174,6 +175,12 @@ class HoldingSums {
   }
 
   void TakeInstant() {
+    std::vector<SiteBytes> sites = sites_;
+    for (const Holding& row : FindMissedRises(breakdown_.profile(), history_, held_.time_ns)) {
+      if (!IsWanted(ProcessOf(row))) continue;
+      AddBytes(sites[ProcessOf(row)][row.site], row.added_bytes);
+      AddBytes(held_.sum.sampled_bytes, row.added_bytes);
+    }
     for (size_t process = 0; process < sites_.size(); ++process) {
       const Readings& readings = history_.processes[process].readings;
       const auto after = FirstAfter(readings, held_.time_ns);
@@ -185,16 +192,16 @@ class HoldingSums {
         AddBytes(held_.sum.*part, reading.*part);
       }
       held_.sum.rough = held_.sum.rough || std::ranges::any_of(readings, &MemoryReading::rough);
-      TakeSites(process, reading.own_bytes());
+      TakeSites(process, sites[process], reading.own_bytes());
     }
   }
 
   // Estimates that come to more than the process has are scaled down to that.
-  void TakeSites(size_t process, int64_t own_bytes) {
+  void TakeSites(size_t process, const SiteBytes& sites, int64_t own_bytes) {
     double all_bytes = 0;
-    for (const auto& [site, bytes] : sites_[process]) all_bytes += std::max<int64_t>(bytes, 0);
+    for (const auto& [site, bytes] : sites) all_bytes += std::max<int64_t>(bytes, 0);
     const double scale = all_bytes > own_bytes ? own_bytes / all_bytes : 1;
-    for (const auto& [site, bytes] : sites_[process]) {
+    for (const auto& [site, bytes] : sites) {
       if (bytes <= 0) continue;
       Line& line = LineOf(site);
       const auto held_bytes = static_cast<int64_t>(bytes * scale);
@@ -211,7 +218,7 @@ class HoldingSums {
   const MemoryHistory& history_;
   HeldMemory& held_;
   std::vector<Step> steps_;
-  std::vector<absl::flat_hash_map<SiteId, int64_t>> sites_;  // by process: what each holds
+  std::vector<SiteBytes> sites_;  // by process: what each holds
   absl::flat_hash_map<uint32_t, Line> lines_;
 };
 
@@ -228,10 +235,13 @@ int64_t RiseUntil(const Profile& profile, const MemoryHistory& history, const He
 
 double FaultShare(const Breakdown& breakdown) {
   const Tables& tables = breakdown.tables();
-  const std::vector<bool> faulting = FaultingStacks(tables);
+  const std::vector<Reason> reasons = ReasonsOfRunning(tables);
   TotalNs faults_ns = 0;
   for (const auto& [id, weight] : SitesWithWeight(breakdown.sites())) {
-    if (faulting[Index(tables[id].stack)]) faults_ns += weight.ns;
+    const Site& site = tables[id];
+    if (site.state == State::kRunning && reasons[Index(site.stack)] == Reason::kMemory) {
+      faults_ns += weight.ns;
+    }
   }
   return Share(faults_ns, breakdown.whole().ns);
 }

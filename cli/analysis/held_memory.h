@@ -1,6 +1,7 @@
 // Who held the memory at one instant, who churned it, and whose only grows.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -16,10 +17,12 @@ struct MemoryHolder {
   ProcessId process{};
   int64_t held_bytes = 0;
   int64_t touched_bytes = 0;            // in all the time
-  int64_t churned_bytes = 0;            // of those, beyond the most that it ever held
+  int64_t most_bytes = 0;               // that it ever held
   int64_t growth_bytes_per_second = 0;  // if it is steady
   // Of the held bytes, by the library function that touched them: a key of Breakdown::functions.
   std::vector<std::pair<uint32_t, int64_t>> beneath;  // the largest first
+
+  int64_t churned_bytes() const { return std::max<int64_t>(touched_bytes - most_bytes, 0); }
 };
 
 enum class MemoryInstant : uint8_t { kPeak, kEnd, kBeforeKill };
@@ -32,14 +35,10 @@ struct HeldMemory {
   // the filters left of them.
   MemoryReading sum;
   std::vector<MemoryHolder> holders;  // by held_bytes, then touched_bytes
-
-  int64_t unsampled_bytes() const {
-    return sum.own_bytes() - sum.sampled_bytes - sum.earlier_bytes - sum.inherited_bytes;
-  }
 };
 
-// At the profile's end if `at_end`. Otherwise just before the latest kill for lack of memory, or
-// else at the peak. None if no pages were followed.
+// At the profile's end if `at_end` and anything was left then. Otherwise just before the latest
+// kill for lack of memory, or else at the peak. None if no pages were followed.
 std::optional<HeldMemory> FindHeldMemory(const Breakdown& breakdown, const MemoryHistory& history,
                                          bool at_end);
 

@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <span>
 
 #include "cli/query/stack_matcher.h"
 
 namespace perfd {
 namespace {
-
-using SamplePointers = std::vector<const Sample*>;
 
 auto LifeOf(const Process& process) {
   return std::tuple(process.host, process.pid, process.start_ns);
@@ -26,37 +23,31 @@ MemoryReading Consistent(MemoryReading reading) {
   return reading;
 }
 
-void ChargeGrowth(const Tables& tables, const std::vector<bool>& faulting,
-                  const std::vector<MemoryReading>& levels, SamplePointers running,
-                  std::vector<int64_t>& grown_bytes) {
-  const auto time_of = [](const Sample* sample) { return sample->time_ns; };
-  const auto faults = [&](const Sample* sample) {
-    return faulting[Index(tables[sample->site].stack)];
-  };
-  std::ranges::stable_sort(running, {}, time_of);
-  for (size_t i = 1; i < levels.size(); ++i) {
-    const int64_t rise_bytes = levels[i].rss_bytes - levels[i - 1].rss_bytes;
-    if (rise_bytes <= 0) continue;
-    SamplePointers between(std::ranges::upper_bound(running, levels[i - 1].time_ns, {}, time_of),
-                           std::ranges::upper_bound(running, levels[i].time_ns, {}, time_of));
-    if (std::ranges::any_of(between, faults)) std::erase_if(between, std::not_fn(faults));
-    for (const Sample* sample : between) {
-      grown_bytes[Index(sample->site)] += rise_bytes / std::ssize(between);
-    }
-  }
-}
+int64_t SampleTime(const Sample* sample) { return sample->time_ns; }
 
 }  // namespace
 
-std::vector<bool> FaultingStacks(const Tables& tables) {
+RunningSamples::RunningSamples(const Profile& profile, const MemoryHistory& history)
+    : by_process_(history.processes.size() + 1) {
+  const Tables& tables = profile.tables();
+  for (const Sample& sample : profile.samples) {
+    if (tables[sample.site].state != State::kRunning) continue;
+    by_process_[history.of_row[Index(tables[sample.thread].process)]].push_back(&sample);
+  }
+  for (auto& samples : by_process_) std::ranges::stable_sort(samples, {}, SampleTime);
   const auto faults = [&](FrameId id) {
     const std::string& function = tables[tables[id].function];
     return tables[id].kind == FrameKind::kKernel &&
            (function == "handle_mm_fault" || function == "asm_exc_page_fault");
   };
-  std::vector<bool> stacks;
-  MarkStacksContaining(tables, faults, stacks);
-  return stacks;
+  MarkStacksContaining(tables, faults, faulting_);
+}
+
+std::span<const Sample* const> RunningSamples::Between(size_t process, int64_t after_ns,
+                                                       int64_t until_ns) const {
+  const std::vector<const Sample*>& samples = by_process_[process];
+  return {std::ranges::upper_bound(samples, after_ns, {}, SampleTime),
+          std::ranges::upper_bound(samples, until_ns, {}, SampleTime)};
 }
 
 MemoryHistory TraceMemory(const Profile& profile) {
@@ -90,16 +81,24 @@ MemoryHistory TraceMemory(const Profile& profile) {
 
 std::vector<int64_t> GrownBytes(const Profile& profile, const MemoryHistory& history) {
   const Tables& tables = profile.tables();
-  std::vector<SamplePointers> running(history.processes.size() + 1);
-  for (const Sample& sample : profile.samples) {
-    if (tables[sample.site].state != State::kRunning) continue;
-    running[history.of_row[Index(tables[sample.thread].process)]].push_back(&sample);
-  }
-  const std::vector<bool> faulting = FaultingStacks(tables);
+  const RunningSamples running(profile, history);
+  const auto faults = [&](const Sample* sample) {
+    return running.faulting()[Index(tables[sample->site].stack)];
+  };
   std::vector<int64_t> grown_bytes(tables.sites.size());
-  for (size_t i = 0; i < history.processes.size(); ++i) {
-    ChargeGrowth(tables, faulting, history.processes[i].readings, std::move(running[i]),
-                 grown_bytes);
+  for (size_t process = 0; process < history.processes.size(); ++process) {
+    const std::vector<MemoryReading>& levels = history.processes[process].readings;
+    for (size_t i = 1; i < levels.size(); ++i) {
+      const int64_t rise_bytes = levels[i].rss_bytes - levels[i - 1].rss_bytes;
+      if (rise_bytes <= 0) continue;
+      const auto samples = running.Between(process, levels[i - 1].time_ns, levels[i].time_ns);
+      const int64_t faulted = std::ranges::count_if(samples, faults);
+      for (const Sample* sample : samples) {
+        if (faulted > 0 && !faults(sample)) continue;
+        grown_bytes[Index(sample->site)] +=
+            rise_bytes / (faulted > 0 ? faulted : std::ssize(samples));
+      }
+    }
   }
   return grown_bytes;
 }

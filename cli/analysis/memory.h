@@ -1,6 +1,7 @@
 // Resident memory over time, from the processes' readings.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "cli/query/profile.h"
@@ -34,7 +35,19 @@ MemoryHistory TraceMemory(const Profile& profile);
 // them. If any of those were handling a page fault, they take it all.
 std::vector<int64_t> GrownBytes(const Profile& profile, const MemoryHistory& history);
 
-// By stack: whether the kernel is handling a page fault there.
-std::vector<bool> FaultingStacks(const Tables& tables);
+// The profile must outlive this.
+class RunningSamples {
+ public:
+  RunningSamples(const Profile& profile, const MemoryHistory& history);
+
+  // `process` is a place in the history's processes.
+  std::span<const Sample* const> Between(size_t process, int64_t after_ns, int64_t until_ns) const;
+  // By stack: whether the kernel is handling a page fault there.
+  const std::vector<bool>& faulting() const { return faulting_; }
+
+ private:
+  std::vector<std::vector<const Sample*>> by_process_;  // in order of time
+  std::vector<bool> faulting_;
+};
 
 }  // namespace perfd

@@ -43,14 +43,14 @@ std::optional<Heading> ParseHeading(std::string_view line) {
                  part(6), part(7)};
 }
 
-enum class EventKind : uint8_t { kClock, kCycles, kOther };
+enum class PerfMeasure : uint8_t { kClock, kCycles, kOther };
 
 // From a name such as "cpu-clock:pppH" or "cpu_core/cycles/u".
-EventKind KindOfEvent(std::string_view event) {
+PerfMeasure KindOfEvent(std::string_view event) {
   static const RE2 kClock(R"((cpu|task)-clock([:/].*)?)");
   static const RE2 kCycles(R"(|(\w+/)?(cpu[-_]|ref-)?cycles([:/,].*)?)");
-  if (RE2::FullMatch(event, kClock)) return EventKind::kClock;
-  return RE2::FullMatch(event, kCycles) ? EventKind::kCycles : EventKind::kOther;
+  if (RE2::FullMatch(event, kClock)) return PerfMeasure::kClock;
+  return RE2::FullMatch(event, kCycles) ? PerfMeasure::kCycles : PerfMeasure::kOther;
 }
 
 // Cycles become time at the usual speed of the CPU, which the times of a thread's samples show.
@@ -115,11 +115,11 @@ class PerfScriptParser {
     if (heading.event.starts_with("PERF_RECORD_") || heading.rest.starts_with("PERF_RECORD_")) {
       return absl::OkStatus();
     }
-    const EventKind kind = KindOfEvent(heading.event);
-    if (samples_ == 0 && kind != EventKind::kOther) event_ = heading.event;
+    const PerfMeasure kind = KindOfEvent(heading.event);
+    if (samples_ == 0 && kind != PerfMeasure::kOther) event_ = heading.event;
     // A CPU with two kinds of core counts the cycles of each under its own name.
-    if (kind == EventKind::kOther || kind != KindOfEvent(event_) ||
-        (kind == EventKind::kClock && heading.event != event_)) {
+    if (kind == PerfMeasure::kOther || kind != KindOfEvent(event_) ||
+        (kind == PerfMeasure::kClock && heading.event != event_)) {
       ++other_samples_;
       other_event_ = heading.event;
       return absl::OkStatus();
@@ -133,7 +133,7 @@ class PerfScriptParser {
                           .name = heading.pid == heading.tid ? name : process_name};
     thread_ = builder_.Add(Thread{builder_.Add(process), id(heading.tid), name});
     period_ = std::max<int64_t>(NumberIn<int64_t>(heading.period).value_or(1), 1);
-    in_ns_ = kind == EventKind::kClock && !heading.period.empty();
+    in_ns_ = kind == PerfMeasure::kClock && !heading.period.empty();
     if (!in_ns_) timer_.Note(thread_, NumberIn<double>(heading.seconds).value_or(0), period_);
     ++samples_;
     AddFrame(heading.rest);

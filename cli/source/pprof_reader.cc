@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/source/imported.h"
 #include "cli/source/pprof.pb.h"
+#include "proto/event_kinds.h"
 #include "proto/totals.h"
 
 namespace perfd {
@@ -186,9 +187,9 @@ class PprofParser {
     const auto& types = heading_.sample_type();
     for (int i = 0; i < types.size(); ++i) {
       const bool counts_samples = Text(types[i].type()) == "samples";
-      if (i == column_ || UnitNs(Text(types[i].unit())) != 0 ||
-          (counts_samples && types.size() > 1))
-        continue;
+      const bool is_time =
+          UnitNs(Text(types[i].unit())) != 0 && !FindEventKind(Text(types[i].type())).ok();
+      if (i == column_ || is_time || (counts_samples && types.size() > 1)) continue;
       const bool of_period = counts_samples && heading_.period_type().type() != 0;
       const pprof::ValueType& type = of_period ? heading_.period_type() : types[i];
       events_.push_back({i, builder_.Add(EventType{Id(type.type()), Id(type.unit())}),

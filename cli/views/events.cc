@@ -14,6 +14,7 @@ namespace perfd {
 namespace {
 
 constexpr size_t kEventRows = 12;
+constexpr size_t kColumnsPerEvent = 20;  // with its share; a row's name takes twice that
 
 // Of each event, in the order of WeighEvents.
 using Amounts = std::vector<TotalNs>;
@@ -153,11 +154,13 @@ class EventTables {
   }
 
   std::vector<TextTable::Cell> Figures(const Amounts& amounts) const {
+    const bool has_room = (amounts.size() + 2) * kColumnsPerEvent <= report_.terminal().columns;
     std::vector<TextTable::Cell> cells;
     for (size_t event = 0; event < amounts.size(); ++event) {
       const TotalNs amount = amounts[event];
       cells.emplace_back(amount == 0 ? "-" : AmountText(event, amount));
-      cells.emplace_back(amount == 0 ? "" : Percent(Share(amount, wholes_[event])), Ink::kDim);
+      const bool has_share = has_room && amount != 0;
+      cells.emplace_back(has_share ? Percent(Share(amount, wholes_[event])) : "", Ink::kDim);
     }
     const std::optional<double> rate = InstructionsPerCycle(amounts);
     cells.emplace_back(rate ? fmt::format("{:.2f}", *rate) : "");

@@ -16,10 +16,13 @@ namespace {
 constexpr size_t kHolderRows = 8;
 constexpr size_t kExplainedHolders = 3;
 constexpr size_t kShownBeneath = 3;
+constexpr size_t kColumnsForMeanings = 80;
 constexpr size_t kChurnRows = 3;
 constexpr double kLeastShownShare = 0.01;  // of the resident memory
 constexpr double kLeastShownChurnShare = 0.1;
 constexpr double kLeastNamedShare = 0.2;
+// The same few addresses are sampled, or not, every time that a small buffer comes back.
+constexpr int64_t kLeastWellSampledBytes = 2 << 20;
 
 FrameId PlaceFrame(const Report& report, const MemoryHolder& holder) {
   return report.tables()[report.PlaceOf(report.tables()[holder.site].stack)].frame;
@@ -108,28 +111,34 @@ std::string HeldTable(const Report& report, const HeldMemory& held, bool names_p
   std::vector<OtherMemory> others = OtherMemoryOf(held);
   const std::string rest = Plural(more, "more line");
   others.insert(others.begin(), {rest, "", more_bytes});
+  const bool wide = report.terminal().columns >= kColumnsForMeanings;
   for (const OtherMemory& other : others) {
     if (!is_shown(other.bytes)) continue;
     std::vector<TextTable::Cell> cells = figures(other.bytes);
-    cells.insert(cells.end(), {other.name, {other.meaning, Ink::kDim}});
+    cells.insert(cells.end(), {other.name, {wide ? other.meaning : "", Ink::kDim}});
     table.Add(std::move(cells));
   }
-  return table.Render(report.terminal());
+  const bool misses = report.profile().narrowed && shown == 0;
+  return (misses ? "None of it by the selected code. --until picks another time.\n" : "") +
+         table.Render(report.terminal());
 }
 
 std::string ChurnText(const Report& report, const HeldMemory& held, bool names_processes) {
   std::vector<MemoryHolder> holders = held.holders;
   std::erase_if(holders, [&](const MemoryHolder& holder) {
-    return Share(holder.churned_bytes, held.sum.rss_bytes) < kLeastShownChurnShare;
+    return Share(holder.churned_bytes(), held.sum.rss_bytes) < kLeastShownChurnShare;
   });
   if (holders.empty()) return {};
   std::ranges::stable_sort(holders, std::greater(), &MemoryHolder::churned_bytes);
   holders.resize(std::min(holders.size(), report.RowLimit(kChurnRows)));
   TextTable table({Fit::kRight, Fit::kName, Fit::kLeft, Fit::kKeepStart});
   for (const MemoryHolder& holder : holders) {
-    AddHolder(report, holder, {FormatSize(holder.churned_bytes)}, names_processes, table);
+    AddHolder(report, holder, {FormatSize(holder.churned_bytes())}, names_processes, table);
+    if (holder.most_bytes < kLeastWellSampledBytes) {
+      table.Note(1, {"few pages at a time, so this may be several times too high", Ink::kDim});
+    }
   }
-  return "\nChurn: given back and touched again, which costs time but holds nothing\n" +
+  return "\nChurn: given back and touched again, which costs only time\n" +
          table.Render(report.terminal());
 }
 
@@ -140,7 +149,7 @@ std::vector<OtherMemory> OtherMemoryOf(const HeldMemory& held) {
       {"[before the capture]", "who touched it is not known", held.sum.earlier_bytes},
       {"[shared with a parent]", "since a fork; counted in both", held.sum.inherited_bytes},
       {"[files]", "code and mapped files", held.sum.file_bytes},
-      {"[not sampled]", "missed by sampling, or mapped with no fault", held.unsampled_bytes()}};
+      {"[not sampled]", "missed by sampling, or mapped with no fault", held.sum.unsampled_bytes()}};
   std::erase_if(others, [](const OtherMemory& other) { return other.bytes <= 0; });
   std::ranges::stable_sort(others, std::greater(), &OtherMemory::bytes);
   return others;
@@ -173,9 +182,9 @@ std::string HoldersText(const Report& report, const HeldMemory& held, bool names
       "\nHeld at {}\n{}{}\n{}", OffsetText(report, held.time_ns),
       HeldTable(report, held, names_processes), ChurnText(report, held, names_processes),
       terminal.Paragraph(
-          "A page counts for the code that first touched it, not the code that called malloc. An "
-          "allocator or a garbage collector reuses freed pages, so there this names what made the "
-          "heap grow (often the collector itself), and not what keeps objects alive.",
+          "A page counts for the code that first touched it, not the code that called malloc. If "
+          "that code frees it and an allocator hands it on, the blame stays. Under a garbage "
+          "collector this names what made the heap grow, not what keeps objects alive.",
           Ink::kDim));
   if (!held.sum.rough) return text;
   return text + terminal.Paragraph(
@@ -193,8 +202,9 @@ std::string MemoryNewsText(const Report& report) {
                                       FormatSize(held->sum.rss_bytes))
                         : "grew by " + FormatSize(news.grown_bytes));
     if (const MemoryHolder* leader = LeadingHolder(*held)) {
-      parts.push_back(
-          fmt::format("{} held {}", HolderName(report, *leader), FormatSize(leader->held_bytes)));
+      parts.push_back(fmt::format("{} first touched {}{}", HolderName(report, *leader),
+                                  held->sum.rough ? "roughly " : "",
+                                  FormatSize(leader->held_bytes)));
     }
   }
   if (news.fault_share > 0) {

@@ -100,7 +100,7 @@ std::string MemoryRow(const Report& report, std::string_view name, const LineMem
   const MemoryHolder& holder = line.holder;
   for (const auto& [key, bytes] : {std::pair("held_bytes", holder.held_bytes),
                                    {"touched_bytes", holder.touched_bytes},
-                                   {"churned_bytes", holder.churned_bytes},
+                                   {"churned_bytes", holder.churned_bytes()},
                                    {"growth_bytes_per_second", holder.growth_bytes_per_second}}) {
     row.Raw(key, followed ? std::to_string(bytes) : "null");
   }
@@ -166,8 +166,10 @@ JsonObject MemoryMembers(const Report& report, const MemoryHistory& history,
 absl::StatusOr<ViewOutput> MemoryView(const Report& report) {
   const MemoryHistory history = TraceMemory(report.profile());
   if (history.total.empty()) {
-    return absl::FailedPreconditionError(
-        "there are no memory readings here; the memory view needs a recording or the history");
+    return absl::FailedPreconditionError(report.profile().timed
+                                             ? "the selection has no memory readings; widen it"
+                                             : "this source has no memory readings; the memory "
+                                               "view needs a recording or the history");
   }
   const std::optional<HeldMemory> held = FindHeldMemory(report, history, report.options().at_end);
   if (report.options().json) {

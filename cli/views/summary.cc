@@ -60,6 +60,7 @@ std::string NextText(const Report& report, const CauseWords& words) {
   }
   if (answer.jobs > 0 && answer.exact && !report.profile().of_operations)
     next += " · perfd-ctl whatif";
+  if (!report.profile().events.empty()) next += " · perfd-ctl report --view events";
   return report.terminal().Paragraph("Next: " + next, Ink::kPlain, 0, 2);
 }
 

@@ -31,6 +31,8 @@ void ForEachDrawn(uint64_t mm, uint64_t address, bool huge, uint32_t threshold, 
 
 void FollowedPages::NoteSize(int64_t time_ns, int64_t bytes) {
   const int64_t fall_bytes = std::exchange(size_bytes_, bytes) - bytes;
+  least_size_bytes_ = std::min(least_size_bytes_, bytes);
+  peak_size_bytes_ = std::max(peak_size_bytes_, bytes);
   if (pages_.empty() && displaced_.empty()) return;
   changed_ = changed_ || fall_bytes != 0;
   if (fall_bytes <= 0) return;
@@ -61,7 +63,8 @@ void FollowedPages::Touch(const perfd_stack& record) {
                       .scale = sampling_.scale,
                       .scales_at_ns = time_ns + sampling_.cycle_ns,
                       .draw = draw,
-                      .presumed = address != fault.page.address});
+                      .presumed = address != fault.page.address,
+                      .raised_peak = size_bytes_ == peak_size_bytes_});
                });
   if (pages_.size() > sampling_.most_pages) Thin(time_ns);
 }
@@ -76,20 +79,52 @@ void FollowedPages::Add(Page page) {
   page.halvings = halvings_;
   page.bytes = kept ? sampling_.sample_bytes() << halvings_ : 0;
   const int64_t touched_bytes = page.presumed ? page.bytes : sampling_.sample_bytes();
-  changes_.push_back({page.fault, page.touched_ns, page.bytes, touched_bytes * page.scale, kept});
+  changes_.push_back({page.fault, page.touched_ns, page.bytes, touched_bytes, kept});
   if (kept) pages_[page.where.address] = page;
 }
 
-void FollowedPages::Displace(const Page& page, int64_t time_ns) {
+void FollowedPages::Displace(Page page, int64_t time_ns) {
   if (page.presumed && falls_.empty()) return Retract(page);
+  page.gone_by_ns = time_ns;
+  CountMissedChurn(page);
   displaced_.push_back(page);
-  displaced_.back().gone_by_ns = time_ns;
   if (displaced_.size() > sampling_.most_pages) Release(std::exchange(displaced_, {}), true);
+}
+
+// Only a page that is soon gone, and did not raise the peak, is like those of the gap before it.
+void FollowedPages::CountMissedChurn(Page& page) {
+  const int64_t turn_ns =
+      (page.scales_at_ns - page.touched_ns) / std::max<int64_t>(page.scale - 1, 1);
+  if (page.scale == 1 || page.raised_peak || page.gone_by_ns - page.touched_ns > 2 * turn_ns)
+    return;
+  const int64_t missed_bytes = page.bytes * (std::exchange(page.scale, 1) - 1);
+  changes_.push_back({page.fault, page.touched_ns, 0, missed_bytes});
+}
+
+// Together they may stand for no more than is unexplained: a turn may have caught a rare burst.
+void FollowedPages::ScaleLastingPages() {
+  const auto has_lasted = [](const Page& page) {
+    return page.scale > 1 && page.seen_ns >= page.scales_at_ns && !page.swapped_out;
+  };
+  double room_bytes = size_bytes_ - least_size_bytes_;
+  double wanted_bytes = 0;
+  for (const auto& [address, page] : pages_) {
+    room_bytes -= page.held_bytes();
+    if (has_lasted(page)) wanted_bytes += page.bytes * (page.scale - 1);
+  }
+  const double granted = std::clamp(room_bytes / std::max(wanted_bytes, 1.0), 0.0, 1.0);
+  for (auto& [address, page] : pages_) {
+    if (!has_lasted(page)) continue;
+    const auto bytes =
+        static_cast<int64_t>(granted * page.bytes * (std::exchange(page.scale, 1) - 1));
+    page.bytes += bytes;
+    changes_.push_back({page.fault, page.scales_at_ns, bytes, bytes});
+  }
 }
 
 // It never was there.
 void FollowedPages::Retract(const Page& page) {
-  changes_.push_back({page.fault, page.touched_ns, -page.bytes, -page.bytes * page.scale, -1});
+  changes_.push_back({page.fault, page.touched_ns, -page.bytes, -page.bytes, -1});
 }
 
 void FollowedPages::Reweigh(Page& page, int64_t bytes, int64_t time_ns) {
@@ -162,9 +197,6 @@ void FollowedPages::Keep(Page page, Fate fate, int64_t now_ns) {
   if (page.held_bytes() != held_before) {
     changes_.push_back({page.fault, now_ns, page.held_bytes() - held_before});
   }
-  if (page.scale > 1 && page.seen_ns >= page.scales_at_ns) {
-    Reweigh(page, page.bytes * std::exchange(page.scale, 1), page.scales_at_ns);
-  }
   changed_ = changed_ || page.scale > 1;
   const auto [place, is_free] = pages_.try_emplace(page.where.address, page);
   if (is_free) return;
@@ -194,9 +226,11 @@ void FollowedPages::Look(const PageFinder& find, int64_t now_ns) {
       Retract(page);
     } else {
       if (page.gone_by_ns == 0) page.gone_by_ns = now_ns;
+      CountMissedChurn(page);
       gone.push_back(page);
     }
   }
+  ScaleLastingPages();
   Release(std::move(gone), true);
   falls_.clear();
   fallen_bytes_ = 0;

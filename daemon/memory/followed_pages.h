@@ -41,6 +41,7 @@ class FollowedPages {
   // Memory has been given back since the latest look.
   bool has_shrunk() const { return fallen_bytes_ >= sampling_.sample_bytes(); }
   bool has_changed() const { return changed_; }
+  int64_t peak_size_bytes() const { return peak_size_bytes_; }
 
  private:
   struct Page {
@@ -58,6 +59,7 @@ class FollowedPages {
     uint32_t draw = 0;
     uint8_t halvings = 0;   // that it has survived
     bool presumed = false;  // it is there only if its fault brought in a huge page
+    bool raised_peak = false;
     bool swapped_out = false;
 
     int64_t held_bytes() const { return swapped_out ? 0 : bytes; }
@@ -69,7 +71,9 @@ class FollowedPages {
   enum class Fate : uint8_t { kResident, kSwappedOut, kGone };
 
   void Add(Page page);
-  void Displace(const Page& page, int64_t time_ns);
+  void Displace(Page page, int64_t time_ns);
+  void CountMissedChurn(Page& page);
+  void ScaleLastingPages();
   void Retract(const Page& page);
   void Reweigh(Page& page, int64_t bytes, int64_t time_ns);
   void Thin(int64_t time_ns);
@@ -85,6 +89,8 @@ class FollowedPages {
   std::vector<Fall> falls_;      // since the latest look
   int64_t fallen_bytes_ = 0;
   int64_t size_bytes_ = 0;
+  int64_t least_size_bytes_ = INT64_MAX;
+  int64_t peak_size_bytes_ = 0;
   uint8_t halvings_ = 0;
   bool changed_ = false;
 };

@@ -62,9 +62,9 @@ void PageTracker::OnHeader(const perfd_header& header) {
     spaces_.erase(found);
   } else if (header.start_stack != 0 && time_ns >= space.seen_ns) {
     space.seen_ns = time_ns;
-    const int64_t bytes = OwnBytes(header);
-    space.pages.NoteSize(time_ns, bytes);
-    if (bytes > space.peak_bytes) risen_bytes_ += bytes - std::exchange(space.peak_bytes, bytes);
+    const int64_t peak_bytes = space.pages.peak_size_bytes();
+    space.pages.NoteSize(time_ns, OwnBytes(header));
+    if (peak_bytes != 0) risen_bytes_ += space.pages.peak_size_bytes() - peak_bytes;
   }
 }
 
@@ -80,7 +80,6 @@ void PageTracker::OnFault(const perfd_stack& record) {
   if (is_new) {
     space.process_start_ns = header.process_start_ns;
     space.start_stack = header.start_stack;
-    space.peak_bytes = OwnBytes(header);
     OnHeader(header);
   }
   space.pages.Touch(record);

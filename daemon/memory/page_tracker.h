@@ -42,7 +42,6 @@ class PageTracker {
     uint64_t process_start_ns = 0;
     uint64_t start_stack = 0;
     int64_t seen_ns = 0;
-    int64_t peak_bytes = 0;
   };
 
   void OnFault(const perfd_stack& record);

@@ -20,7 +20,7 @@ absl::Status FaultGovernor::Start() {
   if (!probes_.sweep_sees_page_tables()) {
     return absl::UnavailableError("the page tables cannot be read on this machine");
   }
-  const absl::Status status = Take({});
+  absl::Status status = Take({});
   started_ = status.ok();
   return status;
 }

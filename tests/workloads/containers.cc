@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#pragma GCC diagnostic ignored "-Wattributes"  // clang-tidy does not know noipa
+
 namespace {
 
 std::map<int, std::string> cache;

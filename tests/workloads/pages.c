@@ -1,6 +1,6 @@
 // Memory whose holders are known. Each argument is a scene, and `churn` frees all that it takes.
 // It prints "FUNCTION BYTES" for what each function should hold at the end.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
@@ -13,6 +13,7 @@
 
 enum { kPage = 4096, kMegabyte = 1 << 20 };
 
+#pragma GCC diagnostic ignored "-Wattributes"  // clang-tidy does not know noipa
 #define APART __attribute__((noipa))
 #define FILL(name)                                             \
   APART static char* name(char* bytes, size_t size) {          \
@@ -126,12 +127,25 @@ APART static void read_into(char* bytes, size_t size) {
   Report("read_into", size);
 }
 
+APART static void populate(size_t size) {
+  if (!mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0)) abort();
+}
+
 static void OtherWays(void) {
   read_into(Map(Megabytes(60), MAP_PRIVATE), Megabytes(60));
   leak(Map(Megabytes(100), MAP_SHARED), Megabytes(100));
-  Map(Megabytes(80), MAP_PRIVATE | MAP_POPULATE);
+  populate(Megabytes(160));
   usleep(20000);
   Report("leak", Megabytes(100));
+}
+
+// More churn than the budget allows to be sampled, and then a leak that is over in a moment.
+static void Late(void) {
+  for (int round = 0; round < 400; ++round) {
+    munmap(churn(Map(Megabytes(8), MAP_PRIVATE), Megabytes(8)), Megabytes(8));
+  }
+  leak(Map(Megabytes(200), MAP_PRIVATE), Megabytes(200));
+  Report("leak", Megabytes(200));
 }
 
 static void Steady(void) {
@@ -221,12 +235,15 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*run)(void);
-  } scenes[] = {{"heap", Heap},        {"unmapped", Unmapped},    {"advised", Advised},
-                {"break", Break},      {"remapped", Remapped},    {"forked", Forked},
-                {"huge", Huge},        {"other", OtherWays},      {"steady", Steady},
-                {"swapped", Swapped},  {"forever", Forever},      {"earlier", Earlier},
-                {"await", AwaitLine},  {"on-request", OnRequest}, {"events", Events},
-                {"churning", Churning}};
+  } scenes[] = {{"heap", Heap},         {"unmapped", Unmapped},
+                {"advised", Advised},   {"break", Break},
+                {"remapped", Remapped}, {"forked", Forked},
+                {"huge", Huge},         {"other", OtherWays},
+                {"steady", Steady},     {"swapped", Swapped},
+                {"forever", Forever},   {"earlier", Earlier},
+                {"await", AwaitLine},   {"on-request", OnRequest},
+                {"events", Events},     {"churning", Churning},
+                {"late", Late}};
   for (int word = 1; word < argc; ++word) {
     for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); ++i) {
       if (strcmp(argv[word], scenes[i].name) == 0) scenes[i].run();

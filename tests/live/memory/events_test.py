@@ -52,9 +52,7 @@ class Events(CtlCase):
             self.assertAlmostEqual(totals[function][event] / count, 1, delta=0.05, msg=function)
         self.assertGreater(totals["main"]["page-faults"], 0.99 * counts["page-faults"])
         self.assertEqual(sum(row["self_ns"] for row in report["rows"]), report["selected_ns"])
-        self.assertRegex(
-            self.ctl("report", "--view", "events"), r"3\d,\d\d\d +7\d% .* leak +pages.c:\d+"
-        )
+        self.assertRegex(self.ctl("report", "--view", "events"), r"3\d,\d\d\d +leak +pages.c:\d+")
 
         faults = json.loads(self.ctl("report", "--view", "events", "--json"))["events"][-1]
         self.ctl("export", "--format", "pprof", "-o", "out.pprof")
@@ -79,6 +77,9 @@ class Events(CtlCase):
         counts, report = self.record(["cpu-clock"], "/usr/bin/python3", "-c", script)
         self.assert_agree({"cpu-clock": counts["cpu-clock"] * 1e6}, report)
         self.assertEqual(report["lines"][0]["function"], "spin")
+        self.assertIn("--view events", re.sub(r"\s+", " ", self.ctl("report")))
+        self.ctl("export", "--format", "pprof", "-o", "out.pprof")
+        self.assertIn("cpu-clock", self.ctl("report", "out.pprof", "--view", "events"))
 
     def test_hardware_events_are_counted_or_said_to_be_missing(self):
         trial = ["perf", "stat", "-x,", "-e", "instructions", "true"]

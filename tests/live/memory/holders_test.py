@@ -42,7 +42,8 @@ LANGUAGES = {
     "keep.js": (
         ["node"],
         "const k = []; function keep() { k.push(Buffer.alloc(1 << 20, 1)); }"
-        " setTimeout(() => { for (let i = 0; i < 200; i++) keep(); setTimeout(() => k, 300); }, 1000);",
+        " function all() { for (let i = 0; i < 200; i++) keep(); setTimeout(() => k, 300); }"
+        " setTimeout(all, 1000);",
     ),
     "Keep.java": (
         ["java", "-Xms1g"],
@@ -112,16 +113,18 @@ class Holders(CtlCase):
         self.assertIn(f"in {function} (", self.ctl("report", "--view", "memory"))
 
     def test_pages_are_followed(self):
-        for scene in "unmapped advised break remapped forked huge other".split():
+        for scene in "unmapped advised break remapped forked huge other late".split():
             with self.subTest(scene):
                 counts = self.record(PAGES, scene)
                 report = self.report()
                 self.assert_held(report, counts)
-                self.assertLess(held(report, "churn") + held(report, "rewrite"), 10 * MB)
+                # The late leak's first moments are shared with the churn that ran just before.
+                most = (20 if scene == "late" else 10) * MB
+                self.assertLess(held(report, "churn") + held(report, "rewrite"), most)
                 if scene == "forked":
                     self.assert_held(report, {"[shared with a parent]": 150 * MB})
                 if scene == "other":
-                    self.assert_held(report, {"[not sampled]": 80 * MB})
+                    self.assertGreater(held(report, "populate"), 80 * MB)
 
     def test_growth_is_steady_and_can_be_cut_short(self):
         self.record(PAGES, "steady")
@@ -136,6 +139,7 @@ class Holders(CtlCase):
         self.assertAlmostEqual(held(early, "leak"), level, delta=10 * MB)
         self.assertLess(level, 150 * MB)
         self.assert_held(self.report("--since", half), {"leak": 200 * MB})
+        self.assert_held(self.report("--until", "+1h"), {"leak": 200 * MB})
 
     def test_earlier_memory_is_one_row(self):
         with subprocess.Popen([PAGES, "earlier", "await", "steady"], **PIPES) as program:

@@ -107,6 +107,7 @@ TEST_F(FollowedPagesTest, AfterAGapOnlyWhatLastsStandsForMore) {
   sampling_.scale = 4;
   sampling_.cycle_ns = 300 * kMillisecond;
   Touch(1, 0, 20);
+  Touch(1, 100, 60, /*seen=*/false);
   Touch(2, 20, 20);
   EXPECT_NEAR(HeldMb(2), 20, 2);
   sampling_.latest_gap_ns = INT64_MAX;
@@ -115,6 +116,14 @@ TEST_F(FollowedPagesTest, AfterAGapOnlyWhatLastsStandsForMore) {
   Look();
   EXPECT_NEAR(HeldMb(1), 80, 8);
   EXPECT_EQ(HeldMb(2), 0);
+}
+
+TEST_F(FollowedPagesTest, ABurstAfterAGapStandsForNoMoreThanThereIs) {
+  Touch(1, 0, 50);
+  sampling_.scale = 8;
+  Touch(2, 50, 50);
+  Look();
+  EXPECT_NEAR(HeldMb(2), 50, 3);
 }
 
 class FaultPaceTest : public testing::Test {

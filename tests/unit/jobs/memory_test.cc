@@ -83,8 +83,27 @@ TEST_F(MemoryViewTest, WhatIsGivenAgainAfterARestartCountsOnce) {
   };
   EXPECT_EQ(held(""), (Held{{"index", 200}, {"load", 100}, {"[before the capture]", 50}}));
   EXPECT_EQ(held("+195ms"), (Held{{"load", 100}, {"[before the capture]", 50}}));
-  EXPECT_THAT(Out({"report"}),
-              testing::HasSubstr("Memory: grew by 300 MB; `index` (app.cc:4) held 200 MB"));
+  EXPECT_THAT(
+      Out({"report"}),
+      testing::HasSubstr("Memory: grew by 300 MB; `index` (app.cc:4) first touched 200 MB"));
+}
+
+TEST_F(MemoryViewTest, AnUnsampledRiseThatLastsGoesToWhatFaulted) {
+  TextRecording recording(R"(
+    app/7/main/7 1ms running main@app.cc:1;scratch@app.cc:2;kernel!handle_mm_fault x20
+    app/7/main/7 1ms running main@app.cc:3;load@app.cc:4;kernel!handle_mm_fault x20
+    app/7/spin/8 1ms running spin@app.cc:5 x40)");
+  const ProcessId process = recording.builder.tables()[recording.batch.samples[0].thread].process;
+  for (const auto& [ms, megabytes] : {std::pair(0, 1), {10, 51}, {19, 1}, {29, 41}, {39, 81}}) {
+    recording.batch.memory.push_back({.process = process,
+                                      .time_ns = kRecordingStartNs + ms * kMillisecond,
+                                      .rss_bytes = int64_t{megabytes} << 20,
+                                      .restarts = ms == 0});
+  }
+  recording.Save(dir_ / "perfd.data");
+  EXPECT_THAT(Out({"report", "--view", "memory"}),
+              testing::AllOf(testing::HasSubstr("`load` (app.cc:4) held 80.0 MB"),
+                             testing::Not(testing::ContainsRegex("scratch|spin"))));
 }
 
 TEST_F(MemoryViewTest, EventsGiveInstructionsACycle) {
