@@ -28,19 +28,19 @@ int64_t SampleTime(const Sample* sample) { return sample->time_ns; }
 }  // namespace
 
 RunningSamples::RunningSamples(const Profile& profile, const MemoryHistory& history)
-    : by_process_(history.processes.size() + 1) {
-  const Tables& tables = profile.tables();
+    : tables_(profile.tables()), by_process_(history.processes.size() + 1) {
   for (const Sample& sample : profile.samples) {
-    if (tables[sample.site].state != State::kRunning) continue;
-    by_process_[history.of_row[Index(tables[sample.thread].process)]].push_back(&sample);
+    if (tables_[sample.site].state != State::kRunning) continue;
+    by_process_[history.of_row[Index(tables_[sample.thread].process)]].push_back(&sample);
   }
   for (auto& samples : by_process_) std::ranges::stable_sort(samples, {}, SampleTime);
-  const auto faults = [&](FrameId id) {
-    const std::string& function = tables[tables[id].function];
-    return tables[id].kind == FrameKind::kKernel &&
-           (function == "handle_mm_fault" || function == "asm_exc_page_fault");
+  const auto is_kernels = [&](std::string_view function) {
+    return [this, function](FrameId id) {
+      return tables_[id].kind == FrameKind::kKernel && tables_[tables_[id].function] == function;
+    };
   };
-  MarkStacksContaining(tables, faults, faulting_);
+  MarkStacksContaining(tables_, is_kernels("asm_exc_page_fault"), trapped_);
+  MarkStacksContaining(tables_, is_kernels("handle_mm_fault"), mapping_);
 }
 
 std::span<const Sample* const> RunningSamples::Between(size_t process, int64_t after_ns,
@@ -82,9 +82,7 @@ MemoryHistory TraceMemory(const Profile& profile) {
 std::vector<int64_t> GrownBytes(const Profile& profile, const MemoryHistory& history) {
   const Tables& tables = profile.tables();
   const RunningSamples running(profile, history);
-  const auto faults = [&](const Sample* sample) {
-    return running.faulting()[Index(tables[sample->site].stack)];
-  };
+  const auto faults = [&](const Sample* sample) { return running.Faults(*sample); };
   std::vector<int64_t> grown_bytes(tables.sites.size());
   for (size_t process = 0; process < history.processes.size(); ++process) {
     const std::vector<MemoryReading>& levels = history.processes[process].readings;

@@ -42,12 +42,19 @@ class RunningSamples {
 
   // `process` is a place in the history's processes.
   std::span<const Sample* const> Between(size_t process, int64_t after_ns, int64_t until_ns) const;
-  // By stack: whether the kernel is handling a page fault there.
-  const std::vector<bool>& faulting() const { return faulting_; }
+  // The kernel is giving it a page: by any means, or with no trap, as for MAP_POPULATE.
+  bool Faults(const Sample& sample) const { return trapped_[StackOf(sample)] || Populates(sample); }
+  bool Populates(const Sample& sample) const {
+    return mapping_[StackOf(sample)] && !trapped_[StackOf(sample)];
+  }
 
  private:
+  size_t StackOf(const Sample& sample) const { return Index(tables_[sample.site].stack); }
+
+  const Tables& tables_;
   std::vector<std::vector<const Sample*>> by_process_;  // in order of time
-  std::vector<bool> faulting_;
+  std::vector<bool> trapped_;                           // by stack
+  std::vector<bool> mapping_;
 };
 
 }  // namespace perfd

@@ -18,6 +18,7 @@ struct Rise {
   int64_t begin_ns = 0;
   int64_t end_ns = 0;
   int64_t bytes = 0;
+  bool rough = false;
 };
 
 // Going backwards, the least that was unsampled since then is what lasted.
@@ -31,25 +32,34 @@ std::vector<Rise> LastingRises(const std::vector<MemoryReading>& readings, int64
     lasting_bytes = std::min(lasting_bytes, readings[i].unsampled_bytes());
     const int64_t bytes = lasting_bytes - before.unsampled_bytes();
     if (bytes < kLeastRiseBytes || end_ns == before.time_ns) continue;
-    rises.push_back({std::max(before.time_ns, end_ns - kLongestRiseNs), end_ns, bytes});
+    rises.push_back(
+        {std::max(before.time_ns, end_ns - kLongestRiseNs), end_ns, bytes, readings[i].rough});
   }
   return rises;
 }
 
-// The threads that faulted share it by time, so a filter leaves only the selected samples' part.
-void ShareOut(const Rise& rise, std::span<const Sample* const> samples, const Tables& tables,
-              const std::vector<bool>& faulting, std::vector<Holding>& holdings) {
+// With the probe attached, only the kernel's own filling in of pages goes unseen. Otherwise all
+// that the faulting threads did may have touched them.
+std::vector<const Sample*> Touchers(const Rise& rise, std::span<const Sample* const> samples,
+                                    const RunningSamples& running) {
   std::set<ThreadId> threads;
   for (const Sample* sample : samples) {
-    if (faulting[Index(tables[sample->site].stack)]) threads.insert(sample->thread);
+    if (running.Faults(*sample)) threads.insert(sample->thread);
   }
+  std::vector<const Sample*> touchers;
+  std::ranges::copy_if(samples, std::back_inserter(touchers), [&](const Sample* sample) {
+    return rise.rough ? threads.contains(sample->thread) : running.Populates(*sample);
+  });
+  return touchers;
+}
+
+// By time, so that a filter leaves only the selected samples' part of a rough rise.
+void ShareOut(const Rise& rise, const std::vector<const Sample*>& touchers,
+              std::vector<Holding>& holdings) {
   double all_ns = 0;
-  for (const Sample* sample : samples) {
-    if (threads.contains(sample->thread)) all_ns += sample->weight_ns;
-  }
-  all_ns = std::max<double>(all_ns, rise.end_ns - rise.begin_ns);
-  for (const Sample* sample : samples) {
-    if (!threads.contains(sample->thread)) continue;
+  for (const Sample* sample : touchers) all_ns += sample->weight_ns;
+  all_ns = std::max<double>(all_ns, rise.rough ? rise.end_ns - rise.begin_ns : 1);
+  for (const Sample* sample : touchers) {
     const auto bytes = static_cast<int64_t>(rise.bytes * (sample->weight_ns / all_ns));
     holdings.push_back({sample->thread, sample->site, rise.end_ns, bytes});
   }
@@ -65,8 +75,8 @@ std::vector<Holding> FindMissedRises(const Profile& profile, const MemoryHistory
   for (size_t process = 0; process < history.processes.size(); ++process) {
     for (const Rise& rise : LastingRises(history.processes[process].readings, until_ns)) {
       if (!running) running.emplace(profile, history);
-      ShareOut(rise, running->Between(process, rise.begin_ns, rise.end_ns), profile.tables(),
-               running->faulting(), holdings);
+      const auto samples = running->Between(process, rise.begin_ns, rise.end_ns);
+      ShareOut(rise, Touchers(rise, samples, *running), holdings);
     }
   }
   return holdings;

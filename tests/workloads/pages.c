@@ -89,6 +89,7 @@ static void Remapped(void) {
     mremap(kept, Megabytes(16), Megabytes(16), MREMAP_MAYMOVE | MREMAP_FIXED,
            Map(Megabytes(16), MAP_PRIVATE));
   }
+  usleep(200000);  // a move is known only from a look at the living process
   leak(Map(Megabytes(20), MAP_PRIVATE), Megabytes(20));
   Report("leak", Megabytes(276));
 }

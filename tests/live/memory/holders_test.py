@@ -73,8 +73,10 @@ class Holders(CtlCase):
         return json.loads(self.ctl("report", "--view", "memory", "--json", *words))
 
     def assert_held(self, report, counts):
+        rows = [(row["name"], row["held_bytes"]) for row in report["rows"][:5]]
         for function, count in counts.items():
-            self.assertAlmostEqual(held(report, function) / count, 1, delta=0.1, msg=function)
+            share = held(report, function) / count
+            self.assertAlmostEqual(share, 1, delta=0.1, msg=(function, rows, report["quality"]))
 
     def test_a_leak_is_told_from_churn(self):
         (self.work / "leaky.py").write_text(PYTHON)
@@ -124,7 +126,7 @@ class Holders(CtlCase):
                 if scene == "forked":
                     self.assert_held(report, {"[shared with a parent]": 150 * MB})
                 if scene == "other":
-                    self.assertGreater(held(report, "populate"), 80 * MB)
+                    self.assert_held(report, {"populate": 160 * MB})
 
     def test_growth_is_steady_and_can_be_cut_short(self):
         self.record(PAGES, "steady")

@@ -98,7 +98,8 @@ TEST_F(MemoryViewTest, AnUnsampledRiseThatLastsGoesToWhatFaulted) {
     recording.batch.memory.push_back({.process = process,
                                       .time_ns = kRecordingStartNs + ms * kMillisecond,
                                       .rss_bytes = int64_t{megabytes} << 20,
-                                      .restarts = ms == 0});
+                                      .restarts = ms == 0,
+                                      .rough = true});
   }
   recording.Save(dir_ / "perfd.data");
   EXPECT_THAT(Out({"report", "--view", "memory"}),
