@@ -56,6 +56,9 @@ void Holdings::Add(RawBatch& raw, const Tables& tables, Batch& batch) {
 
 void Holdings::AddNews(News& news, ProcessState& process, Batch& batch) {
   std::ranges::stable_sort(news.readings, {}, [](const RawReading& it) { return it.row.time_ns; });
+  // The timer can sample a process while its end is being recorded.
+  const auto gone = std::ranges::find(news.readings, 0, [](auto& it) { return it.row.rss_bytes; });
+  if (gone != news.readings.end()) news.readings.erase(std::next(gone), news.readings.end());
   std::ranges::stable_sort(news.changes, {}, &PageChange::time_ns);
   const std::vector<bool> chosen = ChooseReadings(news.readings);
   auto change = news.changes.begin();

@@ -156,6 +156,19 @@ TEST_F(FaultPaceTest, SpendsItsReserveOnlyWhileAPeakRises) {
   EXPECT_NEAR(Run(1000, 10 * kMegabyte), 46 + 100, 3);
 }
 
+TEST(Holdings, ASampleJustAfterAProcessEndsIsNoReading) {
+  TableBuilder rows;
+  const ProcessId process = rows.Add(Process{.pid = kPid});
+  RawBatch raw;
+  raw.memory = {{{process, 10, 50 * kMegabyte}, 1},
+                {{process, kSecond + 1, 80 * kMegabyte}, 1},
+                {{process, kSecond, 0}, 0}};
+  Batch batch;
+  Holdings(kMillisecond).Add(raw, rows.tables(), batch);
+  ASSERT_EQ(batch.memory.size(), 2U);
+  EXPECT_EQ(batch.memory.back().rss_bytes, 0);
+}
+
 TEST(Holdings, ANewSegmentGivesAllThatIsHeldAgain) {
   TableBuilder first;
   const ProcessId process = first.Add(Process{.pid = kPid});
