@@ -91,7 +91,7 @@ int on_fault(__u64* ctx) {
   meter->faults++;
   if (!is_write_to_user_memory(ctx[0], ctx[2])) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
-  __u64 mm = (__u64)task->mm;
+  __u64 mm = (__u64)BPF_CORE_READ(task, mm);
   __u64 address = ctx[0] & -PAGE_SIZE;
   __u64 region = mm ^ (address / PERFD_HUGE_PAGE_BYTES << 32);
   bool drawn = perfd_page_draw(mm, address) < config.page_threshold;

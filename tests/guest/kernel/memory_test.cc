@@ -47,7 +47,7 @@ TEST_F(Memory, HistorySaysWhatAKilledProcessHeld) {
     "$2" --continuous --max-overhead 100 --socket "$PWD/socket" --state-dir "$PWD/state" &
     daemon=$!
     trap 'kill $daemon; wait' EXIT
-    until "$1" --socket socket status >/dev/null 2>&1; do sleep 0.5; done
+    until "$1" --socket socket status >/dev/null 2>&1; do kill -0 $daemon; sleep 0.5; done
     sh -c 'echo $$ >/sys/fs/cgroup/small/cgroup.procs; exec "$0" forever' "$0" || true
     "$1" --socket socket report --since 5m --view functions >functions
     "$1" --socket socket report --since 5m --view memory >memory
