@@ -92,12 +92,14 @@ struct sockaddr_un { char sun_path[108]; };
 struct unix_address { int len; struct sockaddr_un name[1]; };
 struct unix_sock { struct unix_address* addr; struct sock* peer; };
 
-struct sched_entity { __u64 sum_exec_runtime; unsigned char sched_delayed; };
-struct sched_info { unsigned long long run_delay; };
+struct sched_entity { __u64 sum_exec_runtime, prev_sum_exec_runtime; unsigned char sched_delayed; };
+struct sched_info { unsigned long long run_delay, last_arrival, last_queued; };
+struct thread_info { __u32 cpu; };
 struct task_io_accounting { __u64 read_bytes, write_bytes; };
 struct signal_struct { atomic_t live; struct mm_struct* oom_mm; };
 struct uprobe_task { unsigned long vaddr, xol_vaddr; };
 struct task_struct {
+  struct thread_info thread_info;
   unsigned int __state, flags;
   void* stack;
   int on_cpu, exit_state, pagefault_disabled;

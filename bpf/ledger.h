@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// Each thread's running, runnable and blocked totals, and the drawing of waits to sample.
+// Each thread's running, runnable and blocked totals.
 //
 // All the arithmetic happens when a thread resumes. The switch and waking probes only leave time
 // stamps. Where they are not attached, the kernel's counters stand in: then time stolen by a
@@ -7,7 +7,7 @@
 #pragma once
 
 #include "bpf/departures.h"
-#include "bpf/state.h"
+#include "bpf/ring.h"
 
 // What a thread has done since it last resumed.
 struct interval {
@@ -89,7 +89,11 @@ static __always_inline void restart_interval(struct thread* thread, struct task_
   thread->out_ns = thread->woken_ns = thread->moved_asleep_ns = thread->waker_serial = 0;
   thread->claimed = thread->stack_sent = thread->memory_locked = false;
   thread->swapped_stacks = 0;
+  thread->seen_blocked_ns = thread->seen_runnable_ns = 0;
 }
+
+// For an interval that has just been started on a thread that is off its CPU.
+static __always_inline void note_already_waiting(struct thread* thread) { thread->voluntary--; }
 
 static __always_inline void commit(struct thread* thread, struct task_struct* task, __u64 now,
                                    const struct interval* interval) {
@@ -99,57 +103,6 @@ static __always_inline void commit(struct thread* thread, struct task_struct* ta
   restart_interval(thread, task, now);
   barrier();
   thread->version++;
-}
-
-// Accounts for resumes that no probe saw: the kernel dropped them, or the hook is detached.
-static __noinline void catch_up(struct thread* thread, struct task_struct* task, __u64 now) {
-  struct interval interval = {.running_ns = cpu_since(thread, task, now)};
-  __u64 off_ns = now - thread->resumed_ns - interval.running_ns;
-  if (settings.resume_hooked) {
-    interval.lost_ns = off_ns;
-  } else {
-    __u64 queued_ns = task->sched_info.run_delay - thread->queued_ns;
-    interval.wait.runnable_ns = min(queued_ns, off_ns);
-    interval.wait.blocked_ns = off_ns - interval.wait.runnable_ns;
-  }
-  commit(thread, task, now, &interval);
-}
-
-// A thread that has waited little so far gets a shorter period, so that one which lives for a few
-// periods still has samples. That costs it about a dozen more.
-static __always_inline __u64 period_after(__u64 waited_ns) {
-  __u64 period_ns = settings.wait_period_ns;
-  if (waited_ns / 4 >= period_ns) return period_ns;
-  __u64 young_ns = settings.young_period_ns;
-  return max(waited_ns / 4, young_ns);
-}
-
-static __always_inline __s64 draw_threshold(void) {
-  return 1 + bpf_get_prandom_u32() % CREDIT_PERIOD;
-}
-
-static __always_inline bool would_draw(const struct credit* credit, __u64 length_ns,
-                                       __u64 period_ns) {
-  if (length_ns >= period_ns || !credit->threshold) return true;
-  return credit->balance + (__s64)(length_ns * CREDIT_PERIOD / period_ns) >= credit->threshold;
-}
-
-// The weight of a wait shorter than the period: usually 0, and on average its length. The balance
-// carries over, since resetting it would lose a quarter of the time.
-static __always_inline __u64 draw(struct credit* credit, __u64 length_ns, __u64 period_ns) {
-  if (!length_ns) return 0;
-  if (!credit->threshold) {
-    credit->threshold = draw_threshold();
-    if (settings.young_period_ns < settings.wait_period_ns) return length_ns;
-  }
-  __u64 weight_ns = 0;
-  credit->balance += length_ns * CREDIT_PERIOD / period_ns;
-  for (int i = 0; i < 2 && credit->balance >= credit->threshold; i++) {  // it is below two periods
-    weight_ns += period_ns;
-    credit->balance -= CREDIT_PERIOD;
-    credit->threshold = draw_threshold();
-  }
-  return weight_ns;
 }
 
 static __always_inline void read_counters(struct perfd_counters* out, struct task_struct* task) {
@@ -176,18 +129,6 @@ static __noinline void send_ledger(struct perfd_ledger* ledger, struct task_stru
   const __u64* at_entry = (const __u64*)&thread->at_entry;
   for (int i = 0; i < sizeof(ledger->counters) / sizeof(__u64); i++) counters[i] -= at_entry[i];
   send(ledger, sizeof(*ledger));
-}
-
-// Reports a thread as it exits or leaves the scope.
-static __noinline void send_closing_ledger(struct thread* thread, struct task_struct* task,
-                                           __u32 flags) {
-  __u64 now = bpf_ktime_get_ns();
-  if (!settings.resume_hooked || switches_since(thread, task) > 1) catch_up(thread, task, now);
-  struct perfd_ledger ledger = {.header = {.flags = flags, .time_ns = now},
-                                .totals = thread->totals};
-  ledger.totals.running_ns += now - thread->resumed_ns;
-  if (flags & PERFD_GONE) thread->phase = ENDED;
-  send_ledger(&ledger, task, thread);
 }
 
 // Whether a cgroup's CPU quota held the thread back in the `runnable_ns` before now: its groups

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 // The probes of one capture. docs/capture.md explains the method.
 
+#include "bpf/catch_up.h"
 #include "bpf/descriptors.h"
 #include "bpf/events.h"
 #include "bpf/faults.h"
-#include "bpf/ledger.h"
+#include "bpf/homes.h"
 #include "bpf/page_search.h"
+#include "bpf/part_time.h"
 #include "bpf/runtimes/all.h"
 #include "bpf/sample.h"
 #include "bpf/scope.h"
@@ -26,6 +28,7 @@ char LICENSE[] SEC("license") = "GPL";
 static __always_inline void start_timing(struct perfd_meter* meter) {
   if (--meter->runs_until_timed > 0) return;
   meter->runs_until_timed = TIMED_ONE_IN;
+  meter->hook_runs += TIMED_ONE_IN;
   meter->timing_since_ns = bpf_ktime_get_ns();
 }
 
@@ -39,6 +42,7 @@ static __always_inline void stop_timing(struct perfd_meter* meter) {
 
 // The body of a scheduler hook, whose cost is counted.
 #define METERED(statement)                  \
+  if (!settings.resume_hooked) return 0;    \
   struct perfd_meter* meter = this_meter(); \
   if (!meter) return 0;                     \
   start_timing(meter);                      \
@@ -48,6 +52,8 @@ static __always_inline void stop_timing(struct perfd_meter* meter) {
 
 SEC("perf_event")
 int on_timer(struct user_registers* interrupted) {
+  struct perfd_meter* meter = this_meter();
+  if (meter) meter->ticks++;
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread* thread = live_thread(task);
   if (!thread) return 0;
@@ -99,16 +105,14 @@ static __noinline void describe_waker(void* ctx, __u64 wakee, __u64 now) {
 
 static __always_inline void note_waking(void* ctx, struct task_struct* task) {
   struct thread* thread = live_thread(task);
-  if (!thread) return;
+  if (!thread || (was_unwatched(thread) && resumes_since(thread, task))) return;
   __u64 now = bpf_ktime_get_ns();
   thread->woken_ns = now;
   stamp_waker(ctx, thread, task);
-  // A thread that was waiting when the capture began has no stamp.
-  if (!settings.wakers || (!thread->out_ns && on_cpu(task))) return;
+  if (!settings.wakers || (!switches_since(thread, task) && on_cpu(task))) return;
   __u64 blocked_ns = now - wait_start(thread, task, now);
   if (outside_spans(task, now - blocked_ns)) return;
-  if (thread->claimed ||
-      would_draw(&thread->blocked, blocked_ns, period_after(thread->totals.blocked_ns))) {
+  if (will_be_sampled(thread, blocked_ns, now)) {
     describe_waker(ctx, thread->serial, now);
     walk_and_send(ctx, PERFD_WAKER, &waker_walkers);
   }
@@ -117,23 +121,15 @@ static __always_inline void note_waking(void* ctx, struct task_struct* task) {
 SEC("tp_btf/sched_waking")
 int on_waking(__u64* ctx) { METERED(note_waking(ctx, (void*)ctx[0])); }
 
-struct drawn_wait {
-  struct perfd_wait wait;
-  __u64 blocked_weight_ns;
-  __u64 runnable_weight_ns;
-  __u32 flags;
-};
-
 // The stack is as it was when the wait began, and by now the wait's length is known. False if
 // there is no stack to send.
 static __noinline bool describe_wait(void* ctx, struct thread* thread,
-                                     const struct drawn_wait* drawn) {
+                                     const struct perfd_drawn_wait* drawn, __u32 flags) {
   struct task_struct* task = bpf_get_current_task_btf();
-  __u64 now = thread->resumed_ns;
-  struct scratch* scratch = new_record(PERFD_WAIT, now);
+  struct scratch* scratch = new_record(PERFD_WAIT, thread->resumed_ns);
   if (!scratch) return false;
   struct perfd_stack* record = &scratch->record;
-  record->header.flags = drawn->flags;
+  record->header.flags = flags;
   record->wait = drawn->wait;
   record->blocked_weight_ns = drawn->blocked_weight_ns;
   record->runnable_weight_ns = drawn->runnable_weight_ns;
@@ -141,20 +137,38 @@ static __noinline bool describe_wait(void* ctx, struct thread* thread,
     send_unsampled(scratch, task, thread);
     return false;
   }
-  if (record->runnable_weight_ns && record->wait.runnable_ns >= SHORTEST_THROTTLE_NS &&
-      was_throttled(thread, task, now, record->wait.runnable_ns)) {
-    record->header.flags |= PERFD_THROTTLED;
-  }
-  // Stalled threads wake together, and their stacks would fill the ring.
-  if (drawn->flags & PERFD_STACK_KNOWN) {
-    fill_header(&record->header, task, thread);
-    send(record, sizeof(*record));
-    return false;
-  }
   note_kernel_stack(scratch, bpf_get_stack(ctx, scratch->kernel, sizeof(scratch->kernel), 0));
   describe_thread(scratch, task, thread, NULL, config.max_stack_bytes);
   if (record->blocked_weight_ns) describe_target(scratch, task, NULL);
   return true;
+}
+
+// True if a record has been described.
+static __always_inline bool end_wait(void* ctx, struct perfd_meter* meter, struct thread* thread,
+                                     struct task_struct* task, __u64 now) {
+  struct interval interval;
+  measure_wait(thread, task, now, &interval);
+  log_wait(meter, thread, &interval.wait);
+  struct perfd_drawn_wait drawn = {interval.wait};
+  __u32 flags = 0;
+  if (is_part_time() && !thread->claimed) {
+    draw_in_window(thread, &drawn, now);
+  } else {
+    flags = draw_wait(thread, &drawn);
+  }
+  bool is_known = has_sent_whole_stack(thread) && drawn.wait.blocked_ns >= SHORTEST_STALL_NS;
+  commit(thread, task, now, &interval);
+  if (!(drawn.blocked_weight_ns | drawn.runnable_weight_ns)) return false;
+
+  if (drawn.runnable_weight_ns && drawn.wait.runnable_ns >= SHORTEST_THROTTLE_NS &&
+      was_throttled(thread, task, now, drawn.wait.runnable_ns)) {
+    flags |= PERFD_THROTTLED;
+  }
+  if (!is_known || outside_spans(task, drawn.wait.start_ns)) {
+    return describe_wait(ctx, thread, &drawn, flags);
+  }
+  send_waited(thread, task, &drawn, flags);
+  return false;
 }
 
 static __always_inline void note_resume(void* ctx, struct perfd_meter* meter) {
@@ -164,30 +178,8 @@ static __always_inline void note_resume(void* ctx, struct perfd_meter* meter) {
   __u64 now = bpf_ktime_get_ns();
   note_departure(meter, thread, now);
   if (!thread) return;
-  struct interval interval;
-  measure_wait(thread, task, now, &interval);
-  log_wait(meter, thread, &interval.wait);
-
-  struct drawn_wait drawn = {interval.wait, interval.wait.blocked_ns, interval.wait.runnable_ns};
-  __u64 period_ns = period_after(thread->totals.blocked_ns);
-  if (thread->claimed || drawn.wait.blocked_ns >= period_ns) {
-    drawn.flags |= PERFD_BLOCKED_EXACT;
-  } else {
-    drawn.blocked_weight_ns = draw(&thread->blocked, drawn.wait.blocked_ns, period_ns);
-  }
-  period_ns = period_after(thread->totals.runnable_ns);
-  if (thread->claimed || drawn.wait.runnable_ns >= period_ns) {
-    drawn.flags |= PERFD_RUNNABLE_EXACT;
-  } else {
-    drawn.runnable_weight_ns = draw(&thread->runnable, drawn.wait.runnable_ns, period_ns);
-  }
-  if (has_sent_whole_stack(thread) && drawn.wait.blocked_ns >= SHORTEST_STALL_NS) {
-    drawn.flags |= PERFD_STACK_KNOWN;
-  }
-  commit(thread, task, now, &interval);
-  if ((drawn.blocked_weight_ns | drawn.runnable_weight_ns) && describe_wait(ctx, thread, &drawn)) {
-    walk_and_send(ctx, PERFD_WAIT, &wait_walkers);
-  }
+  if (switches_since(thread, task) > 1 && was_unwatched(thread)) return catch_up(thread, task, now);
+  if (end_wait(ctx, meter, thread, task, now)) walk_and_send(ctx, PERFD_WAIT, &wait_walkers);
 }
 
 // The daemon loads one of these two: the tracepoint where the kernel has it.
@@ -200,13 +192,22 @@ int on_resume(__u64* ctx) {
 SEC("kprobe")
 int on_finish_task_switch(void* ctx) { METERED(note_resume(ctx, meter)); }
 
-// Loaded only where a sleeper can stay on its run queue.
+// Loaded only where a sleeper can stay on its run queue, or where timers follow the threads.
 SEC("tp_btf/sched_migrate_task")
 int on_migration(__u64* ctx) {
   struct task_struct* task = (void*)ctx[0];
-  if (!sleeps_on_run_queue(task)) return 0;
-  struct thread* thread = live_thread(task);
-  if (thread && !thread->moved_asleep_ns) thread->moved_asleep_ns = bpf_ktime_get_ns();
+  bool asleep = sleeps_on_run_queue(task);
+  struct thread* thread = asleep || config.follows_cpus ? live_thread(task) : NULL;
+  if (!thread) return 0;
+  if (asleep && !thread->moved_asleep_ns) thread->moved_asleep_ns = bpf_ktime_get_ns();
+  note_home(ctx[1]);
+  return 0;
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int on_first_wakeup(__u64* ctx) {
+  struct task_struct* task = (void*)ctx[0];
+  if (live_thread(task)) note_home(task->thread_info.cpu);
   return 0;
 }
 
@@ -218,18 +219,23 @@ int on_new_task(__u64* ctx) {
 
 SEC("tp_btf/cgroup_attach_task")
 int on_cgroup_move(__u64* ctx) {
-  review_scope((void*)ctx[2]);  // its other threads follow at the next sweep
+  struct task_struct* task = (void*)ctx[2];
+  review_scope(task);  // its other threads follow at the next sweep
+  if (live_thread(task)) note_home(task->thread_info.cpu);
   return 0;
 }
 
 // A program can be gone before the daemon could read this from /proc.
 static __noinline void send_command(struct task_struct* task, const struct thread* thread) {
   __u64 used = ring_used();
-  struct perfd_command* command = NULL;
-  if (used <= config.ring_bytes / 8 * SAMPLE_EIGHTHS) {
-    command = bpf_ringbuf_reserve(&ring, sizeof(*command), 0);
+  void* own = this_ring();
+  struct bpf_dynptr out;
+  if (used > config.ring_bytes / 8 * SAMPLE_EIGHTHS || !own ||
+      !reserve(own, sizeof(struct perfd_command), &out)) {
+    return count_lost_record();
   }
-  if (!command) return count_lost_record();
+  struct perfd_command* command = bpf_dynptr_data(&out, 0, sizeof(*command));
+  if (!command) return bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
   command->header = (struct perfd_header){.type = PERFD_COMMAND, .time_ns = bpf_ktime_get_ns()};
   fill_header(&command->header, task, thread);
   command->uid = bpf_get_current_uid_gid();
@@ -239,7 +245,7 @@ static __noinline void send_command(struct task_struct* task, const struct threa
   barrier_var(bytes);
   if (bytes > PERFD_COMMAND_BYTES) bytes = PERFD_COMMAND_BYTES;
   if (bpf_probe_read_user(command->text, bytes, (void*)start)) command->bytes = 0;
-  bpf_ringbuf_submit(command, wakeup_flag(used, sizeof(*command)));
+  bpf_ringbuf_submit_dynptr(&out, wakeup_flag(used, sizeof(*command)));
 }
 
 SEC("tp_btf/sched_process_exec")
@@ -252,6 +258,7 @@ int on_exec(__u64* ctx) {
   } else {
     identify(thread, task);
   }
+  note_home(task->thread_info.cpu);
   if (config.commands) send_command(task, thread);
   return 0;
 }

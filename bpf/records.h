@@ -20,6 +20,8 @@ enum {
   PERFD_COMMAND_BYTES = 2048,
   PERFD_WAKER_STACK_BYTES = 32 << 10,  // interrupts are off while it is copied
   PERFD_EVENTS = 8,
+  PERFD_SCALE_UNIT = 16,
+  PERFD_HOME_ROUNDS = 2,
   // In an event's cookie, beside its number: the probe sees every occurrence.
   PERFD_EACH_OCCURRENCE = 1 << 8,
 };
@@ -42,7 +44,10 @@ struct perfd_config {
   __u64 cgroup_id;
   __u32 scope;
   __u32 max_fork_depth;
-  __u32 ring_bytes;
+  __u32 ring_bytes;    // of each
+  __u16 rings;         // see bpf/ring.h
+  __u16 cpus_per_ring;
+  __u32 follows_cpus;  // see bpf/homes.h
   __u32 max_stack_bytes;
   __u32 from_exec;
   __u32 log_entries;     // of each CPU's wake-up log: a power of two, or 0 for no log
@@ -53,7 +58,18 @@ struct perfd_config {
   __u16 only_in_spans;
   __u8 subjects[PERFD_SYSTEM_CALLS];
 };
-PERFD_ASSERT_SIZE(perfd_config, 560);
+PERFD_ASSERT_SIZE(perfd_config, 568);
+
+// How the scheduler is watched while its hooks work part-time: see bpf/part_time.h.
+struct perfd_part_time {
+  __u64 head_ns;        // how much of each wait the windows account for; 0 while full-time
+  __u64 window_end_ns;  // no wait is drawn after it
+  __u64 scale;          // what a wait in the window stands for, in PERFD_SCALE_UNITs
+  __u64 look_ns;        // the time that the look under way stands for; 0 in any other sweep
+  // Set by the look.
+  __u64 copying_ns;
+  __u64 outpaced;  // threads that it found waiting, and that had waited unseen since the last
+};
 
 // Changed by the daemon while the probes run.
 struct perfd_settings {
@@ -61,18 +77,21 @@ struct perfd_settings {
   __u64 young_period_ns;  // the shortest, for a thread that has waited little so far
   __u64 event_period_ns;  // roughly, between two samples of an event on one CPU
   __u64 sweep_ns;         // the instant that the sweep under way reports on
-  __u32 seeding;          // the sweep looks for the pids' threads and descendants
+  __u64 hooked_ns;        // when resume_hooked was last set
+  struct perfd_part_time part_time;
+  __u32 seeding;  // the sweep looks for the pids' threads and descendants
   __u32 last_sweep;
   __u32 switch_hooked;
-  __u32 resume_hooked;
+  __u32 resume_hooked;  // without it, the scheduler's hooks do nothing even if they are attached
   __u32 wakers;
   __u32 sweep_runtime;  // whose walker is sweeping
+  __u32 home_round;     // see bpf/homes.h
   // Set by the sweep.
   __u32 seeded;
   __u32 locks_given_up;
   __u32 awaits_lock;  // that is why it asks to visit a thread again
 };
-PERFD_ASSERT_SIZE(perfd_settings, 72);
+PERFD_ASSERT_SIZE(perfd_settings, 128);
 
 // One for each CPU, on cache lines of its own.
 struct perfd_meter {
@@ -91,7 +110,10 @@ struct perfd_meter {
   __u64 occurrences;   // of the events that the probe sees each of
   __u64 dropped_events;
   __u64 quiet_region;  // see bpf/faults.h
-  __u64 unused[3];
+  __u64 hook_runs;
+  __u64 ticks;       // of the timer, in scope or not
+  __u32 home_round;  // the latest in which a thread in scope was here
+  __u32 unused;
 };
 PERFD_ASSERT_SIZE(perfd_meter, 128);
 
@@ -110,7 +132,7 @@ enum perfd_record_type {
   PERFD_RUNNING,  // perfd_stack; it has run with no sample since wait.start_ns, unless that is 0
   PERFD_WAIT,     // perfd_stack, with `wait`
   PERFD_WAKER,    // perfd_stack, with `wakee`
-  PERFD_WAITING,  // perfd_stack of a wait that goes on; the thread's ledger follows
+  PERFD_WAITING,  // perfd_stack of a wait that goes on; a ledger or the wait's end follows
   PERFD_FAULT,    // perfd_stack, with `fault`
   PERFD_EVENT,    // perfd_stack, with `event`
   PERFD_LEDGER,   // perfd_ledger
@@ -119,6 +141,7 @@ enum perfd_record_type {
   PERFD_CALLER,   // perfd_caller
   PERFD_COMMAND,  // perfd_command
   PERFD_MAPPED,   // perfd_mapped, which has no header but its type
+  PERFD_WAITED,   // perfd_waited
   PERFD_LAST_WITH_STACK = PERFD_EVENT,
 };
 
@@ -159,7 +182,6 @@ enum perfd_flags {
   PERFD_URGENT = 1 << 11,         // a stack that wakes the daemon
   PERFD_MEMORY_LOCKED = 1 << 12,  // the sweep could not read the process's memory
   PERFD_SWAPPED_OUT = 1 << 13,    // the sweep read zeros in place of a page
-  PERFD_STACK_KNOWN = 1 << 14,    // a wait that has no stack here, since a sweep sent it
   PERFD_OUTSIDE_SPANS = 1 << 15,  // a sample that was to have no stack
   // Any header.
   PERFD_FORKED = 1 << 16,  // the process has not called exec since
@@ -171,6 +193,20 @@ struct perfd_wait {
   __u64 start_ns;
   __u64 blocked_ns;
   __u64 runnable_ns;
+};
+
+// What a wait counts for. A weight is 0 if that part was not drawn.
+struct perfd_drawn_wait {
+  struct perfd_wait wait;
+  __u64 blocked_weight_ns;
+  __u64 runnable_weight_ns;
+};
+
+// The end of the wait of the thread's latest PERFD_WAITING. Stalled threads wake together, and their
+// stacks would fill the ring if they were copied again.
+struct perfd_waited {
+  struct perfd_header header;
+  struct perfd_drawn_wait drawn;
 };
 
 struct perfd_totals {

@@ -2,7 +2,8 @@
 // Which threads are captured. Nothing is read of another but its ids, ancestry and cgroup.
 #pragma once
 
-#include "bpf/ledger.h"
+#include "bpf/catch_up.h"
+#include "bpf/draw.h"
 #include "bpf/script_walk.h"
 
 #define MAX_ANCESTORS 256
@@ -90,6 +91,7 @@ static __noinline void begin(struct thread* thread, struct task_struct* task, bo
   identify(thread, task);
   read_counters(&thread->at_entry, task);
   restart_interval(thread, task, now);
+  if (!on_cpu(task)) note_already_waiting(thread);
   if (runnable) thread->woken_ns = now;
   if (!config.thorough) {
     thread->blocked.threshold = draw_threshold();
@@ -113,7 +115,7 @@ static __always_inline struct thread* admit(struct task_struct* task, __u32 fork
 }
 
 // Brings a task that exists already into the scope, or takes it out if it has left the cgroup.
-static __noinline void review_scope(struct task_struct* task) {
+static __always_inline void review_scope(struct task_struct* task) {
   struct thread* thread = find_thread(task);
   if ((thread && config.scope != PERFD_SCOPE_CGROUP) || (task->flags & PF_EXITING)) return;
   __s64 depth = depth_in_scope(task);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "bpf/other_memory.h"
+#include "bpf/ring.h"
 #include "bpf/script_walk.h"
-#include "bpf/state.h"
 
 #define NAME_BYTES 256
 

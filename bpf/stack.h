@@ -93,10 +93,8 @@ static __noinline bool send_stack(struct scratch* scratch, struct task_struct* o
     return send_as_lost(record, used, true);
 
   struct bpf_dynptr out;
-  if (bpf_ringbuf_reserve_dynptr(&ring, bytes, 0, &out) != 0) {
-    bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
-    return send_as_lost(record, used, false);
-  }
+  void* own = this_ring();
+  if (!own || !reserve(own, bytes, &out)) return send_as_lost(record, used, false);
   __u64 switches = other ? other->nvcsw + other->nivcsw : 0;
   bpf_dynptr_write(&out, 0, scratch, sizeof(*record) + kernel_bytes, 0);
   bpf_dynptr_write(&out, sizeof(*record) + kernel_bytes, scratch->text, text_bytes, 0);

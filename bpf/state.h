@@ -36,10 +36,12 @@ struct thread {
   bool stack_sent;      // by a sweep, during this wait
   bool memory_locked;   // when that stack was taken
   __u8 swapped_stacks;  // how many in a row of this wait lacked a page
+  __u64 seen_blocked_ns, seen_runnable_ns;  // what the looks that found it in this wait stand for
 
   struct credit blocked, runnable;
   __u64 swept_ns;                  // the instant of the latest sweep that reported it
   __u64 sampled_ns;                // by the timer, most recently
+  __u64 usual_wait_ns;             // the mean of those that last went unseen
   __u64 throttled_ns;              // its cgroups' total when last looked at
   struct perfd_page sampled_page;  // until its next fault
   __u64 serial;
@@ -56,11 +58,7 @@ struct {
   __type(value, struct thread);
 } threads SEC(".maps");
 
-// The daemon sizes these three.
-struct {
-  __uint(type, BPF_MAP_TYPE_RINGBUF);
-} ring SEC(".maps");
-
+// The daemon sizes these two.
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
   __type(key, __u32);
@@ -75,9 +73,12 @@ struct {
   __type(value, struct perfd_meter);
 } meters SEC(".maps");
 
-static __always_inline struct perfd_meter* this_meter(void) {
-  __u32 cpu = bpf_get_smp_processor_id();
+static __always_inline struct perfd_meter* meter_of(__u32 cpu) {
   return bpf_map_lookup_elem(&meters, &cpu);
+}
+
+static __always_inline struct perfd_meter* this_meter(void) {
+  return meter_of(bpf_get_smp_processor_id());
 }
 
 static __always_inline struct thread* find_thread(struct task_struct* task) {
@@ -92,26 +93,6 @@ static __always_inline struct thread* live_thread(struct task_struct* task) {
 // Whether a sweep has copied all of the stack of the thread's present wait.
 static __always_inline bool has_sent_whole_stack(const struct thread* thread) {
   return thread->stack_sent && !thread->memory_locked && !thread->swapped_stacks;
-}
-
-static __always_inline __u64 ring_used(void) { return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA); }
-
-// The daemon looks at the ring on its own schedule, and is otherwise woken only as each eighth of
-// it fills. The first alone is not enough: two CPUs can pass a mark together, and neither know.
-static __always_inline __u64 wakeup_flag(__u64 used, __u64 added) {
-  __u64 eighth = config.ring_bytes / 8;
-  return (used + added + 16) / eighth != used / eighth ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
-}
-
-static __always_inline void count_lost_record(void) {
-  struct perfd_meter* meter = this_meter();
-  if (meter) meter->lost_records++;
-}
-
-static __always_inline void send(void* record, __u32 bytes) {
-  if (bpf_ringbuf_output(&ring, record, bytes, wakeup_flag(ring_used(), bytes)) != 0) {
-    count_lost_record();
-  }
 }
 
 // `task` must be a pointer whose type the verifier knows: plain loads cost less than helper calls.

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 // The sweep visits every thread at the start, at each batch's end and at the end. It reports each
-// ledger as of one instant, and copies the stacks of waits that are still going on.
+// ledger as of one instant, and copies the stacks of waits that are still going on. A look (see
+// bpf/part_time.h) does only the second.
 #pragma once
 
+#include "bpf/homes.h"
+#include "bpf/part_time.h"
 #include "bpf/sample.h"
 #include "bpf/scope.h"
 #include "bpf/target.h"
@@ -21,13 +24,14 @@ typedef void (*script_adder)(struct user_walk*, struct task_struct* task);
 struct perfd_ledger sweep_ledger = {};
 __u64 locked_mm = 0;
 __u64 locked_since_ns = 0;
+__u64 look_weight_ns = 0;      // for the thread that it is at
 
 // The thread's totals up to the sweep's instant.
 static __noinline void take_stock(struct perfd_ledger* ledger, struct thread* thread,
                                   struct task_struct* task) {
   __u64 now = max(settings.sweep_ns, thread->resumed_ns);
   struct interval interval = {.running_ns = now - thread->resumed_ns};
-  if (switches_since(thread, task) || !on_cpu(task)) {
+  if (!on_cpu(task) || (switches_since(thread, task) && !was_unwatched(thread))) {
     measure_wait(thread, task, now, &interval);
     // A wake-up that it did not sleep for has left its stamp all the same.
     __u32 state = task->__state;
@@ -106,31 +110,76 @@ static __always_inline void defer_wait(struct perfd_ledger* ledger) {
   ledger->open_wait = (struct perfd_wait){};
 }
 
+// The hooks have not kept the thread's ledger. A look leaves one that is running alone, unless that
+// ends a wait which it knows of.
+static __always_inline void catch_up_in_sweep(struct thread* thread, struct task_struct* task) {
+  bool may_move = settings.resume_hooked || (settings.part_time.look_ns && !thread->stack_sent);
+  if (on_cpu(task) ? may_move : settings.resume_hooked && !resumes_since(thread, task)) return;
+  catch_up_from_outside(thread, task);
+  if (!thread->out_ns || task->__state != TASK_RUNNING || thread->woken_ns) return;
+  __u64 queued_ns = task->sched_info.last_queued;
+  if (queued_ns) thread->woken_ns = max(queued_ns + scheduler_clock_offset_ns, thread->out_ns);
+}
+
+// Whether the open wait needs its stack. That is copied once a wait, and only for one that is sure
+// to be sampled or has no later batch.
+static __noinline bool weigh_open_wait(struct thread* thread, const struct perfd_wait* wait) {
+  __u64 waited_ns = wait->blocked_ns + wait->runnable_ns;
+  // While seeding, the daemon has yet to say which programs are interpreters.
+  if (!waited_ns || settings.seeding) return false;
+  bool looking = settings.part_time.look_ns;
+  if (waited_ns >= claim_age_ns() || settings.last_sweep || (thread->stack_sent && !looking)) {
+    thread->claimed = true;
+  }
+  if (thread->claimed) return true;
+  if (!looking || waited_ns < settings.part_time.head_ns) return false;
+  look_weight_ns = draw_in_look(wait->runnable_ns ? &thread->runnable : &thread->blocked);
+  return look_weight_ns;
+}
+
+static __always_inline void finish_look(struct thread* thread, const struct perfd_wait* wait,
+                                        __u64 resumes) {
+  if (!thread->stack_sent || !look_weight_ns) return;
+  *(wait->runnable_ns ? &thread->seen_runnable_ns : &thread->seen_blocked_ns) += look_weight_ns;
+  if (resumes > 1) settings.part_time.outpaced++;
+}
+
 static __always_inline int report(struct thread* thread, struct task_struct* task,
                                   script_adder add_script) {
-  if (ring_used() > config.ring_bytes / 4) return VISIT_AGAIN;  // when the daemon has caught up
-  if (!settings.resume_hooked && (switches_since(thread, task) || on_cpu(task))) {
-    catch_up(thread, task, bpf_ktime_get_ns());
+  bool looking = settings.part_time.look_ns;
+  __u64 resumes = resumes_since(thread, task);
+  if (looking && !resumes && thread->claimed && !lacks_stack(thread)) {
+    thread->swept_ns = settings.sweep_ns;
+    return 0;
   }
+  if (ring_used() > config.ring_bytes / 4) return VISIT_AGAIN;  // when the daemon has caught up
+  if (!looking) note_home(task->thread_info.cpu);
+  if (was_unwatched(thread) && !settings.seeding) catch_up_in_sweep(thread, task);
   struct perfd_ledger* ledger = &sweep_ledger;
   __builtin_memset(ledger, 0, sizeof(*ledger));
   __u32 version = *(volatile __u32*)&thread->version;
   if (version % 2) return VISIT_AGAIN;
+  __u64 switches = switches_since(thread, task);
   barrier();
-  take_stock(ledger, thread, task);
+  if (!looking || !on_cpu(task)) take_stock(ledger, thread, task);
   barrier();
   if (version != *(volatile __u32*)&thread->version) return VISIT_AGAIN;
 
-  __u64 waited_ns = ledger->open_wait.blocked_ns + ledger->open_wait.runnable_ns;
-  if (waited_ns) {
-    // A stack is copied once a wait, and only for one that is sure to be sampled or has no later
-    // batch. While seeding, the daemon has yet to say which programs are interpreters.
-    bool wanted = thread->claimed || waited_ns >= settings.wait_period_ns || settings.last_sweep;
-    if (wanted && !settings.seeding) {
-      thread->claimed = true;
-      if (lacks_stack(thread) && !take_stack(thread, task, add_script)) return VISIT_AGAIN;
-      if (version != *(volatile __u32*)&thread->version) thread->stack_sent = false;
+  look_weight_ns = 0;
+  if (weigh_open_wait(thread, &ledger->open_wait) && lacks_stack(thread)) {
+    __u64 began_ns = bpf_ktime_get_ns();
+    if (!take_stack(thread, task, add_script)) return VISIT_AGAIN;
+    if (version != *(volatile __u32*)&thread->version || switches != switches_since(thread, task)) {
+      thread->stack_sent = false;
     }
+    if (looking) settings.part_time.copying_ns += bpf_ktime_get_ns() - began_ns;
+  }
+  thread->swept_ns = settings.sweep_ns;
+  if (looking) {
+    finish_look(thread, &ledger->open_wait, resumes);
+    return 0;
+  }
+  if (ledger->open_wait.blocked_ns + ledger->open_wait.runnable_ns) {
     if (thread->stack_sent) {
       ledger->header.flags = PERFD_STACK_SENT;
     } else if (!settings.last_sweep) {
@@ -138,12 +187,12 @@ static __always_inline int report(struct thread* thread, struct task_struct* tas
     }
   }
   send_ledger(ledger, task, thread);
-  thread->swept_ns = settings.sweep_ns;
   return 0;
 }
 
 // Each loaded walker sweeps first, over the threads of its own runtime.
 static __always_inline int visit_runtime(struct task_struct* task, script_adder add_script) {
+  compare_clocks();
   if (!task || task->exit_state) return 0;
   struct thread* thread = live_thread(task);
   if (!thread) return 0;
@@ -156,12 +205,14 @@ static __always_inline int visit_runtime(struct task_struct* task, script_adder 
 SEC("iter.s/task")
 int sweep(struct bpf_iter__task* ctx) {
   struct task_struct* task = ctx->task;
+  compare_clocks();
   if (!task || task->exit_state) return 0;
   if (!namespace_address) {
     learn_namespace();
     find_direct_map();
   }
-  if (settings.seeding || config.scope != PERFD_SCOPE_PIDS) review_scope(task);
+  bool reviews = config.scope != PERFD_SCOPE_PIDS && !settings.part_time.look_ns;
+  if (settings.seeding || reviews) review_scope(task);
   struct thread* thread = live_thread(task);
   if (!thread || thread->swept_ns == settings.sweep_ns) return 0;
   return report(thread, task, NULL);

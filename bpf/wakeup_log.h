@@ -3,7 +3,7 @@
 // the daemon reads through a mapping.
 #pragma once
 
-#include "bpf/state.h"
+#include "bpf/part_time.h"
 
 // The daemon sizes it: config.log_entries for each CPU.
 struct {
@@ -54,7 +54,7 @@ static __always_inline void stamp_waker(void* ctx, struct thread* woken, struct 
 // Only the resume hook writes, and nothing preempts that.
 static __always_inline void log_wait(struct perfd_meter* meter, const struct thread* thread,
                                      const struct perfd_wait* wait) {
-  if (!config.log_entries || !settings.wakers) return;
+  if (!config.log_entries || !settings.wakers || is_part_time()) return;
   __u32 index =
       bpf_get_smp_processor_id() * config.log_entries + (meter->logged & (config.log_entries - 1));
   struct perfd_wakeup* entry = bpf_map_lookup_elem(&wakeup_log, &index);

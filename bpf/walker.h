@@ -53,10 +53,8 @@ static __noinline void send_code(struct user_walk* walk) {
   if (used + bytes > (__u64)config.ring_bytes / 8 * WAKER_EIGHTHS) return;
 
   struct bpf_dynptr out;
-  if (bpf_ringbuf_reserve_dynptr(&ring, bytes, 0, &out) != 0) {
-    bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
-    return;
-  }
+  void* own = this_ring();
+  if (!own || !reserve(own, bytes, &out)) return;
   bpf_dynptr_write(&out, 0, code, sizeof(*code), 0);
   struct stack_copy copy = {&out, scratch, walk->other, .offset_of_end = sizeof(*code)};
   bpf_loop(PERFD_PARTS, copy_part, &copy, 0);

@@ -36,6 +36,8 @@ void AddHealth(const Health& health, Quality& quality) {
   AddCount(quality.merged_threads, health.merged_threads);
   AddCount(quality.trap_ns, health.trap_ns);
   AddCount(quality.missing_ns, health.missing_ns);
+  AddCount(quality.part_time_ns, health.part_time_ns);
+  quality.busiest_cost_ns += std::max(health.busiest_cost_ns, health.cost_ns);
 }
 
 // Of a wait's two pieces, only the later knows how it ended. But a stack that is known stays.

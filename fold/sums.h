@@ -23,6 +23,8 @@ struct Quality {
   int64_t merged_threads = 0;
   int64_t trap_ns = 0;
   int64_t missing_ns = 0;
+  int64_t part_time_ns = 0;
+  TotalNs busiest_cost_ns = 0;
 };
 
 struct Sums {

@@ -91,6 +91,8 @@ void WriteHealth(const Health& health, pb::Health* message) {
   message->set_merged_threads(health.merged_threads);
   message->set_trap_ns(health.trap_ns);
   message->set_missing_ns(health.missing_ns);
+  message->set_part_time_ns(health.part_time_ns);
+  message->set_busiest_cost_ns(health.busiest_cost_ns);
   for (const auto& [cause, count] : health.losses) {
     pb::Loss* loss = message->add_losses();
     loss->set_cause(cause);

@@ -106,7 +106,8 @@ enum class WakerKind : uint8_t {
 // Tasks that are too many to follow one by one are summed by their function.
 enum class Crowd : uint8_t { kOneTask, kBusy, kAwaitingWork };
 
-// What profiling gave up to stay within its budget. Each level includes those before it.
+// What profiling gave up to stay within its budget. Each level includes those before it. The last
+// two are only in older recordings: the hooks now work part-time instead.
 enum class Shedding : uint8_t { kNone, kLongerPeriod, kNoWakers, kNoScheduler };
 
 // The words that JSON, filters, reports and the fleet use, by enumerator.
@@ -453,6 +454,9 @@ struct Health {
   int64_t merged_threads = 0;  // short-lived threads that are summed by name
   int64_t trap_ns = 0;         // the part of cost_ns that targets spent in the traps of uprobes
   int64_t missing_ns = 0;      // of the time that was asked of history, what it does not have
+  int64_t part_time_ns = 0;    // how long the scheduler was watched only in windows and looks
+  // What cost_ns would be if every CPU bore as much as the busiest. 0 in older recordings.
+  int64_t busiest_cost_ns = 0;
   bool operator==(const Health&) const = default;
 };
 

@@ -37,7 +37,7 @@ void DeclareSamplingFlags(Flags& flags, pb::CaptureRequest* request) {
   flags.One("--max-overhead", "PERCENT",
             Flags::NumberIn(kMinOverheadPercent, 100.0,
                             [=](double percent) { request->set_max_overhead_percent(percent); }),
-            "The share of the machine's CPU that profiling may use (default: 3)");
+            "The share of any one CPU that profiling may use (default: 3)");
   flags.Switch(
       "--no-wakers", [=](bool off) { request->set_wakers(!off); },
       "Do not record who ended each wait");
@@ -47,6 +47,9 @@ void DeclareSamplingFlags(Flags& flags, pb::CaptureRequest* request) {
   flags.Switch(
       "--no-memory", [=](bool off) { request->set_no_memory(off); },
       "Do not record who holds memory");
+  flags.Switch(
+      "--isolated-cpus", [=](bool on) { request->set_isolated_cpus(on); },
+      "Interrupt isolated and nohz_full CPUs too");
   const auto set_max_stack = [=](const std::string& text) -> absl::Status {
     PERFD_ASSIGN(const int64_t bytes, ParseSize(text));
     request->set_max_stack_bytes(bytes);

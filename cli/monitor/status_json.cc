@@ -26,6 +26,8 @@ JsonObject CaptureJson(const pb::CaptureStatus& capture) {
       .Integer("frequency_hz", capture.frequency_hz())
       .Number("current_frequency_hz", CurrentFrequencyHz(capture))
       .Number("overhead_percent", capture.overhead_percent())
+      .Number("busiest_cpu_overhead_percent", capture.busiest_cpu_overhead_percent())
+      .Bool("part_time", capture.part_time())
       .Number("max_overhead_percent", capture.max_overhead_percent())
       .Text("shedding", SheddingName(capture.shedding()))
       .Text("worst_shedding", SheddingName(capture.worst_shedding()))

@@ -155,6 +155,12 @@ std::vector<std::string> QualityNotes(const Report& report, const Coverage& cove
   const Quality& quality = report.profile().quality;
   std::vector<std::string> notes;
   if (quality.worst_shedding != Shedding::kNone) notes.push_back(SheddingNote(quality));
+  if (quality.part_time_ns != 0) {
+    notes.push_back(fmt::format(
+        "Threads switched so often that for {} the scheduler was watched part-time. Totals are "
+        "exact; waits under a second are sampled. --max-overhead 100 watches every switch",
+        FormatDuration(quality.part_time_ns)));
+  }
   if (Share(quality.trap_ns, coverage.running_ns) >= kLeastNotedTrapShare) {
     notes.push_back(fmt::format(
         "The probes on functions slowed the program: at least {} of its running time is theirs. "
@@ -263,7 +269,9 @@ JsonObject QualityJson(const Report& report) {
       .Integer("trap_ns", quality.trap_ns)
       .Integer("unsampled_ns", coverage.unsampled_ns)
       .Number("overhead_fraction", Share(quality.cost_ns, quality.capacity_ns))
+      .Number("busiest_cpu_overhead_fraction", Share(quality.busiest_cost_ns, quality.capacity_ns))
       .Integer("cost_ns", quality.cost_ns)
+      .Integer("part_time_ns", quality.part_time_ns)
       .Text("shedding", kSheddingWords[Index(quality.worst_shedding)])
       .Integer("shortest_period_ns", quality.shortest_period_ns)
       .Integer("longest_period_ns", quality.longest_period_ns)

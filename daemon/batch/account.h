@@ -14,6 +14,7 @@ struct Sampling {
   int64_t timer_period_ns = 0;
   int64_t wait_period_ns = 0;                      // 0 if waits were not sampled
   int64_t finest_wait_period_ns = wait_period_ns;  // the two above are the coarsest
+  int64_t wait_gap_ns = 0;  // while the hooks work part-time, the usual time between two windows
 };
 
 // All ids are those of the `segment` that is passed in.

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <bit>
 
 #include <bpf/libbpf.h>
 #include <fmt/core.h>
@@ -18,9 +19,14 @@ namespace perfd {
 namespace {
 
 const size_t kPerfPageBytes = getpagesize();
-constexpr size_t kPerfRingBytes = 512 << 10;  // about 600 programs' starts
 
-perf_event_attr TimerAttributes(int64_t period_ns) {
+// The most is about 600 programs' starts. On a large machine they are spread over more rings.
+size_t PerfRingBytes() {
+  constexpr size_t kInAll = 16 << 20;
+  return std::clamp<size_t>(std::bit_floor(kInAll / OnlineCpus()), 64 << 10, 512 << 10);
+}
+
+perf_event_attr TimerAttributes(int64_t period_ns, size_t ring_bytes) {
   perf_event_attr attributes{};
   attributes.size = sizeof(attributes);
   attributes.type = PERF_TYPE_SOFTWARE;
@@ -35,7 +41,7 @@ perf_event_attr TimerAttributes(int64_t period_ns) {
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
   attributes.watermark = 1;
-  attributes.wakeup_watermark = kPerfRingBytes / 4;
+  attributes.wakeup_watermark = ring_bytes / 4;
   return attributes;
 }
 
@@ -48,8 +54,11 @@ uint64_t EnabledNs(const UniqueFd& event) {
 
 }  // namespace
 
+CpuEvents::CpuEvents(int program_fd, int epoll_fd, int64_t period_ns)
+    : program_fd_(program_fd), epoll_fd_(epoll_fd), ring_bytes_(PerfRingBytes()), period_ns_(period_ns) {}
+
 absl::Status CpuEvents::OpenOn(int cpu) {
-  perf_event_attr attributes = TimerAttributes(CurrentPeriodNs());
+  perf_event_attr attributes = TimerAttributes(PeriodNsOn(cpu), ring_bytes_);
   UniqueFd event(syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
   if (!event && errno == ENODEV) return absl::OkStatus();  // offline
   if (!event) {
@@ -57,21 +66,23 @@ absl::Status CpuEvents::OpenOn(int cpu) {
                       "run with sudo, on a kernel built with CONFIG_PERF_EVENTS");
   }
   PERFD_ASSIGN(UniqueMapping ring,
-               Map(event.get(), kPerfPageBytes + kPerfRingBytes, PROT_READ | PROT_WRITE));
+               Map(event.get(), kPerfPageBytes + ring_bytes_, PROT_READ | PROT_WRITE));
   epoll_event interest{.events = EPOLLIN | EPOLLET};
   if (ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, program_fd_) != 0 ||
       epoll_ctl(epoll_fd_, EPOLL_CTL_ADD, event.get(), &interest) != 0 ||
       ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0) != 0) {
     return ErrnoError("cannot start the sampling timer");
   }
-  cpus_[cpu] = {std::move(event), std::move(ring)};
+  cpus_[cpu] = {std::move(event), std::move(ring), PeriodNsOn(cpu)};
   if (refreshed_) unread_.push_back({ProcessEvent::Type::kRecordsLost, MonotonicNs()});
   return absl::OkStatus();
 }
 
 absl::Status CpuEvents::Refresh() {
+  const std::lock_guard lock(periods_mutex_);
   for (int number = 0; number < libbpf_num_possible_cpus(); ++number) {
     if (const auto it = cpus_.find(number); it != cpus_.end()) {
+      if (!timed_.contains(number)) continue;  // reading its event would interrupt it
       Cpu& cpu = it->second;
       const uint64_t enabled_ns = EnabledNs(cpu.event);
       if (std::exchange(cpu.enabled_ns, enabled_ns) < enabled_ns) continue;
@@ -84,25 +95,46 @@ absl::Status CpuEvents::Refresh() {
   return absl::OkStatus();
 }
 
-int64_t CpuEvents::CurrentPeriodNs() const { return paused_ ? kDay : period_ns_; }
+int64_t CpuEvents::PeriodNsOn(int cpu) const {
+  return paused_ || !timed_.contains(cpu) ? kDay : period_ns_;
+}
 
-void CpuEvents::ApplyPeriod() const {
-  const int64_t period_ns = CurrentPeriodNs();
-  for (const auto& [number, cpu] : cpus_) ioctl(cpu.event.get(), PERF_EVENT_IOC_PERIOD, &period_ns);
+void CpuEvents::ApplyPeriods() {
+  for (auto& [number, cpu] : cpus_) {
+    if (std::exchange(cpu.period_ns, PeriodNsOn(number)) != PeriodNsOn(number)) {
+      ioctl(cpu.event.get(), PERF_EVENT_IOC_PERIOD, &cpu.period_ns);
+    }
+  }
+}
+
+void CpuEvents::SetTimed(CpuSet timed) {
+  const std::lock_guard lock(periods_mutex_);
+  timed_ = std::move(timed);
+  ApplyPeriods();
 }
 
 void CpuEvents::SetPeriod(int64_t period_ns) {
-  if (std::exchange(period_ns_, period_ns) != period_ns) ApplyPeriod();
+  const std::lock_guard lock(periods_mutex_);
+  period_ns_ = period_ns;
+  ApplyPeriods();
 }
 
 void CpuEvents::SetPaused(bool paused) {
-  if (std::exchange(paused_, paused) != paused) ApplyPeriod();
+  const std::lock_guard lock(periods_mutex_);
+  paused_ = paused;
+  ApplyPeriods();
+}
+
+void CpuEvents::SetEnabled(bool enabled) {
+  for (const auto& [number, cpu] : cpus_) {
+    ioctl(cpu.event.get(), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+  }
 }
 
 void CpuEvents::Drain(Cpu& cpu) {
   auto* page = reinterpret_cast<perf_event_mmap_page*>(cpu.ring.get());
   const uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-  ParsePerfRecords({cpu.ring.get() + kPerfPageBytes, kPerfRingBytes}, page->data_tail, head,
+  ParsePerfRecords({cpu.ring.get() + kPerfPageBytes, ring_bytes_}, page->data_tail, head,
                    unread_);
   __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
 }
@@ -118,8 +150,6 @@ std::vector<ProcessEvent> CpuEvents::Read() {
   unread_.erase(unread_.begin(), later);
   return events;
 }
-
-int OnlineCpus() { return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)); }
 
 int32_t MaxSampleRateHz() {
   constexpr int32_t kTimerLimitHz = 100'000;

@@ -47,6 +47,7 @@ absl::StatusOr<bool> EventSources::OpenKind(const EventKind& kind, uint64_t numb
                                             int64_t period_ns) {
   const size_t before = sources_.size();
   for (int cpu = 0; cpu < libbpf_num_possible_cpus(); ++cpu) {
+    if (spared_.contains(cpu)) continue;
     perf_event_attr attributes = AttributesOf(kind, period_ns);
     UniqueFd event(syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
     if (!event && (errno == ENODEV || errno == ENOENT || errno == EOPNOTSUPP || errno == EINVAL)) {

@@ -7,12 +7,14 @@
 
 #include "base/owner.h"
 #include "base/status.h"
+#include "daemon/capture/cpu_sets.h"
 #include "proto/event_kinds.h"
 
 namespace perfd {
 
 class EventSources {
  public:
+  void Spare(CpuSet cpus) { spared_ = std::move(cpus); }
   // An event that the machine lacks is left out, with a notice.
   absl::Status Open(const std::vector<std::string>& names, int program_fd, int64_t period_ns,
                     std::vector<std::string>& notices);
@@ -30,6 +32,7 @@ class EventSources {
   absl::StatusOr<bool> OpenKind(const EventKind& kind, uint64_t number, int program_fd,
                                 int64_t period_ns);
 
+  CpuSet spared_;
   std::vector<Source> sources_;
 };
 

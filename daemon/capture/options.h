@@ -32,7 +32,8 @@ struct CaptureOptions {
   int32_t fork_depth = -1;  // generations of children to follow; negative for all
 
   int32_t frequency_hz = 997;
-  double max_overhead_percent = 3;  // of the machine's CPU; 100 fixes the rate
+  double max_overhead_percent = 3;  // of the busiest CPU; 100 fixes the rate
+  bool isolated_cpus = false;  // interrupt those too
   bool wakers = true;
   bool tasks = true;                // goroutines and asyncio's
   bool memory = true;               // who holds it
@@ -57,6 +58,7 @@ struct CaptureOptions {
   std::string target;       // for people: Origin::target
   std::map<std::string, std::string> labels;
 
+  bool fixed_rate() const { return max_overhead_percent >= 100; }
   bool logs_wakeups() const { return wakers && !continuous; }
   int64_t pages_per_sample() const { return continuous ? 512 : 128; }
   bool probes_functions() const { return !span_functions.empty() || !counted_functions.empty(); }

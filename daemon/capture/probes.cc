@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <bit>
 #include <mutex>
 #include <thread>
 
@@ -13,7 +12,7 @@
 #include "base/file.h"
 #include "bpf/probes.skel.h"
 #include "daemon/capture/arch.h"
-#include "daemon/capture/cpu_events.h"
+#include "daemon/capture/buffer_sizes.h"
 #include "daemon/capture/kernel_features.h"
 #include "daemon/capture/preconditions.h"
 #include "daemon/capture/system_calls.h"
@@ -31,22 +30,6 @@ int LogLibbpf(libbpf_print_level level, const char* format, va_list arguments) {
   const Owned<char, free> owned(text);
   spdlog::debug("{}", text);
   return 0;
-}
-
-// Room for about a second of ordinary stacks, and always for a few of the largest.
-uint32_t RingBytes(const CaptureOptions& options) {
-  constexpr int64_t kTypicalRecordBytes = 4 << 10;
-  const int64_t wanted = int64_t{OnlineCpus()} * options.frequency_hz * kTypicalRecordBytes;
-  const int64_t least = options.continuous ? 2 << 20 : 8 << 20;
-  return std::bit_ceil<uint64_t>(
-      std::max(std::clamp<int64_t>(wanted, least, 64 << 20), 8 * options.max_stack_bytes));
-}
-
-// The session reads the log ten times a second, so the most is 300,000 switches a second on a CPU.
-uint32_t LogEntriesPerCpu(const CaptureOptions& options) {
-  constexpr uint32_t kInAll = 1 << 19;
-  if (!options.logs_wakeups()) return 0;
-  return std::clamp(std::bit_floor(kInAll / libbpf_num_possible_cpus()), 1U << 11, 1U << 15);
 }
 
 perfd_huge_pages HugePagePolicy() {
@@ -104,10 +87,14 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
     PERFD_ASSIGN(config.cgroup_id, CgroupTree().IdOf(options.cgroup));
   }
   config.max_fork_depth = options.fork_depth < 0 ? UINT32_MAX : options.fork_depth;
-  config.ring_bytes = RingBytes(options);
+  const BufferSizes sizes = SizeBuffers(options, libbpf_num_possible_cpus(), OnlineCpus());
+  config.rings = sizes.rings;
+  config.ring_bytes = sizes.ring_bytes;
+  config.cpus_per_ring = kCpusPerRing;
+  config.follows_cpus = !options.all;
   config.max_stack_bytes = options.max_stack_bytes;
   config.from_exec = options.from_exec;
-  config.log_entries = LogEntriesPerCpu(options);
+  config.log_entries = sizes.log_entries;
   config.commands = options.arguments.any();
   config.page_threshold = PageThreshold(options.pages_per_sample());
   config.huge_pages = HugePagePolicy();
@@ -116,7 +103,10 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
     config.subjects[call] = SystemCallOf(call).subject;
   }
 
+  skeleton_->bss->settings.home_round = PERFD_HOME_ROUNDS;
+
   auto& maps = skeleton_->maps;
+  bpf_map__set_max_entries(maps.rings, config.rings);
   bpf_map__set_max_entries(maps.ring, config.ring_bytes);
   bpf_map__set_max_entries(maps.root_pids, options.pids.size() + 1);
   bpf_map__set_max_entries(maps.meters, libbpf_num_possible_cpus());
@@ -147,7 +137,8 @@ void Probes::ChoosePrograms(const CaptureOptions& options) {
   bpf_program__set_autoload(programs.on_event, !options.events.empty());
   bpf_program__set_autoload(programs.on_cgroup_move,
                             skeleton_->rodata->config.scope == PERFD_SCOPE_CGROUP);
-  bpf_program__set_autoload(programs.on_migration, ProbeKernelFeatures().sleepers_stay_queued);
+  bpf_program__set_autoload(programs.on_migration, ProbeKernelFeatures().sleepers_stay_queued || !options.all);
+  bpf_program__set_autoload(programs.on_first_wakeup, !options.all);
 }
 
 absl::Status Probes::ConfigureUprobes(const CaptureOptions& options) {
@@ -169,7 +160,25 @@ absl::Status Probes::ConfigureUprobes(const CaptureOptions& options) {
   return absl::OkStatus();
 }
 
+absl::Status Probes::MakeRings() {
+  const perfd_config& config = skeleton_->rodata->config;
+  while (more_rings_.size() + 1 < config.rings) {
+    if (!more_rings_.emplace_back(
+            bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ring", 0, 0, config.ring_bytes, nullptr))) {
+      return LoadError("cannot make the probes' rings");
+    }
+  }
+  const std::vector<int> fds = ring_fds();
+  for (uint32_t group = 0; config.rings > 1 && group < config.rings; ++group) {
+    if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.rings), &group, &fds[group], BPF_ANY) != 0) {
+      return LoadError("cannot make the probes' rings");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Probes::Start(const CaptureOptions& options) {
+  PERFD_TRY(MakeRings());
   for (const int32_t pid : options.pids) {
     const uint8_t present = 1;
     if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.root_pids), &pid, &present, BPF_ANY) != 0) {
@@ -192,53 +201,45 @@ absl::Status Probes::Start(const CaptureOptions& options) {
                    PERFD_PAGE_QUERIES * sizeof(perfd_page_query), PROT_READ | PROT_WRITE));
   auto& programs = skeleton_->progs;
   for (bpf_program* program : {programs.on_exit, programs.on_exec, programs.on_new_task,
-                               programs.on_cgroup_move, programs.on_migration}) {
+                               programs.on_cgroup_move, programs.on_migration, programs.on_first_wakeup}) {
     if (!bpf_program__autoload(program)) continue;
     if (!lifecycle_.emplace_back(bpf_program__attach(program))) {
       return LoadError("cannot attach probes");
     }
   }
+  const bpf_program* resume = bpf_program__autoload(programs.on_resume)
+                                  ? programs.on_resume
+                                  : programs.on_finish_task_switch;
+  hooks_ = std::make_unique<SchedulerHooks>(
+      SchedulerHooks::Programs{resume, programs.on_switch, programs.on_waking},
+      skeleton_->bss->settings);
   sweep_.reset(bpf_program__attach_iter(programs.sweep, nullptr));
   return sweep_ ? absl::OkStatus() : LoadError("cannot attach probes");
 }
 
-absl::StatusOr<Ring> Probes::OpenRing() const {
+absl::StatusOr<Rings> Probes::OpenRings() const {
   const perfd_config& config = skeleton_->rodata->config;
   const size_t stack_bytes = std::max<size_t>(config.max_stack_bytes, PERFD_WAKER_STACK_BYTES);
-  return Ring::Open(ring_fd(), config.ring_bytes, 2 * stack_bytes + kRecordHeadBytes);
+  std::vector<Ring> rings;
+  for (const int fd : ring_fds()) {
+    PERFD_ASSIGN(Ring ring, Ring::Open(fd, config.ring_bytes, 2 * stack_bytes + kRecordHeadBytes));
+    rings.push_back(std::move(ring));
+  }
+  return Rings(std::move(rings));
 }
 
 WakeupReader Probes::OpenWakeupLog() const {
   return {RowsOf<perfd_meter>(meters_), RowsOf<perfd_wakeup>(wakeup_log_)};
 }
 
-int Probes::ring_fd() const { return bpf_map__fd(skeleton_->maps.ring); }
+std::vector<int> Probes::ring_fds() const {
+  std::vector<int> fds = {bpf_map__fd(skeleton_->maps.ring)};
+  for (const UniqueFd& ring : more_rings_) fds.push_back(ring.get());
+  return fds;
+}
+
 int Probes::timer_program_fd() const { return bpf_program__fd(skeleton_->progs.on_timer); }
 int Probes::event_program_fd() const { return bpf_program__fd(skeleton_->progs.on_event); }
-
-absl::Status Probes::SetHooks(Hooks hooks) {
-  auto& programs = skeleton_->progs;
-  const auto attach_resume = [&] {
-    if (bpf_program__autoload(programs.on_resume)) return bpf_program__attach(programs.on_resume);
-    return bpf_program__attach_kprobe(programs.on_finish_task_switch, false,
-                                      ProbeKernelFeatures().resume_hook.c_str());
-  };
-  // A flag says that a hook can be relied on, so it is set only while the hook is attached.
-  const auto set = [](Link& link, __u32& flag, bool wanted, auto attach) {
-    if (wanted && !link) link.reset(attach());
-    __atomic_store_n(&flag, wanted && link, __ATOMIC_SEQ_CST);
-    if (!wanted) link.reset();
-    return wanted == (link != nullptr);
-  };
-  perfd_settings& settings = skeleton_->bss->settings;
-  const bool attached =
-      set(resume_, settings.resume_hooked, hooks >= Hooks::kResume, attach_resume) &&
-      set(switch_, settings.switch_hooked, hooks >= Hooks::kStamps,
-          [&] { return bpf_program__attach(programs.on_switch); }) &&
-      set(waking_, settings.wakers, hooks >= Hooks::kWakers,
-          [&] { return bpf_program__attach(programs.on_waking); });
-  return attached ? absl::OkStatus() : LoadError("cannot attach to the scheduler");
-}
 
 void Probes::SetWaitPeriods(int64_t period_ns, int64_t young_ns) {
   __atomic_store_n(&skeleton_->bss->settings.young_period_ns, young_ns, __ATOMIC_RELAXED);
@@ -281,24 +282,41 @@ perfd_query_result Probes::FindPages(MemoryHandle memory, std::span<perfd_page_q
 absl::StatusOr<int64_t> Probes::Sweep(SweepKind kind, int64_t time_ns,
                                       const std::function<void()>& make_room) {
   perfd_settings& settings = skeleton_->bss->settings;
-  settings.sweep_ns = time_ns;
   settings.seeding = kind == SweepKind::kSeed;
   settings.last_sweep = kind == SweepKind::kLast;
+  settings.part_time.look_ns = 0;
+  if (kind == SweepKind::kBatch) __atomic_add_fetch(&settings.home_round, 1, __ATOMIC_RELAXED);
+  if (kind != SweepKind::kSeed) walkers_->AwaitLoads();  // a wait's stack is copied only once
+  PERFD_TRY(VisitThreads(time_ns, make_room));
+  return settings.seeded;
+}
+
+absl::StatusOr<Look> Probes::TakeLook(int64_t weight_ns, const std::function<void()>& make_room) {
+  perfd_settings& settings = skeleton_->bss->settings;
+  settings.seeding = 0;
+  settings.part_time.look_ns = std::max<int64_t>(weight_ns, 1);
+  settings.part_time.copying_ns = settings.part_time.outpaced = 0;
+  PERFD_TRY(VisitThreads(MonotonicNs(), make_room));
+  return Look{static_cast<int64_t>(settings.part_time.copying_ns), settings.part_time.outpaced != 0};
+}
+
+absl::Status Probes::VisitThreads(int64_t time_ns, const std::function<void()>& make_room) {
+  perfd_settings& settings = skeleton_->bss->settings;
+  settings.sweep_ns = time_ns;
   settings.seeded = settings.locks_given_up = 0;
-  if (kind != SweepKind::kSeed) {
-    walkers_->AwaitLoads();  // a wait's stack is copied only once
+  if (settings.seeding == 0) {
     for (const auto& [runtime, link_fd] : walkers_->SweepLinks()) {
       settings.sweep_runtime = runtime;
       PERFD_TRY(Iterate(link_fd, make_room));
     }
   }
-  PERFD_TRY(Iterate(bpf_link__fd(sweep_.get()), make_room));
-  return settings.seeded;
+  return Iterate(bpf_link__fd(sweep_.get()), make_room);
 }
 
 absl::Status Probes::Iterate(int link_fd, const std::function<void()>& make_room) {
   const UniqueFd iterator(bpf_iter_create(link_fd));
   if (!iterator) return ErrnoError("cannot list the threads");
+  ClockNs(CLOCK_THREAD_CPUTIME_ID);  // for compare_clocks, in bpf/catch_up.h
   // The iterator writes nothing here. EAGAIN is its request to visit a thread again.
   for (char byte = 0; TEMP_FAILURE_RETRY(read(iterator.get(), &byte, 1)) < 0; make_room()) {
     if (errno != EAGAIN) return ErrnoError("cannot list the threads");
@@ -324,18 +342,17 @@ VerifierCounts Probes::verifier_counts() const {
 
 bool Probes::sweep_sees_page_tables() const { return skeleton_->bss->direct_map != 0; }
 
-perfd_meter Probes::ReadMeters() const {
-  perfd_meter total{};
-  for (const perfd_meter& meter : RowsOf<perfd_meter>(meters_)) {
-    for (const auto field :
-         {&perfd_meter::hook_ns, &perfd_meter::timer_ns, &perfd_meter::wait_ns,
-          &perfd_meter::lost_stacks, &perfd_meter::lost_records, &perfd_meter::lost_threads,
-          &perfd_meter::faults, &perfd_meter::fault_ns, &perfd_meter::occurrences,
-          &perfd_meter::dropped_events}) {
-      total.*field += __atomic_load_n(&(meter.*field), __ATOMIC_RELAXED);
-    }
+Meters Probes::ReadMeters() const { return Meters::CopyOf(RowsOf<perfd_meter>(meters_)); }
+
+CpuSet Probes::Homes() const {
+  const uint32_t round = __atomic_load_n(&skeleton_->bss->settings.home_round, __ATOMIC_RELAXED);
+  const std::span meters = RowsOf<perfd_meter>(meters_);
+  CpuSet homes;
+  for (size_t cpu = 0; cpu < meters.size(); ++cpu) {
+    const uint32_t marked = __atomic_load_n(&meters[cpu].home_round, __ATOMIC_RELAXED);
+    if (marked + PERFD_HOME_ROUNDS > round) homes.insert(static_cast<int>(cpu));
   }
-  return total;
+  return homes;
 }
 
 void Probes::SetInterpreter(uint32_t program, const perfd_interpreter* interpreter) {

@@ -10,10 +10,13 @@
 #include "base/owner.h"
 #include "base/status.h"
 #include "bpf/span_records.h"
+#include "daemon/capture/cpu_sets.h"
 #include "daemon/capture/descriptors.h"
+#include "daemon/capture/meters.h"
 #include "daemon/capture/options.h"
 #include "daemon/capture/page_finder.h"
 #include "daemon/capture/ring.h"
+#include "daemon/capture/scheduler_hooks.h"
 #include "daemon/capture/uprobes.h"
 #include "daemon/capture/wakeup_reader.h"
 #include "daemon/capture/walkers.h"
@@ -23,15 +26,13 @@ struct probes_bpf;
 
 namespace perfd {
 
-// Which scheduler hooks are attached.
-enum class Hooks {
-  kNone,    // ledgers come from the kernel's counters, and only running threads are sampled
-  kResume,  // the cheapest that samples waits: see bpf/ledger.h for its errors
-  kStamps,  // and the switch, for exact lengths
-  kWakers,  // and the wake-up, with the waker's stack
-};
-
 enum class SweepKind { kSeed, kBatch, kLast };
+
+// What a look (bpf/part_time.h) found.
+struct Look {
+  int64_t copying_ns = 0;
+  bool outpaced = false;  // some threads wait more often than they are looked at
+};
 
 // One thread may call the Set functions and Sweep while another calls the rest.
 class Probes {
@@ -40,14 +41,14 @@ class Probes {
   static absl::StatusOr<std::unique_ptr<Probes>> Load(const CaptureOptions& options);
   ~Probes();
 
-  absl::StatusOr<Ring> OpenRing() const;
+  absl::StatusOr<Rings> OpenRings() const;
   // It must not outlive this.
   WakeupReader OpenWakeupLog() const;
-  int ring_fd() const;
+  std::vector<int> ring_fds() const;
   int timer_program_fd() const;
   int event_program_fd() const;  // only with CaptureOptions::events
 
-  absl::Status SetHooks(Hooks hooks);
+  SchedulerHooks& hooks() { return *hooks_; }
   void SetWaitPeriods(int64_t period_ns, int64_t young_ns);
   void SetEventPeriod(int64_t period_ns);
   // These two need CaptureOptions::memory, and sweep_sees_page_tables.
@@ -59,8 +60,12 @@ class Probes {
   absl::StatusOr<int64_t> Sweep(SweepKind kind, int64_t time_ns,
                                 const std::function<void()>& make_room);
 
-  // Summed over the CPUs.
-  perfd_meter ReadMeters() const;
+  // Copies the stacks of some of the threads that are waiting, each to stand for `weight_ns`.
+  absl::StatusOr<Look> TakeLook(int64_t weight_ns, const std::function<void()>& make_room);
+
+  Meters ReadMeters() const;
+  // Where the scope's threads have lately been. Empty if the scope is the whole machine.
+  CpuSet Homes() const;
 
   // "name" or "name [module]"; empty if the address is in no known function.
   std::string KernelSymbol(uint64_t address);
@@ -96,17 +101,21 @@ class Probes {
   void ChoosePrograms(const CaptureOptions& options);
   absl::Status ConfigureUprobes(const CaptureOptions& options);
   absl::Status Start(const CaptureOptions& options);
+  absl::Status MakeRings();
+  absl::Status VisitThreads(int64_t time_ns, const std::function<void()>& make_room);
   absl::Status Iterate(int link_fd, const std::function<void()>& make_room);
 
   std::unique_ptr<probes_bpf, Free> skeleton_;
   std::unique_ptr<Walkers> walkers_;
+  std::vector<UniqueFd> more_rings_;
   UniqueMapping meters_;
   UniqueMapping wakeup_log_;
   UniqueMapping call_counters_;
   UniqueMapping page_queries_;
   std::vector<Link> lifecycle_;
   std::vector<Link> faults_;
-  Link sweep_, resume_, switch_, waking_;
+  Link sweep_;
+  std::unique_ptr<SchedulerHooks> hooks_;
 };
 
 }  // namespace perfd

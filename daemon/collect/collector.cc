@@ -85,6 +85,7 @@ bool Collector::Consume(std::span<const std::byte> bytes, Patience patience) {
   const Image& image = ImageOf(header, readiness);
   if (readiness.waiting() && patience == Patience::kMayWait) return false;
   if (type == PERFD_LEDGER) OnLedger(As<perfd_ledger>(bytes), image);
+  if (type == PERFD_WAITED) OnWaited(As<perfd_waited>(bytes), image);
   if (type == PERFD_COMMAND) {
     const auto& command = As<perfd_command>(bytes);
     const size_t bytes_sent = std::min<size_t>(command.bytes, sizeof(command.text));
@@ -301,16 +302,39 @@ void Collector::OnWait(const StackRecord& record, const Observed& observed) {
     AddSample(head.header, observed.thread, AddBlockedSite(site, head, *observed.space),
               head.wait.start_ns, head.blocked_weight_ns);
   }
-  if (head.runnable_weight_ns != 0) {
-    const Site site{
-        .stack = observed.built.stack,
-        .detail = record.Has(PERFD_THROTTLED) ? raw_.builder.Add(kThrottled) : StringId{},
-        .state = State::kRunnable,
-        .cut = observed.built.cut,
-        .exact = record.Has(PERFD_RUNNABLE_EXACT)};
-    AddSample(head.header, observed.thread, raw_.builder.Add(site),
-              head.wait.start_ns + head.wait.blocked_ns, head.runnable_weight_ns);
+  AddRunnable(head.header, observed.thread, observed.built,
+              {head.wait, head.blocked_weight_ns, head.runnable_weight_ns});
+}
+
+void Collector::AddRunnable(const perfd_header& header, ThreadId thread, const BuiltStack& built,
+                            const perfd_drawn_wait& drawn) {
+  if (drawn.runnable_weight_ns == 0) return;
+  const bool throttled = (header.flags & PERFD_THROTTLED) != 0;
+  const Site site{.stack = built.stack,
+                  .detail = throttled ? raw_.builder.Add(kThrottled) : StringId{},
+                  .state = State::kRunnable,
+                  .cut = built.cut,
+                  .exact = (header.flags & PERFD_RUNNABLE_EXACT) != 0};
+  AddSample(header, thread, raw_.builder.Add(site), drawn.wait.start_ns + drawn.wait.blocked_ns,
+            drawn.runnable_weight_ns);
+}
+
+// If its stack came in an earlier batch, the thread's account puts that in.
+void Collector::OnWaited(const perfd_waited& record, const Image& image) {
+  const perfd_header& header = record.header;
+  const ThreadId thread = identities_.ThreadOf(header, image);
+  const auto found = open_waits_.extract(header.serial);
+  Site site = found ? raw_.builder.tables()[found.mapped().site]
+                    : Site{.state = State::kBlocked, .reason = Reason::kOther, .cut = Cut::kLost};
+  if (record.drawn.blocked_weight_ns != 0) {
+    site.exact = (header.flags & PERFD_BLOCKED_EXACT) != 0;
+    AddWaker(header.serial, record.drawn.wait, site);
+    const SiteId id = raw_.builder.Add(site);
+    const auto lock = found ? raw_.locks.find(found.mapped().site) : raw_.locks.end();
+    if (lock != raw_.locks.end()) raw_.locks[id] = lock->second;
+    AddSample(header, thread, id, record.drawn.wait.start_ns, record.drawn.blocked_weight_ns);
   }
+  AddRunnable(header, thread, {site.stack, site.cut}, record.drawn);
 }
 
 void Collector::OnWaiting(const StackRecord& record, const Observed& observed) {

@@ -99,6 +99,8 @@ class Collector {
   void AddWaker(uint64_t serial, const perfd_wait& wait, Site& site);
   void CarryWakers(const RawBatch& taken);
   void BlameGilHolder(const perfd_stack& wait, Site& site);
+  void AddRunnable(const perfd_header& header, ThreadId thread, const BuiltStack& built,
+                   const perfd_drawn_wait& drawn);
   void AddSample(const perfd_header& header, ThreadId thread, SiteId site, uint64_t time_ns,
                  uint64_t weight_ns);
   SiteId AddRunningSite(const Observed& observed);
@@ -106,6 +108,7 @@ class Collector {
 
   void OnRunning(const StackRecord& record, const Observed& observed);
   void OnWait(const StackRecord& record, const Observed& observed);
+  void OnWaited(const perfd_waited& record, const Image& image);
   void OnWaiting(const StackRecord& record, const Observed& observed);
   void OnEvent(const StackRecord& record, const Observed& observed);
   void OnLedger(const perfd_ledger& record, const Image& image);
@@ -132,7 +135,7 @@ class Collector {
   int64_t last_sweep_ns_ = 0;
   int64_t kernel_names_since_ns_ = 0;
   absl::flat_hash_map<uint64_t, Waker> wakers_;         // by the woken thread's serial
-  absl::flat_hash_map<uint64_t, OpenWait> open_waits_;  // by serial, until its ledger
+  absl::flat_hash_map<uint64_t, OpenWait> open_waits_;  // by serial, until its end or its ledger
   // Where each thread of a script was last seen, by pid and perfd_script.thread_state.
   absl::flat_hash_map<std::pair<uint32_t, uint64_t>, Waker> script_threads_;
 };

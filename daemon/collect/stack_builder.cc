@@ -9,7 +9,7 @@ namespace perfd {
 BuiltStack StackBuilder::Build(const StackRecord& record, const UserStack& user,
                                const KernelStack& kernel) {
   // Its thread's account puts the known stack in its place.
-  if (record.Has(PERFD_STACK_LOST) || record.Has(PERFD_STACK_KNOWN)) return {.cut = Cut::kLost};
+  if (record.Has(PERFD_STACK_LOST)) return {.cut = Cut::kLost};
   if (record.Has(PERFD_OUTSIDE_SPANS)) return {.cut = Cut::kUnsampled};
   BuiltStack built;
   if (record.Has(PERFD_32_BIT)) built.cut = Cut::kUnsupported;

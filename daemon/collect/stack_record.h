@@ -16,7 +16,7 @@ struct StackRecord {
   bool Has(perfd_flags flag) const { return (head.header.flags & flag) != 0; }
   // It has only its weight.
   bool bare() const {
-    return Has(PERFD_STACK_LOST) || Has(PERFD_STACK_KNOWN) || Has(PERFD_OUTSIDE_SPANS);
+    return Has(PERFD_STACK_LOST) || Has(PERFD_OUTSIDE_SPANS);
   }
 
   const perfd_stack& head;

@@ -77,8 +77,11 @@ void Captures::Describe(pb::DaemonStatus& status) const {
     out.set_elapsed_ns(MonotonicNs() - entry.started_ns);
     out.set_frequency_hz(entry.options.frequency_hz);
     out.set_period_ns(health.period_ns);
-    if (health.capacity_ns > 0)
+    if (health.capacity_ns > 0) {
       out.set_overhead_percent(100.0 * health.cost_ns / health.capacity_ns);
+      out.set_busiest_cpu_overhead_percent(100.0 * health.busiest_cost_ns / health.capacity_ns);
+    }
+    out.set_part_time(health.part_time_ns != 0);
     out.set_max_overhead_percent(entry.options.max_overhead_percent);
     out.set_shedding(Index(health.shedding));
     out.set_samples(stats.samples);

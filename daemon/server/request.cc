@@ -113,6 +113,7 @@ absl::StatusOr<CaptureOptions> ToCaptureOptions(const pb::CaptureRequest& reques
   if (request.has_wakers()) options.wakers = request.wakers();
   options.tasks = !request.no_tasks();
   options.memory = !request.no_memory();
+  options.isolated_cpus = request.isolated_cpus();
   PERFD_ASSIGN(options.events, DistinctEvents(request));
   if (request.has_max_stack_bytes()) options.max_stack_bytes = request.max_stack_bytes();
   if (request.has_batch_interval_ns()) options.batch_interval_ns = request.batch_interval_ns();

@@ -37,7 +37,7 @@ void DeclareCaptureFlags(Flags& flags, bool& continuous, CaptureOptions& capture
             Flags::IntegerIn(1, kMaxFrequencyHz, [&](int32_t hz) { capture.frequency_hz = hz; }),
             "Samples a second in continuous capture (default: 19)");
   flags.Number("--max-overhead", "PERCENT", &capture.max_overhead_percent, kMinOverheadPercent, 100,
-               "The share of the machine's CPU that continuous capture may use (default: 1)");
+               "The share of any one CPU that continuous capture may use (default: 1)");
   flags.Switch("--wakers", &capture.wakers, "Record who ended each wait in continuous capture");
   flags.Switch(
       "--no-tasks", [&](bool off) { capture.tasks = !off; },
@@ -45,6 +45,8 @@ void DeclareCaptureFlags(Flags& flags, bool& continuous, CaptureOptions& capture
   flags.Switch(
       "--no-memory", [&](bool off) { capture.memory = !off; },
       "Do not record who holds memory in continuous capture");
+  flags.Switch("--isolated-cpus", &capture.isolated_cpus,
+               "Interrupt isolated and nohz_full CPUs too, in continuous capture");
   flags.Switch("--arguments", &capture.arguments.everyones,
                "Keep command lines in history, where every member of the group can read them");
   flags.Size("--max-stack", &capture.max_stack_bytes,

@@ -14,8 +14,6 @@ constexpr double kAim = 0.7;      // and cut to this
 constexpr double kLongestTimerPeriodNs = kSecond;
 constexpr double kLongestWaitPeriodNs = 8 * kSecond;  // the probes' arithmetic overflows past this
 constexpr int64_t kLongestDebtNs = kMinute;           // of the budget; more is forgiven
-constexpr int64_t kFirstRetryNs = 4 * kSecond;
-constexpr int64_t kLongestRetryNs = 128 * kSecond;
 
 // Each period changes rarely: when its kind of sample costs too much, or under half of its share.
 double Adjusted(double slowdown, double cost_ns, double share_ns, bool over, double limit) {
@@ -26,16 +24,10 @@ double Adjusted(double slowdown, double cost_ns, double share_ns, bool over, dou
 
 }  // namespace
 
-Budget::Budget(int64_t period_ns, double cores, int hooks_to_shed)
-    : period_ns_(static_cast<double>(period_ns)),
-      cores_(cores),
-      hooks_to_shed_(hooks_to_shed),
-      retry_after_ns_(kFirstRetryNs) {}
+Budget::Budget(int64_t period_ns, double cores)
+    : period_ns_(static_cast<double>(period_ns)), cores_(cores) {}
 
 Shedding Budget::shedding() const {
-  if (hooks_shed_ > 0) {
-    return hooks_shed_ == hooks_to_shed_ ? Shedding::kNoScheduler : Shedding::kNoWakers;
-  }
   return timer_slowdown_ > 1 || wait_slowdown_ > 1 ? Shedding::kLongerPeriod : Shedding::kNone;
 }
 
@@ -59,14 +51,6 @@ void Budget::Decide(const Spending& spent) {
   debt_ns_ = std::clamp(debt_ns_ + spent.total_ns() - budget_ns, 0.0, cores_ * kLongestDebtNs);
   const bool over = spent.total_ns() > kCeiling * allowed_ns || spent.ring_overflowed;
 
-  const bool at_longest = wait_period_ns() >= kLongestWaitPeriodNs * 0.99;
-  if (over &&
-      (spent.hook_ns > kAim * budget_ns || (at_longest && spent.wait_ns > spent.timer_ns))) {
-    ShedHook();
-  } else if (!over) {
-    RestoreHook(spent.elapsed_ns);
-  }
-  // Hooks that cost too much are shed, so they never take all the samples' room.
   double room_ns = std::max(kAim * (allowed_ns - spent.paced_ns) - spent.hook_ns, 0.2 * allowed_ns);
   if (spent.ring_overflowed)
     room_ns = std::min(room_ns, (spent.total_ns() - spent.hook_ns - spent.paced_ns) / 2.0);
@@ -82,24 +66,6 @@ void Budget::AdjustPeriods(const Spending& spent, double room_ns, bool over) {
                              over, kLongestTimerPeriodNs / period_ns_);
   wait_slowdown_ = Adjusted(wait_slowdown_, wait_ns, std::max(room_ns / 2, room_ns - timer_ns),
                             over, kLongestWaitPeriodNs / period_ns_);
-}
-
-void Budget::ShedHook() {
-  if (hooks_shed_ == hooks_to_shed_) return;
-  ++hooks_shed_;
-  calm_ns_ = 0;
-  if (std::exchange(retrying_, false)) {
-    retry_after_ns_ = std::min(4 * retry_after_ns_, kLongestRetryNs);
-  }
-}
-
-// What a detached hook would cost cannot be measured, so it is tried, less often each time.
-void Budget::RestoreHook(int64_t elapsed_ns) {
-  calm_ns_ += elapsed_ns;
-  if (calm_ns_ < retry_after_ns_) return;
-  calm_ns_ = 0;
-  if (std::exchange(retrying_, hooks_shed_ > 0)) retry_after_ns_ = kFirstRetryNs;
-  if (retrying_) --hooks_shed_;
 }
 
 }  // namespace perfd

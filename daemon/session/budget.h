@@ -1,6 +1,6 @@
-// Keeps the measured cost of a capture within its share of the machine. It lengthens the periods,
-// then gives up wakers, then the scheduler hooks, and takes each back when there is room. Weights
-// stay unbiased throughout, since each sample is weighed by the period that drew it.
+// Keeps the measured cost of a capture within its share, by lengthening the periods of samples and
+// shortening them again when there is room. Weights stay unbiased throughout, since each sample is
+// weighed by the period that drew it.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace perfd {
 // CPU time spent over some stretch.
 struct Spending {
   int64_t elapsed_ns = 0;
-  int64_t hook_ns = 0;    // grows with the rate of context switches, whatever the period
+  int64_t hook_ns = 0;    // the scheduler's, which keep to their own share: see HookPace
   int64_t timer_ns = 0;   // in the probes, on running samples
   int64_t wait_ns = 0;    // in the probes, on waits and wakers
   int64_t daemon_ns = 0;  // unwinding and batching, which follow the samples
@@ -27,9 +27,8 @@ struct Spending {
 
 class Budget {
  public:
-  // `cores` is how much CPU may be used: 0.06 for 3% of two cores. `hooks_to_shed` is 2 if there
-  // are wakers or time stamps to give up before the resume hook, and otherwise 1.
-  Budget(int64_t period_ns, double cores, int hooks_to_shed);
+  // `cores` is how much CPU may be used: 0.06 for 3% of two cores.
+  Budget(int64_t period_ns, double cores);
 
   // Call it a few times a second.
   void Observe(const Spending& spent);
@@ -43,20 +42,13 @@ class Budget {
  private:
   void Decide(const Spending& spent);
   void AdjustPeriods(const Spending& spent, double room_ns, bool over);
-  void ShedHook();
-  void RestoreHook(int64_t elapsed_ns);
 
   double period_ns_;
   double cores_;
-  int hooks_to_shed_;
-  int hooks_shed_ = 0;
   double timer_slowdown_ = 1;
   double wait_slowdown_ = 1;
   Spending pending_;     // since the last decision
   double debt_ns_ = 0;   // spent beyond the budget so far
-  int64_t calm_ns_ = 0;  // since a hook was shed or restored
-  int64_t retry_after_ns_;
-  bool retrying_ = false;
 };
 
 }  // namespace perfd

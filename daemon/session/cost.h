@@ -1,26 +1,41 @@
-// Adds up the CPU time that a session's threads spend on it.
+// The CPU time that a session's probes and threads spend on it.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <utility>
 
 #include "base/units.h"
-#include "bpf/records.h"
+#include "daemon/capture/cpu_sets.h"
+#include "daemon/capture/meters.h"
 #include "daemon/object/background.h"
 
 namespace perfd {
 
-// These hooks cost less than reading the clock twice, so they are counted and not timed. The
-// figures were measured with empty hooks.
+// What the probes have cost. The kernel's way into a probe cannot be timed from inside it, so that is
+// counted. The figures were measured with empty probes.
+inline int64_t HookCostNs(const perfd_meter& meter) {
+  constexpr uint64_t kEntryNs = 100;
+  return static_cast<int64_t>(meter.hook_runs * kEntryNs + meter.hook_ns);
+}
+inline int64_t TimerCostNs(const perfd_meter& meter) {
+  constexpr uint64_t kInterruptNs = 3000;
+  return static_cast<int64_t>(meter.ticks * kInterruptNs + meter.timer_ns);
+}
 inline int64_t FaultCostNs(const perfd_meter& meter) {
   constexpr uint64_t kFaultHookNs = 150;
   return static_cast<int64_t>(meter.faults * kFaultHookNs + meter.fault_ns);
 }
 inline int64_t ProbeCostNs(const perfd_meter& meter) {
   constexpr uint64_t kOccurrenceNs = 320;
-  return FaultCostNs(meter) + static_cast<int64_t>(meter.hook_ns + meter.timer_ns + meter.wait_ns +
-                                                   meter.occurrences * kOccurrenceNs);
+  return HookCostNs(meter) + TimerCostNs(meter) + FaultCostNs(meter) +
+         static_cast<int64_t>(meter.wait_ns + meter.occurrences * kOccurrenceNs);
+}
+
+// The meter of the CPU on which that cost is highest.
+inline const perfd_meter& Busiest(const Meters& meters, int64_t (&cost_ns)(const perfd_meter&)) {
+  return *std::ranges::max_element(meters.by_cpu, {}, cost_ns);
 }
 
 struct CostTotals {
@@ -28,6 +43,7 @@ struct CostTotals {
   int64_t helper_ns() const { return background.cpu_ns(); }
 
   const Background& background;
+  const int daemon_cpus = static_cast<int>(AllowedCpus(0).size());  // that its threads may use
   std::atomic<int64_t> daemon_ns = 0;
   std::atomic<int64_t> task_ns = 0;
 };

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include <bpf/libbpf.h>
+
 namespace perfd {
 namespace {
 
@@ -29,31 +31,36 @@ absl::StatusOr<std::unique_ptr<Drainer>> Drainer::Start(const CaptureOptions& op
                                                         const std::string& host, int64_t period_ns,
                                                         Probes& probes, Background& background,
                                                         CostTotals& cost) {
-  PERFD_ASSIGN(Ring ring, probes.OpenRing());
+  PERFD_ASSIGN(Rings rings, probes.OpenRings());
   std::unique_ptr<Drainer> drainer(new Drainer(options, host, period_ns, probes, background, cost,
-                                               std::move(ring),
+                                               std::move(rings),
                                                UniqueFd(epoll_create1(EPOLL_CLOEXEC))));
-  for (const int fd : {probes.ring_fd(), drainer->wake_.get(), background.job_ended_fd()}) {
+  std::vector<int> watched = probes.ring_fds();
+  watched.insert(watched.end(), {drainer->wake_.get(), background.job_ended_fd()});
+  for (const int fd : watched) {
     // Edge-triggered, or any one record in the ring would end the wait.
     epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.fd = fd}};
     if (epoll_ctl(drainer->epoll_.get(), EPOLL_CTL_ADD, fd, &interest) != 0) {
       return ErrnoError("cannot watch the probes' ring");
     }
   }
-  PERFD_TRY(drainer->cpus_.Refresh());
+  PERFD_TRY(drainer->RefreshCpus());
   drainer->thread_ = std::thread(&Drainer::Run, drainer.get(),
                                  options.continuous ? kContinuousDrainEveryMs : kDrainEveryMs);
   return drainer;
 }
 
 Drainer::Drainer(const CaptureOptions& options, const std::string& host, int64_t period_ns,
-                 Probes& probes, Background& background, CostTotals& cost, Ring ring,
+                 Probes& probes, Background& background, CostTotals& cost, Rings rings,
                  UniqueFd epoll)
-    : cost_(cost),
+    : probes_(probes),
+ root_pids_(options.pids),
+ cost_(cost),
       job_ended_fd_(background.job_ended_fd()),
       epoll_(std::move(epoll)),
       wake_(eventfd(0, EFD_CLOEXEC)),
-      ring_(std::move(ring)),
+      rings_(std::move(rings)),
+ placement_(options, libbpf_num_possible_cpus(), IsolatedCpus()),
       cpus_(probes.timer_program_fd(), epoll_.get(), period_ns),
       pages_(options, std::bind_front(&Probes::FindPages, &probes), MonotonicNs()),
       collector_(options, host, background,
@@ -109,16 +116,17 @@ void Drainer::Run(int timeout_ms) {
 
 void Drainer::EmptyRings(bool wait_for_writers) {
   if (ended_) return;
+  cpus_.SetTimed(placement_.Choose(probes_.Homes()));
   // In this order, every mapping that a record can refer to has been reported.
-  const uint64_t end = ring_.End();
+  rings_.Mark(MonotonicNs());
   for (const ProcessEvent& event : cpus_.Read()) collector_.Apply(event);
   const int64_t turn_end_ns = MonotonicNs() + kUnwindingTurnNs;
   do {
-    for (auto record = ring_.Next(end); !record.empty(); record = ring_.Next(end)) {
+    for (auto record = rings_.Next(); !record.empty(); record = rings_.Next()) {
       if (pages_.Observe(record)) continue;
       MonotonicNs() < turn_end_ns ? backlog_.Consume(record) : backlog_.Hold(record);
     }
-  } while (wait_for_writers && !ring_.Reached(end));
+  } while (wait_for_writers && rings_.awaits_writer());
 }
 
 void Drainer::Then(Backlog::Step step) {
@@ -175,11 +183,12 @@ std::future<RawBatch> Drainer::EndBatch(int64_t sweep_ns, std::vector<CountedCal
   EmptyRings(true);  // only the sweep can sleep while it writes, and that is over
   ended_ = last;
   Then([this, promise, sweep_ns, counts = std::move(counts),
-        pages = pages_.Take(sweep_ns)](Patience patience) mutable {
+        pages = pages_.Take(sweep_ns), notice = placement_.TakeNotice()](Patience patience) mutable {
     if (!collector_.ReadyToTake(sweep_ns) && patience == Patience::kMayWait) return false;
     large_ = false;
     RawBatch raw = collector_.Take(sweep_ns, counts);
     raw.pages = std::move(pages);
+    if (notice) raw.notices.push_back(*notice);
     promise->set_value(std::move(raw));
     return true;
   });
@@ -197,8 +206,19 @@ void Drainer::WatchPrograms(Collector::ProgramWatcher watcher) {
 }
 
 absl::Status Drainer::RefreshCpus() {
+  CpuSet allowed;
+  for (const int32_t pid : root_pids_) allowed.merge(AllowedCpus(pid));
   const std::unique_lock lock = Lock();
+  placement_.Allow(std::move(allowed));
+  cpus_.SetTimed(placement_.Choose(probes_.Homes()));
   return cpus_.Refresh();
+}
+
+void Drainer::Suspend(const std::function<void()>& meanwhile) {
+  const std::unique_lock lock = Lock();
+  cpus_.SetEnabled(false);
+  meanwhile();
+  cpus_.SetEnabled(true);
 }
 
 }  // namespace perfd

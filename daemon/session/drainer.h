@@ -10,6 +10,7 @@
 
 #include "daemon/capture/cpu_events.h"
 #include "daemon/capture/probes.h"
+#include "daemon/capture/timer_placement.h"
 #include "daemon/collect/backlog.h"
 #include "daemon/memory/fault_pace.h"
 #include "daemon/memory/page_tracker.h"
@@ -43,16 +44,21 @@ class Drainer {
   void WatchCode(Collector::CodeWatcher watcher);
   void WatchPrograms(Collector::ProgramWatcher watcher);
   absl::Status RefreshCpus();
+  const CpuSet& spared_cpus() const { return placement_.spared(); }
+  // Neither samples nor reads while `meanwhile` runs.
+  void Suspend(const std::function<void()>& meanwhile);
   bool batch_is_large() const { return large_; }
 
  private:
   Drainer(const CaptureOptions& options, const std::string& host, int64_t period_ns, Probes& probes,
-          Background& background, CostTotals& cost, Ring ring, UniqueFd epoll);
+          Background& background, CostTotals& cost, Rings rings, UniqueFd epoll);
   std::unique_lock<std::mutex> Lock();
   void Run(int timeout_ms);
   void EmptyRings(bool wait_for_writers);
   void Then(Backlog::Step step);
 
+  const Probes& probes_;
+  const std::vector<int32_t> root_pids_;
   CostTotals& cost_;
   const int job_ended_fd_;
   UniqueFd epoll_;
@@ -61,8 +67,9 @@ class Drainer {
   std::atomic<bool> large_ = false;
 
   std::mutex next_in_line_;  // held while waiting for `mutex_`, so that the two threads take turns
-  std::mutex mutex_;         // guards the next six, but for the timers' periods
-  Ring ring_;
+  std::mutex mutex_;         // guards the next seven, but for the timers' periods
+  Rings rings_;
+  TimerPlacement placement_;
   CpuEvents cpus_;
   PageTracker pages_;
   Collector collector_;

@@ -3,17 +3,18 @@
 namespace perfd {
 namespace {
 
-constexpr double kShareOfBudget = 0.2;
+constexpr double kShareOfBudget = 0.3;
 // Of CPU time. A recording's is enough for about 13 GB of faults.
 constexpr int64_t kReserveNs = kSecond;
 constexpr int64_t kHistoryReserveNs = 250 * kMillisecond;
 
 }  // namespace
 
-FaultGovernor::FaultGovernor(const CaptureOptions& options, Probes& probes, Drainer& drainer)
+FaultGovernor::FaultGovernor(const CaptureOptions& options, int daemon_cpus, Probes& probes, Drainer& drainer)
     : probes_(probes),
       drainer_(drainer),
-      pace_(kShareOfBudget * options.max_overhead_percent / 100 * OnlineCpus(),
+      daemon_cpus_(daemon_cpus),
+      pace_(kShareOfBudget * options.max_overhead_percent / 100,
             options.continuous ? kHistoryReserveNs : kReserveNs) {}
 
 absl::Status FaultGovernor::Start() {
@@ -25,17 +26,16 @@ absl::Status FaultGovernor::Start() {
   return status;
 }
 
-absl::Status FaultGovernor::Tick(Spending& spent) {
+absl::Status FaultGovernor::Tick(const Meters& added, Spending& spent) {
   if (!started_) return absl::OkStatus();
-  const perfd_meter before = std::exchange(meter_, probes_.ReadMeters());
   // Unwinding is shared out among the kinds of sample as their copying is.
-  const auto copying_ns = static_cast<double>(meter_.fault_ns - before.fault_ns);
+  const perfd_meter all = added.Sum();
   const auto unwinding_ns = static_cast<int64_t>(
-      spent.daemon_ns * copying_ns / std::max(copying_ns + spent.timer_ns + spent.wait_ns, 1.0));
-  const int64_t cost_ns = FaultCostNs(meter_) - FaultCostNs(before) + unwinding_ns;
+      1.0 * spent.daemon_ns * all.fault_ns / (all.fault_ns + all.timer_ns + all.wait_ns + 1));
+  const int64_t cost_ns = FaultCostNs(Busiest(added, FaultCostNs)) + unwinding_ns / daemon_cpus_;
   const int64_t share_ns = pace_.ShareOf(spent.elapsed_ns);
   spent.daemon_ns -= unwinding_ns;
-  spent.paced_ns += turn_.samples ? std::min(cost_ns, share_ns) : share_ns;
+  spent.paced_ns += daemon_cpus_ * (turn_.samples ? std::min(cost_ns, share_ns) : share_ns);
   return Take(pace_.Tick(spent.elapsed_ns, cost_ns, drainer_.TakeRisenBytes()));
 }
 

@@ -5,11 +5,6 @@ namespace {
 
 constexpr int64_t kYoungDensity = 32;
 
-Hooks HooksFor(const CaptureOptions& options) {
-  if (options.wakers) return Hooks::kWakers;
-  return options.continuous ? Hooks::kResume : Hooks::kStamps;
-}
-
 }  // namespace
 
 Governor::Governor(const CaptureOptions& options, int64_t period_ns, Probes& probes,
@@ -18,15 +13,14 @@ Governor::Governor(const CaptureOptions& options, int64_t period_ns, Probes& pro
       drainer_(drainer),
       events_(events),
       cost_(cost),
-      faults_(options, probes, drainer),
-      fixed_rate_(options.max_overhead_percent >= 100),
+      daemon_cpus_(cost.daemon_cpus),
+      fixed_rate_(options.fixed_rate()),
       continuous_(options.continuous),
-      full_hooks_(HooksFor(options)),
-      hooks_(full_hooks_),
-      budget_(period_ns, options.max_overhead_percent / 100 * OnlineCpus(),
-              full_hooks_ == Hooks::kResume ? 1 : 2),
+      faults_(options, daemon_cpus_, probes, drainer),
+      hooks_(options, daemon_cpus_, probes, drainer),
+      budget_(period_ns, options.max_overhead_percent / 100 * daemon_cpus_),
       measured_{.elapsed_ns = MonotonicNs()},
-      window_(Current()) {
+      stretch_(Current()) {
   probes_.SetEventPeriod(period_ns);
   ApplyWaitPeriod();
 }
@@ -37,39 +31,37 @@ void Governor::ApplyWaitPeriod() {
   probes_.SetWaitPeriods(period_ns, dense ? period_ns / kYoungDensity : period_ns);
 }
 
-Hooks Governor::WantedHooks() const {
-  if (budget_.shedding() == Shedding::kNoScheduler) return Hooks::kNone;
-  return budget_.shedding() == Shedding::kNoWakers ? Hooks::kResume : full_hooks_;
+Meters Governor::TakeMeters() {
+  Meters now = probes_.ReadMeters();
+  stretch_.busiest_probes_ns += ProbeCostNs(Busiest(now.Since(counted_), ProbeCostNs));
+  return counted_ = std::move(now);
 }
 
-absl::Status Governor::ApplyHooks() { return probes_.SetHooks(hooks_ = WantedHooks()); }
-
-Spending Governor::Measure() {
-  const perfd_meter meter = probes_.ReadMeters();
-  const Spending now{MonotonicNs(),
-                     static_cast<int64_t>(meter.hook_ns),
-                     static_cast<int64_t>(meter.timer_ns),
-                     static_cast<int64_t>(meter.wait_ns),
-                     cost_.daemon_ns,
-                     cost_.helper_ns(),
-                     false,
-                     cost_.task_ns};
+Spending Governor::Measure(const Meters& added) {
+  const Spending now{.elapsed_ns = MonotonicNs(),
+                     .daemon_ns = cost_.daemon_ns,
+                     .helper_ns = cost_.helper_ns(),
+                     .paced_ns = cost_.task_ns};
   const Spending before = std::exchange(measured_, now);
+  const perfd_meter& busiest = Busiest(added, ProbeCostNs);
   return {now.elapsed_ns - before.elapsed_ns,
-          now.hook_ns - before.hook_ns,
-          now.timer_ns - before.timer_ns,
-          now.wait_ns - before.wait_ns,
+          daemon_cpus_ * HookCostNs(busiest),
+          daemon_cpus_ * TimerCostNs(busiest),
+          daemon_cpus_ * static_cast<int64_t>(busiest.wait_ns),
           now.daemon_ns - before.daemon_ns,
           now.helper_ns - before.helper_ns,
-          std::exchange(lost_stacks_, meter.lost_stacks) != meter.lost_stacks,
+          added.Sum().lost_stacks != 0,
           now.paced_ns - before.paced_ns};
 }
 
 absl::Status Governor::Tick() {
+  const Meters before = std::exchange(meters_, TakeMeters());
   if (fixed_rate_) return absl::OkStatus();
   const int64_t timer_period_ns = budget_.timer_period_ns();
-  Spending spent = Measure();
-  PERFD_TRY(faults_.Tick(spent));
+  const Meters added = meters_.Since(before);
+  Spending spent = Measure(added);
+  PERFD_TRY(hooks_.Tick(spent));
+  PERFD_TRY(faults_.Tick(added, spent));
   budget_.Observe(spent);
   ApplyWaitPeriod();
   if (budget_.timer_period_ns() != timer_period_ns) {
@@ -77,25 +69,29 @@ absl::Status Governor::Tick() {
     probes_.SetEventPeriod(budget_.timer_period_ns());
     events_.SetPeriod(budget_.timer_period_ns());
   }
-  if (WantedHooks() != hooks_ && !awaits_sweep()) PERFD_TRY(ApplyHooks());
 
-  const Window now = Current();
-  Sampling& sampling = window_.sampling;
-  window_.shedding = std::max(window_.shedding, now.shedding);
+  const Stretch now = Current();
+  Sampling& sampling = stretch_.sampling;
+  stretch_.shedding = std::max(stretch_.shedding, now.shedding);
   sampling.timer_period_ns = std::max(sampling.timer_period_ns, now.sampling.timer_period_ns);
   sampling.finest_wait_period_ns =
       std::min(sampling.finest_wait_period_ns, now.sampling.wait_period_ns);
-  sampling.wait_period_ns = window_.shedding == Shedding::kNoScheduler
-                                ? 0
-                                : std::max(sampling.wait_period_ns, now.sampling.wait_period_ns);
+  sampling.wait_period_ns = std::max(sampling.wait_period_ns, now.sampling.wait_period_ns);
+  sampling.wait_gap_ns = std::max(sampling.wait_gap_ns, now.sampling.wait_gap_ns);
   return absl::OkStatus();
 }
 
-Governor::Window Governor::Current() const {
-  if (hooks_ == Hooks::kNone) return {{budget_.timer_period_ns(), 0}, Shedding::kNoScheduler};
-  return {{budget_.timer_period_ns(), budget_.wait_period_ns()}, budget_.shedding()};
+Governor::Stretch Governor::Current() const {
+  return {{.timer_period_ns = budget_.timer_period_ns(),
+           .wait_period_ns = budget_.wait_period_ns(),
+           .wait_gap_ns = hooks_.gap_ns()},
+          budget_.shedding()};
 }
 
-Governor::Window Governor::EndWindow() { return std::exchange(window_, Current()); }
+Governor::Stretch Governor::EndStretch(int64_t now_ns) {
+  TakeMeters();
+  stretch_.part_time_ns = hooks_.TakePartTimeNs(now_ns);
+  return std::exchange(stretch_, Current());
+}
 
 }  // namespace perfd

@@ -1,10 +1,15 @@
 // Measures what a capture costs, and applies the Budget's decisions to the probes and timers.
+//
+// The budget is a share of each CPU. The probes' cost is taken on the CPU where it is highest, and
+// the daemon's is spread over the CPUs that it may use. So in a Spending, a probe's time counts once
+// for each of those.
 #pragma once
 
 #include "daemon/batch/account.h"
 #include "daemon/capture/event_sources.h"
 #include "daemon/session/budget.h"
 #include "daemon/session/fault_governor.h"
+#include "daemon/session/hook_governor.h"
 
 namespace perfd {
 
@@ -16,39 +21,41 @@ class Governor {
            const EventSources& events, const CostTotals& cost);
 
   absl::Status FollowMemory() { return faults_.Start(); }
-  // Attaches the scheduler hooks that the budget allows.
-  absl::Status ApplyHooks();
+  HookGovernor& hooks() { return hooks_; }
   // Call it a few times a second.
   absl::Status Tick();
-  // The hooks can come back only just after a sweep, or the time since the last would be lost.
-  bool awaits_sweep() const { return hooks_ == Hooks::kNone && WantedHooks() != Hooks::kNone; }
+  // Goes on as if that time had not passed.
+  void Skip(int64_t paused_ns) { measured_.elapsed_ns += paused_ns; }
 
-  // The coarsest since the last call.
-  struct Window {
+  // How things were since the last call. The periods are the coarsest.
+  struct Stretch {
     Sampling sampling;
     Shedding shedding{};
+    int64_t part_time_ns = 0;
+    int64_t busiest_probes_ns = 0;  // at each tick, on the CPU where they cost most
   };
-  Window EndWindow();
+  Stretch EndStretch(int64_t now_ns);
 
  private:
   void ApplyWaitPeriod();
-  Hooks WantedHooks() const;
-  Spending Measure();
-  Window Current() const;
+  Meters TakeMeters();
+  Spending Measure(const Meters& added);
+  Stretch Current() const;
 
   Probes& probes_;
   Drainer& drainer_;
   const EventSources& events_;
   const CostTotals& cost_;
+  const int daemon_cpus_;
+  const bool fixed_rate_;
+  const bool continuous_;
   FaultGovernor faults_;
-  bool fixed_rate_;
-  bool continuous_;
-  Hooks full_hooks_;
-  Hooks hooks_;
+  HookGovernor hooks_;
   Budget budget_;
-  Spending measured_;  // totals, with the time of the measurement as elapsed_ns
-  uint64_t lost_stacks_ = 0;
-  Window window_;
+  Meters meters_;
+  Spending measured_;  // the daemon's totals, with the time of the measurement as elapsed_ns
+  Meters counted_;     // in a Stretch
+  Stretch stretch_;
 };
 
 }  // namespace perfd

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "daemon/capture/cpu_events.h"
+#include "daemon/capture/cpu_sets.h"
 
 namespace perfd {
 
@@ -15,6 +15,11 @@ Publisher::Publisher(Background& background, Origin origin, BatchSink sink, Cost
 bool Publisher::busy() const {
   const std::lock_guard lock(mutex_);
   return busy_;
+}
+
+void Publisher::AwaitIdle() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return !busy_; });
 }
 
 Session::Stats Publisher::stats() const {
@@ -60,18 +65,21 @@ void Publisher::Run() {
 }
 
 absl::Status Publisher::Deliver(ClosedWindow closed, ThreadCost& thread_cost) {
-  const Sampling& sampling = closed.sampling;
+  const Sampling& sampling = closed.stretch.sampling;
   Health health{.period_ns = std::max(sampling.timer_period_ns, sampling.wait_period_ns),
                 .capacity_ns = (closed.end_ns - closed.begin_ns) * OnlineCpus(),
-                .shedding = closed.shedding,
+                .shedding = closed.stretch.shedding,
                 .losses = std::move(closed.raw.losses),
                 .wakeups_logged = closed.raw.wakeups.whole,
-                .trap_ns = closed.raw.trap_ns};
+                .trap_ns = closed.raw.trap_ns,
+ .part_time_ns = closed.stretch.part_time_ns};
   Batch batch = batcher_.Prepare(std::move(closed.raw), sampling, closed.last);
   thread_cost.Charge();
-  const int64_t cost_ns =
-      closed.probe_cost_ns + cost_.daemon_ns + cost_.task_ns + cost_.helper_ns();
-  health.cost_ns = cost_ns - std::exchange(reported_cost_ns_, cost_ns) + health.trap_ns;
+  const int64_t so_far_ns = cost_.daemon_ns + cost_.task_ns + cost_.helper_ns();
+  const int64_t daemon_ns = so_far_ns - std::exchange(reported_daemon_ns_, so_far_ns);
+  health.cost_ns = closed.probe_cost_ns + daemon_ns + health.trap_ns;
+  health.busiest_cost_ns =
+      OnlineCpus() * (closed.stretch.busiest_probes_ns + daemon_ns / cost_.daemon_cpus) + health.trap_ns;
   batch.begin_ns = closed.begin_ns;
   batch.end_ns = closed.end_ns;
   batch.health = std::move(health);

@@ -10,6 +10,7 @@
 
 #include "daemon/batch/batcher.h"
 #include "daemon/session/cost.h"
+#include "daemon/session/governor.h"
 #include "daemon/session/session.h"
 
 namespace perfd {
@@ -19,9 +20,8 @@ struct ClosedWindow {
   RawBatch raw;
   int64_t begin_ns = 0;  // monotonic
   int64_t end_ns = 0;
-  Sampling sampling;
-  Shedding shedding{};
-  int64_t probe_cost_ns = 0;  // since the session began
+  Governor::Stretch stretch;
+  int64_t probe_cost_ns = 0;  // on all the CPUs
   bool last = false;
 };
 
@@ -32,6 +32,7 @@ class Publisher {
   ~Publisher() { Finish().IgnoreError(); }
 
   bool busy() const;
+  void AwaitIdle();
   // Waits until the one before is out.
   void Publish(ClosedWindow closed);
   // Waits until all are out, and gives the first failure.
@@ -51,7 +52,7 @@ class Publisher {
   Batcher batcher_;
   std::atomic<bool> stopped_ = false;
   absl::Status failure_;
-  int64_t reported_cost_ns_ = 0;
+  int64_t reported_daemon_ns_ = 0;
 
   mutable std::mutex mutex_;  // guards the rest
   std::condition_variable changed_;

@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <future>
+#include <semaphore>
 
 #include <fmt/core.h>
 
@@ -70,7 +71,10 @@ struct Session::Impl {
   void FollowMemory();
   absl::Status Seed();
   absl::Status Run();
-  bool BatchIsDue(int64_t now_ns, int64_t tick_ns);
+  absl::Status Tick(int64_t now_ns);
+  absl::Status StayPaused();
+  bool BatchIsDue(int64_t now_ns);
+  int64_t tick_ns() const { return options.continuous ? kContinuousTickNs : kTickNs; }
   absl::Status CloseBatch(SweepKind kind);
   void CountProbes(ClosingWindow& closing);
   ClosedWindow TakeClosed();
@@ -83,6 +87,9 @@ struct Session::Impl {
   UniqueFd wake{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::atomic<bool> stop = false;
   std::atomic<bool> flush = false;
+  std::atomic<bool> pause = false;
+  std::binary_semaphore resume{0};
+  std::binary_semaphore obeyed{0};  // it has paused, or resumed
 
   CostTotals cost{background};
   ThreadCost own_cost{cost};
@@ -101,6 +108,9 @@ struct Session::Impl {
   perfd_meter reported{};
   int64_t begin_ns = 0;
   int64_t batch_begin_ns = 0;
+  int64_t batch_paused_ns = 0;
+  int64_t ticked_ns = 0;
+  int64_t cpus_checked_ns = 0;
   std::thread thread;
 };
 
@@ -127,8 +137,9 @@ absl::Status Session::Impl::Begin(BatchSink sink) {
   StartTracer();
   if (options.tasks) WatchTasks();
   governor = std::make_unique<Governor>(options, period_ns, *probes, *drainer, events, cost);
+  events.Spare(drainer->spared_cpus());
   PERFD_TRY(events.Open(options.events, probes->event_program_fd(), period_ns, notices));
-  PERFD_TRY(governor->ApplyHooks());
+  PERFD_TRY(governor->hooks().Start());
   publisher = std::make_unique<Publisher>(background, origin, std::move(sink), cost);
   own_cost.Forgive();  // loading probes is over before anything is captured
   begin_ns = batch_begin_ns = MonotonicNs();
@@ -196,6 +207,7 @@ absl::Status Session::Impl::Seed() {
 }
 
 absl::Status Session::Impl::CloseBatch(SweepKind kind) {
+  PERFD_TRY(governor->hooks().CloseWindow());
   const int64_t now_ns = MonotonicNs();
   const bool last = kind == SweepKind::kLast;
   std::future<std::vector<RawTasks>> of_tasks;
@@ -203,7 +215,7 @@ absl::Status Session::Impl::CloseBatch(SweepKind kind) {
   drainer->PauseTimers(last);
   PERFD_TRY(Sweep(kind, now_ns).status());
   drainer->PauseTimers(last);  // the sweep may have paused them, to get room
-  if (!last && governor->awaits_sweep()) PERFD_TRY(governor->ApplyHooks());
+  batch_paused_ns = 0;
   ClosingWindow& closing = closing_windows.emplace_back();
   ClosedWindow& closed = closing.window;
   closed = {.begin_ns = std::exchange(batch_begin_ns, now_ns), .end_ns = now_ns, .last = last};
@@ -211,18 +223,16 @@ absl::Status Session::Impl::CloseBatch(SweepKind kind) {
       drainer->EndBatch(now_ns, tracer ? tracer->TakeCounts() : std::vector<CountedCalls>(), last);
   closing.tasks = std::move(of_tasks);
   CountProbes(closing);
-  const Governor::Window window = governor->EndWindow();
-  closed.sampling = window.sampling;
-  closed.shedding = window.shedding;
+  closed.stretch = governor->EndStretch(now_ns);
   closing.wakeups = wakeups->Take();
-  if (window.shedding >= Shedding::kNoWakers) closing.wakeups = {};
+  if (closed.stretch.part_time_ns != 0) closing.wakeups = {};
   closing.notices = std::exchange(notices, {});
   return absl::OkStatus();
 }
 
 void Session::Impl::CountProbes(ClosingWindow& closing) {
-  const perfd_meter meter = probes->ReadMeters();
-  closing.window.probe_cost_ns = ProbeCostNs(meter);
+  const perfd_meter meter = probes->ReadMeters().Sum();
+  closing.window.probe_cost_ns = ProbeCostNs(meter) - ProbeCostNs(reported);
   for (const auto& [cause, count] :
        {std::pair{"stacks (ring full)", &perfd_meter::lost_stacks},
         std::pair{"records (ring full)", &perfd_meter::lost_records},
@@ -274,37 +284,62 @@ absl::Status Session::Impl::End() {
 }
 
 // While an earlier batch is on its way, this one just grows, up to its limit.
-bool Session::Impl::BatchIsDue(int64_t now_ns, int64_t tick_ns) {
+bool Session::Impl::BatchIsDue(int64_t now_ns) {
   if (!closing_windows.empty() || publisher->busy() || !IsReady(seeded)) return false;
-  return flush.exchange(false) ||
-         now_ns - batch_begin_ns + tick_ns / 2 >= options.batch_interval_ns ||
-         drainer->batch_is_large() || governor->awaits_sweep();
+  if (governor->hooks().in_window()) return false;
+  return flush.exchange(false) || drainer->batch_is_large() ||
+         now_ns - batch_begin_ns - batch_paused_ns + tick_ns() / 2 >= options.batch_interval_ns;
+}
+
+absl::Status Session::Impl::Tick(int64_t now_ns) {
+  ticked_ns = now_ns;
+  wakeups->Read();
+  own_cost.Charge();
+  PERFD_TRY(governor->Tick());
+  if (now_ns - cpus_checked_ns < kCpuCheckNs) return absl::OkStatus();
+  cpus_checked_ns = now_ns;
+  return drainer->RefreshCpus();
+}
+
+absl::Status Session::Impl::StayPaused() {
+  publisher->AwaitIdle();
+  PERFD_TRY(governor->hooks().Pause());
+  int64_t paused_ns = 0;
+  drainer->Suspend([&] {
+    const int64_t since_ns = MonotonicNs();
+    pause = false;
+    obeyed.release();
+    resume.acquire();
+    paused_ns = MonotonicNs() - since_ns;
+  });
+  for (int64_t* time_ns : {&batch_paused_ns, &ticked_ns, &cpus_checked_ns}) *time_ns += paused_ns;
+  governor->Skip(paused_ns);
+  const absl::Status status = governor->hooks().Resume(paused_ns);
+  obeyed.release();
+  return status;
 }
 
 absl::Status Session::Impl::Run() {
   const int64_t end_ns = options.duration_ns > 0 ? begin_ns + options.duration_ns : INT64_MAX;
-  const int64_t tick_ns = options.continuous ? kContinuousTickNs : kTickNs;
-  int64_t cpus_checked_ns = begin_ns;
+  ticked_ns = cpus_checked_ns = begin_ns;
+  HookGovernor& hooks = governor->hooks();
   while (true) {
-    const int64_t pause_ns = closing_windows.empty() && IsReady(seeded) ? tick_ns : kQuickTickNs;
-    targets.Wait(wake.get(), std::min(pause_ns, end_ns - MonotonicNs()));
+    const bool hurried = !closing_windows.empty() || !IsReady(seeded);
+    const int64_t tick_due_ns = ticked_ns + (hurried ? kQuickTickNs : tick_ns());
+    targets.Wait(wake.get(), std::min({tick_due_ns, hooks.due_ns(), end_ns}) - MonotonicNs());
     eventfd_t wakes = 0;
     eventfd_read(wake.get(), &wakes);
-    const int64_t now_ns = MonotonicNs();
     if (publisher->stopped()) return absl::OkStatus();
-    if (stop || now_ns >= end_ns || (targets.all_exited() && !options.continuous)) break;
+    if (stop || MonotonicNs() >= end_ns || (targets.all_exited() && !options.continuous)) break;
 
-    wakeups->Read();
-    own_cost.Charge();
-    PERFD_TRY(governor->Tick());
-    if (now_ns - cpus_checked_ns >= kCpuCheckNs) {
-      PERFD_TRY(drainer->RefreshCpus());
-      cpus_checked_ns = now_ns;
-    }
-    if (BatchIsDue(now_ns, tick_ns)) PERFD_TRY(CloseBatch(SweepKind::kBatch));
+    PERFD_TRY(hooks.Step());
+    const int64_t now_ns = MonotonicNs();
+    if (now_ns >= tick_due_ns) PERFD_TRY(Tick(now_ns));
+    if (BatchIsDue(now_ns)) PERFD_TRY(CloseBatch(SweepKind::kBatch));
     if (!closing_windows.empty() && closing_windows.front().is_ready()) {
       publisher->Publish(TakeClosed());
     }
+    if (pause && !hooks.in_window() && closing_windows.empty()) PERFD_TRY(StayPaused());
   }
   return End();
 }
@@ -345,6 +380,17 @@ void Session::Stop() {
 void Session::Flush() {
   impl_->flush = true;
   impl_->Wake();
+}
+
+void Session::Pause() {
+  impl_->pause = true;
+  impl_->Wake();
+  impl_->obeyed.acquire();
+}
+
+void Session::Resume() {
+  impl_->resume.release();
+  impl_->obeyed.acquire();
 }
 
 Session::Stats Session::stats() const { return impl_->publisher->stats(); }

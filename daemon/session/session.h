@@ -59,6 +59,11 @@ class Session {
   void Flush();
   Stats stats() const;
 
+  // Returns once all its work is done and nothing is being sampled. Resume goes on as if no time had
+  // passed, so a benchmark can compare short slices with and without the capture.
+  void Pause();
+  void Resume();
+
  private:
   struct Impl;
   explicit Session(std::unique_ptr<Impl> impl);

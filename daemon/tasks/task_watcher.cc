@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "daemon/capture/cpu_events.h"
+#include "daemon/capture/cpu_sets.h"
 
 namespace perfd {
 namespace {

@@ -28,13 +28,13 @@ def line(x: float, top: float, bottom: float, colour: str, width: int) -> str:
 
 
 def bar(row: Row, y: float) -> Iterator[str]:
-    left, right = sorted((position(row.median), position(1)))
-    colour = "#2a7ab0" if row.median < 1 else "#c4502d"
+    left, right = sorted((position(row.figure), position(1)))
+    colour = "#2a7ab0" if row.figure < 1 else "#c4502d"
     yield text(LABELS - 10, y + 13, "end", row.chart)
     yield f'<rect x="{left:.0f}" y="{y}" width="{right - left:.0f}" height="18" fill="{colour}"/>'
     if row.at_most is not None:
         yield line(position(row.at_most), y - 2, y + 20, "#222", 2)
-    yield text(right + 6, y + 13, "start", fraction(row.median))
+    yield text(right + 6, y + 13, "start", fraction(row.figure))
 
 
 def svg(rows: Sequence[Row]) -> str:

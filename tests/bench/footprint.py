@@ -77,8 +77,8 @@ def run(work: Path) -> list[Row]:
         ["sh", "-c", '"$0" forever & trap "kill $!" INT; "$0" forever', WORKLOADS / "family"]
     ) as busy:
         cores, memory_mb, _ = watch(work, busy.pid)
-    rows.append(Row("Continuous, two busy cores: CPU", [100 * cores / 2], "% of two cores", 0.3))
-    rows.append(Row("Continuous, two busy cores: memory in all", [memory_mb], "MB", 60))
+    rows.append(Row("Continuous, two busy cores: CPU", [100 * cores / 2], "% of two cores", 0.1))
+    rows.append(Row("Continuous, two busy cores: memory in all", [memory_mb], "MB", 40))
 
     with running([WORKLOADS / "timing", "idle", "10000"]) as idle:
         assert idle.stdout is not None

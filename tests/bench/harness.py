@@ -1,5 +1,6 @@
 """What benchmarks share. Each other module here has `run(work: Path) -> list[Row]`."""
 
+import math
 import os
 import re
 import signal
@@ -23,7 +24,7 @@ Command = Sequence[str | Path]
 
 @dataclass(frozen=True)
 class Row:
-    """One measure: a value from each round. The target, if any, bounds their median."""
+    """One measure: a value from each round. The target, if any, bounds their median or mean."""
 
     name: str
     values: Sequence[float]
@@ -31,15 +32,23 @@ class Row:
     at_most: float | None = None
     at_least: float | None = None
     chart: str = ""  # its label there, if it is our cost over a peer's
+    by_mean: bool = False  # a median would hide a cost that comes only now and then
 
     @property
-    def median(self) -> float:
-        return statistics.median(self.values)
+    def figure(self) -> float:
+        return statistics.fmean(self.values) if self.by_mean else statistics.median(self.values)
+
+    @property
+    def margin(self) -> float:
+        """Half of the figure's 95% interval. For a median, that is a box plot's notch."""
+        low, high = self.quartiles
+        spread = 2.1 * statistics.stdev(self.values) if self.by_mean else 1.58 * (high - low)
+        return spread / math.sqrt(len(self.values))
 
     @property
     def quartiles(self) -> tuple[float, float]:
         if len(self.values) == 1:
-            return self.median, self.median
+            return self.values[0], self.values[0]
         low, _, high = statistics.quantiles(self.values, n=4, method="inclusive")
         return low, high
 

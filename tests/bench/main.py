@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import importlib
 import json
-import math
 import operator
 import tempfile
 from collections.abc import Callable
@@ -30,21 +29,22 @@ def figure(value: float) -> str:
 
 
 def verdict(row: Row, meets: Callable[[float], bool]) -> str:
-    """Unresolved if the target is inside the median's 95% interval (a box plot's notch)."""
-    margin = 1.58 * (row.quartiles[1] - row.quartiles[0]) / math.sqrt(len(row.values))
-    if meets(row.median - margin) != meets(row.median + margin):
+    """Unresolved if the target is inside the figure's 95% interval."""
+    if meets(row.figure - row.margin) != meets(row.figure + row.margin):
         return "unresolved"
-    return "met" if meets(row.median) else "MISSED"
+    return "met" if meets(row.figure) else "MISSED"
 
 
 def table_line(benchmark: str, row: Row) -> str:
     spread = " to ".join(map(figure, row.quartiles)) if len(row.values) > 1 else ""
+    if row.by_mean:
+        spread = f"± {figure(row.margin)}"
     target = ""
     if row.at_most is not None:
         target = f"≤ {figure(row.at_most)}: {verdict(row, partial(operator.ge, row.at_most))}"
     if row.at_least is not None:
         target = f"≥ {figure(row.at_least)}: {verdict(row, partial(operator.le, row.at_least))}"
-    return f"| {benchmark} | {row.name} | {figure(row.median)} {row.unit} | {spread} | {target} |"
+    return f"| {benchmark} | {row.name} | {figure(row.figure)} {row.unit} | {spread} | {target} |"
 
 
 def main() -> None:
@@ -61,7 +61,7 @@ def main() -> None:
     for name in set(arguments.names) - set(benchmarks()):
         parser.error(f"no benchmark '{name}'; choose from {', '.join(benchmarks())}")
 
-    print("| Benchmark | Measure | Median | Quartiles | Target |\n|---|---|---|---|---|")
+    print("| Benchmark | Measure | Median or mean | Quartiles or interval | Target |\n|---|---|---|---|---|")
     kept = arguments.json and arguments.json.exists()
     results: dict[str, list[dict[str, Any]]] = (
         json.loads(arguments.json.read_text()) if kept else {}

@@ -1,35 +1,36 @@
-"""Throughput that redis and PostgreSQL lose to a capture of the server.
+"""Throughput that redis, PostgreSQL and nginx lose to a capture of the server, and to perf.
 
-Server and client have a CPU each, which the profiler must share.
+The server has one CPU and a client that never sleeps has another, so on two CPUs none is spare.
 """
 
-import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from harness import Command, Row, continuous, measure, percent_slower, recording, running
-from harness import wait_until
+from harness import Command, Row, measure, running, wait_until
+from slices import Profiler, compare, percent_lost, perf, perfd, steady_load
 
-AS_SERVER, AS_CLIENT = ["taskset", "-c", "0"], ["taskset", "-c", "1"]
+AS_SERVER = ["taskset", "-c", "0"]
+CLIENT_CPU = 1
 POSTGRES = Path("/usr/lib/postgresql/15/bin")
+ROUNDS = 600
+PEER_ROUNDS = 300
+TARGETS = {"continuous": 0.5, "`record`": 3.0}
 
-# The server's pid, and a function that loads it and gives the seconds a request.
-Server = tuple[int, Callable[[], float]]
+NGINX = """
+daemon off; master_process off; pid nginx.pid; error_log stderr crit; events {{}}
+http {{
+  access_log off; keepalive_requests 2000000000;
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+  uwsgi_temp_path .; scgi_temp_path .;
+  server {{ listen unix:{socket}; root .; }}
+}}
+"""
 
-# Each attaches to a pid, and has a target in percent.
-CAPTURES: dict[str, tuple[Callable[[Path, int], AbstractContextManager[object]], float]] = {
-    "continuous": (continuous, 0.5),
-    "`record`": (recording, 3),
-    "`record -F 99`": (lambda work, pid: recording(work, pid, "-F", "99"), 3),
-}
-
-
-def period_s(command: Command, pattern: str) -> float:
-    return 1 / float(re.findall(pattern, measure([*AS_CLIENT, *command]).out)[-1])
+# Its pid, protocol and socket.
+Server = tuple[int, str, Path]
 
 
 @contextmanager
@@ -38,8 +39,7 @@ def redis(work: Path) -> Iterator[Server]:
     flags: Command = ["--port", "0", "--unixsocket", socket, "--save", "", "--logfile", "redis.log"]
     with running([*AS_SERVER, "redis-server", *flags], work) as server:
         wait_until(socket.exists)
-        load: Command = ["redis-benchmark", "-s", socket, "-t", "get", "-n", "10000", "-q"]
-        yield server.pid, lambda: period_s(load, r"([\d.]+) requests per second")
+        yield server.pid, "redis", socket
 
 
 @contextmanager
@@ -54,18 +54,39 @@ def postgres(work: Path) -> Iterator[Server]:
     with running([*AS_SERVER, *as_owner, POSTGRES / "postgres", *flags], data) as server:
         client: Command = ["-h", data, "-U", "postgres"]
         wait_until(lambda: subprocess.call([POSTGRES / "pg_isready", "-q", *client]) == 0)
-        pgbench: Command = [POSTGRES / "pgbench", *client, "postgres"]
-        measure([*pgbench, "-i"])
-        load: Command = [*pgbench, "-S", "-c", "4", "-t", "400"]
-        yield server.pid, lambda: period_s(load, r"tps = ([\d.]+)")
+        measure([POSTGRES / "pgbench", *client, "postgres", "-i"])
+        yield server.pid, "postgres", data / ".s.PGSQL.5432"
+
+
+@contextmanager
+def nginx(work: Path) -> Iterator[Server]:
+    socket = work / "nginx.sock"
+    (work / "nginx.conf").write_text(NGINX.format(socket=socket))
+    (work / "page").write_text(f"<html>{'x' * 600}</html>")
+    flags: Command = ["-p", work, "-c", "nginx.conf", "-e", "stderr"]
+    with running([*AS_SERVER, "/usr/sbin/nginx", *flags], work) as server:
+        wait_until(socket.exists)
+        yield server.pid, "http", socket
+
+
+def losses(work: Path, server: Server) -> dict[str, list[float]]:
+    """perf costs a little at each switch even while it is off, so it has rounds of its own."""
+    pid, protocol, socket = server
+    with steady_load(work, CLIENT_CPU, protocol, socket) as load:
+        with perfd(work, pid, "continuous") as always_on, perfd(work, pid, "record") as record:
+            ours = {"control": Profiler(), "continuous": always_on, "`record`": record}
+            blocks = compare(load, ours, ROUNDS)
+        with perf(work, pid, 19) as slow, perf(work, pid, 997) as quick:
+            peers = {"`perf record -g -F 19`": slow, "`perf record -g -F 997`": quick}
+            blocks |= compare(load, peers, PEER_ROUNDS)
+    return {way: percent_lost(of_way) for way, of_way in blocks.items()}
 
 
 def run(work: Path) -> list[Row]:
     rows = []
-    for name, server in (("redis", redis), ("PostgreSQL", postgres)):
-        with server(work) as (pid, load):
-            for way, (capture, target) in CAPTURES.items():
-                slower = percent_slower(load, partial(capture, work, pid))
-                lost = [100 * percent / (100 + percent) for percent in slower]
-                rows.append(Row(f"Throughput lost by {name}: {way}", lost, "%", target))
+    for name, start in (("redis", redis), ("PostgreSQL", postgres), ("nginx", nginx)):
+        with start(work) as server:
+            for way, lost in losses(work, server).items():
+                title = f"Throughput lost by {name}: {way}"
+                rows.append(Row(title, lost, "%", TARGETS.get(way), by_mean=True))
     return rows

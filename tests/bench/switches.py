@@ -1,56 +1,39 @@
 """CPU added to each context switch of a pinned pipe ping-pong, and delay added to a resume."""
 
-import statistics
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
 from pathlib import Path
 
-from harness import CTL, WORKLOADS, Command, Row, continuous, cpu_s, interleave, measure
-from harness import ratios, recording, running
+from harness import CTL, WORKLOADS, Command, Row, cpu_s, measure, running
+from slices import BLOCKS, Load, Profiler, Tally, compare, perfd, run_slice, steady_load
 
-ROUNDS = 21
-MATCHES = 15
-VOLLEYS = 4_000
-FIXED_RATE = ("--max-overhead", "100")  # a budget would shed the very hooks being measured
-
-# Attaches to a pid, and gives its own.
-Profiler = Callable[[int], AbstractContextManager[int]]
+ROUNDS = 300
+FIXED_RATE = ("--max-overhead", "100")
 
 
-@contextmanager
-def offcputime(pid: int) -> Iterator[int]:
-    with running(["/usr/sbin/offcputime", "-p", str(pid)]) as peer:
-        time.sleep(1)
+def added_ns(profiled: Tally, without: Tally) -> float:
+    """The players' extra time, and all of the profiler's. On the players' CPU that counts twice."""
+    spent_s = profiled.seconds + profiled.profiler_cpu_s
+    return 1e9 * (spent_s / profiled.count - 1 / without.rate)
+
+
+def offcputime_ns(load: Load) -> float:
+    """It cannot be paused, so this is against slices just before and after."""
+    profiled, without = Tally(), Tally()
+    run_slice(load, Profiler(), without)
+    with running(["/usr/sbin/offcputime", "-p", str(load.pid)]) as peer:
+        time.sleep(0.7)
         assert peer.poll() is None, "offcputime did not start"
-        yield peer.pid
+        start_s = cpu_s(peer.pid)
+        for _ in range(4):
+            run_slice(load, Profiler(), profiled)
+        profiled.profiler_cpu_s = cpu_s(peer.pid) - start_s
+    run_slice(load, Profiler(), without)
+    return added_ns(profiled, without)
 
 
-@contextmanager
-def continuous_pid(work: Path, pid: int) -> Iterator[int]:
-    with continuous(work, pid, *FIXED_RATE) as service:
-        yield service.pid
-
-
-def added_ns(profiler: Profiler) -> float:
-    """The players' extra time and all of the profiler's, against matches just before and after."""
-    with running([WORKLOADS / "ping_pong", "on-request", str(VOLLEYS)]) as players:
-
-        def match() -> float:
-            assert players.stdin is not None and players.stdout is not None
-            print(file=players.stdin, flush=True)
-            return float(players.stdout.readline().split()[1])
-
-        def typical() -> float:
-            return statistics.median(match() for _ in range(MATCHES))
-
-        before = typical()
-        with profiler(players.pid) as pid:
-            start_s = cpu_s(pid)
-            profiled = typical()
-            own_ns = (cpu_s(pid) - start_s) * 1e9 / (MATCHES * 2 * VOLLEYS)
-        return profiled + own_ns - (before + typical()) / 2
+def perfd_ns(work: Path, load: Load, mode: str, *flags: str) -> list[float]:
+    with perfd(work, load.pid, mode, *flags) as profiler:
+        return [added_ns(*block) for block in compare(load, {mode: profiler}, ROUNDS)[mode]]
 
 
 def resume_delay(work: Path, stack_kb: int) -> list[Row]:
@@ -67,33 +50,32 @@ def resume_delay(work: Path, stack_kb: int) -> list[Row]:
 
 
 def run(work: Path) -> list[Row]:
-    peer, record, unlogged, always_on = interleave(
-        ROUNDS,
-        partial(added_ns, offcputime),
-        partial(added_ns, lambda pid: recording(work, pid, "-F", "99", *FIXED_RATE)),
-        partial(added_ns, lambda pid: recording(work, pid, "-F", "99", "--no-wakers", *FIXED_RATE)),
-        partial(added_ns, partial(continuous_pid, work)),
-    )
+    with steady_load(work, 0, "ping-pong") as load:
+        peer = Row(
+            "CPU added per switch: `offcputime`",
+            [offcputime_ns(load) for _ in range(BLOCKS)],
+            "ns",
+            by_mean=True,
+        )
+        control = [added_ns(*block) for block in compare(load, {"": Profiler()}, ROUNDS)[""]]
+        logged = perfd_ns(work, load, "record", "--frequency", "99", *FIXED_RATE)
+        record = perfd_ns(work, load, "record")
+        always_on = perfd_ns(work, load, "continuous")
+
+    def rows(name: str, values: list[float], target: float | None, chart: str) -> list[Row]:
+        to_peer = [value / peer.figure for value in values]
+        label = f"Context switch, {chart} / offcputime"
+        return [
+            Row(f"CPU added per switch: {name}", values, "ns", by_mean=True),
+            Row("The same, to `offcputime`'s", to_peer, "×", target, chart=label, by_mean=True),
+        ]
+
     return [
-        Row("CPU added per switch: `offcputime`", peer, "ns"),
-        Row("CPU added per switch: `record -F 99`, with wakers", record, "ns"),
-        Row(
-            "The same, to `offcputime`'s",
-            ratios(record, peer),
-            "×",
-            at_most=1 / 6,
-            chart="Context switch, record / offcputime",
-        ),
-        Row("CPU added per switch: the same, with neither wakers nor their log", unlogged, "ns"),
-        Row("With both, to with neither", ratios(record, unlogged), "×", at_most=1.2),
-        Row("CPU added per switch: continuous", always_on, "ns"),
-        Row(
-            "The same, to `offcputime`'s",
-            ratios(always_on, peer),
-            "×",
-            at_most=1 / 20,
-            chart="Context switch, continuous / offcputime",
-        ),
+        peer,
+        Row("CPU added per switch: control", control, "ns", by_mean=True),
+        *rows("`record -F 99`, with the budget off", logged, 1 / 8, "record of every switch"),
+        *rows("`record`", record, None, "record"),
+        *rows("continuous", always_on, 1 / 50, "continuous"),
         *resume_delay(work, 1),
         *resume_delay(work, 200),
     ]

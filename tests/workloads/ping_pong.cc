@@ -1,4 +1,4 @@
-// Two threads on one CPU pass a byte back and forth: two context switches a round, and little else.
+// Two threads on one CPU take turns.
 
 #include <algorithm>
 #include <array>
@@ -7,28 +7,6 @@
 #include <vector>
 
 #include "tests/workloads/workload.h"
-
-void Play(int64_t rounds) {
-  std::array<int, 2> there;
-  std::array<int, 2> back;
-  Check(pipe(there.data()) == 0 && pipe(back.data()) == 0);
-  const std::jthread echo([&] {
-    for (char byte = 0; read(there[0], &byte, 1) == 1;) Check(write(back[1], &byte, 1) == 1);
-  });
-  const int64_t start = Now(CLOCK_PROCESS_CPUTIME_ID);
-  char byte = 0;
-  for (int64_t round = 0; round < rounds; ++round) {
-    Check(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1);
-  }
-  Print("cpu_ns_per_switch", (Now(CLOCK_PROCESS_CPUTIME_ID) - start) / (2 * rounds));
-  close(there[1]);
-}
-
-// Plays a match for each line of input, so that a profiler can attach in between.
-void PlayOnRequest(int64_t rounds) {
-  Pin(0);
-  while (getchar() == '\n') Play(rounds);
-}
 
 // Each thread in turn works for longer than a sampling period, so that all the other's waits are
 // captured, and then hands over. Prints how long the handover takes.
@@ -63,5 +41,5 @@ void HandOver(int64_t stack_kb) {
 }
 
 int main(int argc, char** argv) {
-  return RunMode(argc, argv, {{"on-request", PlayOnRequest}, {"hand-over", HandOver}});
+  return RunMode(argc, argv, {{"hand-over", HandOver}});
 }

@@ -1,0 +1,69 @@
+#include "daemon/capture/scheduler_hooks.h"
+
+#include <bpf/libbpf.h>
+
+#include "base/units.h"
+#include "daemon/capture/kernel_features.h"
+
+namespace perfd {
+namespace {
+
+template <class T>
+void Publish(T& setting, std::type_identity_t<T> value) {
+  __atomic_store_n(&setting, value, __ATOMIC_SEQ_CST);
+}
+
+bpf_link* AttachHook(const bpf_program* program) {
+  if (bpf_program__type(program) != BPF_PROG_TYPE_KPROBE) return bpf_program__attach(program);
+  return bpf_program__attach_kprobe(program, false, ProbeKernelFeatures().resume_hook.c_str());
+}
+
+}  // namespace
+
+void SchedulerHooks::Detach::operator()(bpf_link* link) const { bpf_link__destroy(link); }
+
+SchedulerHooks::SchedulerHooks(Programs programs, perfd_settings& settings)
+    : programs_(programs), settings_(settings) {}
+
+SchedulerHooks::~SchedulerHooks() = default;
+
+absl::Status SchedulerHooks::Attach(HookSet wanted) {
+  Stop();
+  const auto set = [](Link& link, bool is_wanted, const bpf_program* program) {
+    if (is_wanted != (link != nullptr)) link.reset(is_wanted ? AttachHook(program) : nullptr);
+    return is_wanted == (link != nullptr);
+  };
+  const bool attached = set(resume_, wanted.resume, programs_.resume) &&
+                        set(switch_, wanted.switches, programs_.on_switch) &&
+                        set(waking_, wanted.wakers, programs_.on_waking);
+  if (attached) return absl::OkStatus();
+  return WithRemedy(ErrnoError("cannot attach to the scheduler"),
+                    "`perfd --log-level debug` logs the kernel's reasons");
+}
+
+void SchedulerHooks::Start() {
+  Publish(settings_.switch_hooked, switch_ != nullptr);
+  Publish(settings_.wakers, waking_ != nullptr);
+  Publish(settings_.hooked_ns, MonotonicNs());
+  Publish(settings_.resume_hooked, resume_ != nullptr);
+}
+
+void SchedulerHooks::StartFullTime() {
+  SetHead(0);
+  Start();
+}
+
+void SchedulerHooks::StartWindow(int64_t length_ns, int64_t stands_for_ns) {
+  Publish(settings_.part_time.scale, stands_for_ns * PERFD_SCALE_UNIT / length_ns);
+  Publish(settings_.part_time.window_end_ns, MonotonicNs() + length_ns);
+  Start();
+}
+
+void SchedulerHooks::SetHead(int64_t head_ns) { Publish(settings_.part_time.head_ns, head_ns); }
+
+void SchedulerHooks::Stop() {
+  Publish(settings_.switch_hooked, 0);
+  Publish(settings_.resume_hooked, 0);
+}
+
+}  // namespace perfd

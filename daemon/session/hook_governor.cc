@@ -1,0 +1,137 @@
+#include "daemon/session/hook_governor.h"
+
+namespace perfd {
+namespace {
+
+// So that nothing periodic in the target can keep in step.
+int64_t About(int64_t mean_ns) { return mean_ns / 2 + mean_ns * arc4random_uniform(1000) / 1000; }
+
+HookSet FullTimeHooks(const CaptureOptions& options) {
+  return {true, options.wakers || !options.continuous, options.wakers};
+}
+
+}  // namespace
+
+// Attaching a hook would interrupt the CPUs that are to be spared, so there they stay attached.
+HookGovernor::HookGovernor(const CaptureOptions& options, int daemon_cpus, Probes& probes,
+                           Drainer& drainer)
+    : probes_(probes),
+      drainer_(drainer),
+      full_time_hooks_(FullTimeHooks(options)),
+      window_hooks_{.resume = true, .wakers = options.wakers},
+      idle_hooks_(drainer.spared_cpus().empty() ? HookSet{} : window_hooks_),
+      pace_(options.max_overhead_percent / 100, options.max_overhead_percent / 100 * daemon_cpus,
+            options.continuous) {}
+
+absl::Status HookGovernor::Start() {
+  PERFD_TRY(probes_.hooks().Attach(full_time_hooks_));
+  probes_.hooks().StartFullTime();
+  Measure(0);
+  return absl::OkStatus();
+}
+
+void HookGovernor::Measure(int64_t on_ns) {
+  const int64_t now_ns = MonotonicNs();
+  const Meters before = std::exchange(meters_, probes_.ReadMeters());
+  pace_.Observe(now_ns - std::exchange(measured_ns_, now_ns), on_ns,
+                HookCostNs(Busiest(meters_.Since(before), HookCostNs)));
+}
+
+absl::Status HookGovernor::Tick(Spending& spent) {
+  spent.daemon_ns -= own_ns_;
+  spent.wait_ns += copying_ns_;
+  spent.paced_ns += std::exchange(own_ns_, 0) - std::exchange(copying_ns_, 0);
+  if (!part_time_) Measure(MonotonicNs() - measured_ns_);
+  return in_window() ? absl::OkStatus() : FollowPace();
+}
+
+absl::Status HookGovernor::FollowPace() {
+  if (pace_.part_time() == part_time_) return absl::OkStatus();
+  const int64_t now_ns = MonotonicNs();
+  part_time_ns_ = TakePartTimeNs(now_ns);
+  if (part_time_) PERFD_TRY(TakeLook());  // the hooks take over from ledgers that are up to date
+  part_time_ = pace_.part_time();
+  if (!part_time_) return Start();
+  probes_.hooks().Stop();
+  probes_.hooks().SetHead(pace_.head_ns());
+  looked_ns_ = window_begin_ns_ = now_ns;
+  next_look_ns_ = now_ns + About(pace_.look_interval_ns());
+  next_window_ns_ = now_ns + About(pace_.window_interval_ns()) / 2;
+  return probes_.hooks().Attach(idle_hooks_);
+}
+
+int64_t HookGovernor::due_ns() const {
+  if (!part_time_) return INT64_MAX;
+  return in_window() ? window_end_ns_ : std::min(next_look_ns_, next_window_ns_);
+}
+
+absl::Status HookGovernor::Step() {
+  const int64_t now_ns = MonotonicNs();
+  if (now_ns < due_ns()) return absl::OkStatus();
+  if (in_window()) return CloseWindow();
+  return now_ns >= next_window_ns_ ? OpenWindow() : TakeLook();
+}
+
+absl::Status HookGovernor::TakeLook() {
+  const int64_t cpu_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID);
+  const int64_t now_ns = MonotonicNs();
+  PERFD_ASSIGN(const Look look, probes_.TakeLook(now_ns - std::exchange(looked_ns_, now_ns),
+                                                 [this] { drainer_.MakeRoom(); }));
+  drainer_.PauseTimers(false);  // making room may have paused them
+  const int64_t cost_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+  own_ns_ += cost_ns;
+  copying_ns_ += std::min(look.copying_ns, cost_ns);
+  pace_.ObserveLook(cost_ns, look.outpaced);
+  next_look_ns_ = now_ns + About(pace_.look_interval_ns());
+  return absl::OkStatus();
+}
+
+absl::Status HookGovernor::Attach(HookSet hooks) {
+  const int64_t cpu_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID);
+  const absl::Status status = probes_.hooks().Attach(hooks);
+  const int64_t cost_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+  attaching_ns_ += cost_ns;
+  own_ns_ += cost_ns;
+  return status;
+}
+
+// The look tells the hooks when the waits that are under way began.
+absl::Status HookGovernor::OpenWindow() {
+  PERFD_TRY(Attach(window_hooks_));
+  probes_.hooks().SetHead(pace_.head_ns());
+  PERFD_TRY(TakeLook());
+  const int64_t now_ns = MonotonicNs();
+  const int64_t length_ns = pace_.window_ns();
+  probes_.hooks().StartWindow(length_ns, now_ns - std::exchange(window_begin_ns_, now_ns));
+  window_end_ns_ = now_ns + length_ns;
+  next_window_ns_ = window_end_ns_ + About(pace_.window_interval_ns() - length_ns);
+  return absl::OkStatus();
+}
+
+absl::Status HookGovernor::CloseWindow() {
+  if (std::exchange(window_end_ns_, 0) == 0) return absl::OkStatus();
+  probes_.hooks().Stop();
+  Measure(MonotonicNs() - window_begin_ns_);
+  PERFD_TRY(Attach(idle_hooks_));
+  pace_.ObserveAttaching(std::exchange(attaching_ns_, 0));
+  return absl::OkStatus();
+}
+
+absl::Status HookGovernor::Pause() { return probes_.hooks().Attach({}); }
+
+absl::Status HookGovernor::Resume(int64_t paused_ns) {
+  for (int64_t* time_ns : {&measured_ns_, &looked_ns_, &next_look_ns_, &window_begin_ns_,
+                           &next_window_ns_, &counted_ns_}) {
+    *time_ns += paused_ns;
+  }
+  PERFD_TRY(probes_.hooks().Attach(part_time_ ? idle_hooks_ : full_time_hooks_));
+  if (!part_time_) probes_.hooks().StartFullTime();
+  return absl::OkStatus();
+}
+
+int64_t HookGovernor::TakePartTimeNs(int64_t now_ns) {
+  const int64_t since_ns = std::exchange(counted_ns_, now_ns);
+  return std::exchange(part_time_ns_, 0) + (part_time_ ? now_ns - since_ns : 0);
+}
+
+}  // namespace perfd

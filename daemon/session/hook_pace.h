@@ -1,0 +1,45 @@
+// Keeps the cost of watching the scheduler within a share of a CPU, whatever the rate of context
+// switches. While that is low the hooks see every wait. Otherwise they work part-time, in windows,
+// and looks at the threads make up for the rest (bpf/part_time.h).
+#pragma once
+
+#include <cstdint>
+
+namespace perfd {
+
+class HookPace {
+ public:
+  // `share` is the budget's, of one CPU. `cores` is what the daemon's threads may use in all.
+  HookPace(double share, double cores, bool continuous);
+
+  bool part_time() const { return part_time_; }
+
+  // The hooks were on for `on_ns` of the last `elapsed_ns`, and cost the busiest CPU `cost_ns`.
+  void Observe(int64_t elapsed_ns, int64_t on_ns, int64_t cost_ns);
+  // The CPU time of attaching and detaching them once.
+  void ObserveAttaching(int64_t cost_ns);
+  void ObserveLook(int64_t cost_ns, bool outpaced);
+
+  // These are means: the governor varies the intervals at random.
+  int64_t window_interval_ns() const;
+  int64_t window_ns() const;
+  int64_t look_interval_ns() const;
+  // How much of each wait the windows account for.
+  int64_t head_ns() const;
+
+ private:
+  const double share_;
+  const double cores_;
+  const double most_load_;     // of a CPU, for hooks that work full-time
+  const double window_share_;  // of a CPU, for the hooks in their windows
+  const int64_t shortest_look_interval_ns_;
+
+  bool part_time_ = false;
+  double balance_ns_;
+  double load_ = 0;  // of the busiest CPU, while the hooks are on
+  double attaching_ns_ = 0;
+  double look_cost_ns_ = 0;
+  double wanted_look_interval_ns_;
+};
+
+}  // namespace perfd

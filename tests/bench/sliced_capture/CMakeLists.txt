@@ -1,0 +1,3 @@
+add_executable(sliced_capture sliced_capture.cc)
+target_link_libraries(sliced_capture PRIVATE daemon_server)
+set_target_properties(sliced_capture PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/bin)
