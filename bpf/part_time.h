@@ -8,7 +8,7 @@
 
 #define SHORTEST_CLAIM_NS 250000000
 // Denser samples in a window would slow the thread there, and say little more.
-#define DENSEST_IN_WINDOW_NS 500000
+#define DENSEST_IN_WINDOW_NS 250000
 #define LOOKS_A_PERIOD 4  // at most
 
 static __always_inline bool is_part_time(void) { return settings.part_time.head_ns; }
@@ -24,7 +24,7 @@ static __always_inline __u64 scaled(__u64 length_ns) {
 }
 
 static __always_inline __u64 window_period_ns(void) {
-  __u64 period_ns = settings.wait_period_ns;
+  __u64 period_ns = settings.wait_period_ns * PERFD_SCALE_UNIT / settings.part_time.density;
   __u64 densest_ns = scaled(DENSEST_IN_WINDOW_NS);
   return max(period_ns, densest_ns);
 }

@@ -14,8 +14,8 @@ namespace perfd {
 class Namer {
  public:
   // Both must outlive this.
-  Namer(Background& background, TableBuilder& segment)
-      : background_(background), segment_(segment) {}
+  Namer(Background& background, TableBuilder& segment, Thrift thrift)
+      : background_(background), segment_(segment), thrift_(thrift) {}
 
   // Rewrites the ids in the raw batch's rows as the segment's. It waits for files to be read, but
   // not for one that has stalled: that one's frames go unnamed in this batch only.
@@ -45,6 +45,7 @@ class Namer {
 
   Background& background_;
   TableBuilder& segment_;
+  const Thrift thrift_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, Expansion> named_;  // by code serial, offset
   std::vector<FrameId> expansions_;
 };

@@ -53,7 +53,8 @@ void SchedulerHooks::StartFullTime() {
   Start();
 }
 
-void SchedulerHooks::StartWindow(int64_t length_ns, int64_t stands_for_ns) {
+void SchedulerHooks::StartWindow(int64_t length_ns, int64_t stands_for_ns, double density) {
+  Publish(settings_.part_time.density, static_cast<int64_t>(density * int{PERFD_SCALE_UNIT}));
   Publish(settings_.part_time.scale, stands_for_ns * PERFD_SCALE_UNIT / length_ns);
   Publish(settings_.part_time.window_end_ns, MonotonicNs() + length_ns);
   Start();

@@ -35,7 +35,7 @@ class SchedulerHooks {
 
   // Turns on those that are attached: for every wait, or for a window (bpf/part_time.h).
   void StartFullTime();
-  void StartWindow(int64_t length_ns, int64_t stands_for_ns);
+  void StartWindow(int64_t length_ns, int64_t stands_for_ns, double density);
   // The head of a wait is what the windows account for. It is 0 while they work full-time.
   void SetHead(int64_t head_ns);
   void Stop();

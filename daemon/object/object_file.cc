@@ -52,6 +52,16 @@ bool ObjectFile::Modified() const {
   return !Examine(fd(), AT_STATX_DONT_SYNC, now) || !IsUnchanged(now, opened_);
 }
 
+ObjectFile::Indexed ObjectFile::indexed() {
+  const std::lock_guard lock(mutex_);
+  return indexed_;
+}
+
+void ObjectFile::set_indexed(Indexed indexed) {
+  const std::lock_guard lock(mutex_);
+  indexed_ = std::move(indexed);
+}
+
 absl::StatusOr<DescribeRequest::Reply> ObjectFile::Describe(HelperProcess& helper,
                                                             bool whole) const {
   return helper.Ask({.key = id_, .fd = fd()}, DescribeRequest{DigestSeed(), whole});

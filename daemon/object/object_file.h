@@ -1,4 +1,4 @@
-// One open file of code, and whether it is still what it was. Only ObjectStore changes it.
+// One open file of code, and whether it is still what it was.
 #pragma once
 
 #include <sys/stat.h>
@@ -10,6 +10,7 @@
 #include <string>
 
 #include "daemon/object/answer_cache.h"
+#include "daemon/object/name_index.h"
 
 namespace perfd {
 
@@ -25,10 +26,19 @@ class ObjectFile : public std::enable_shared_from_this<ObjectFile> {
   const std::string& build_id() const { return described_.build_id; }
   const std::vector<LoadSegment>& segments() const { return described_.segments; }
   bool has_go() const { return described_.has_go; }
+  uint32_t owner() const { return opened_.stx_uid; }
+  uint64_t size_bytes() const { return opened_.stx_size; }
   Subject subject() const { return {"file " + std::to_string(id_), path_}; }
 
   // Whether the file may have been written to since it was opened. It asks no server.
   bool Modified() const;
+
+  struct Indexed {
+    std::shared_ptr<NameIndex> checked;  // the latest that it was compared with
+    std::shared_ptr<NameIndex> own;
+  };
+  Indexed indexed();
+  void set_indexed(Indexed indexed);
 
  private:
   friend class ObjectStore;
@@ -55,6 +65,7 @@ class ObjectFile : public std::enable_shared_from_this<ObjectFile> {
   std::mutex mutex_;  // guards the rest; never held while a helper works
   struct statx checked_ {};
   uint64_t helper_key_;
+  Indexed indexed_;
   absl::Status rules_failure_;
   absl::Status names_failure_;
 };

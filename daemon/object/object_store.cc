@@ -8,8 +8,11 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "base/file.h"
 #include "base/units.h"
+#include "daemon/object/indexer.h"
 #include "daemon/object/object_file.h"
 #include "daemon/object/spawner.h"
 #include "object/client/advice.h"
@@ -39,6 +42,12 @@ UniqueFd CopyOfVdso() {
   return WriteAll(copy.get(), image).ok() ? std::move(copy) : UniqueFd();
 }
 
+std::string AdviceForLargeDwarf(const absl::Status& indexing) {
+  return fmt::format("no lines {}; `record --since` and then `symbolize` finds them",
+                     indexing.ok() ? "until its large debug information has been indexed"
+                                   : fmt::format("in history, since {}", Message(indexing)));
+}
+
 }  // namespace
 
 struct ObjectStore::Impl {
@@ -46,6 +55,15 @@ struct ObjectStore::Impl {
       : options(std::move(given)),
         rules(options.helper_program, kRulesCpuLimitS, std::bind_front(&Spawner::Spawn, &spawner)),
         names(options.helper_program, kNamesCpuLimitS, std::bind_front(&Spawner::Spawn, &spawner)) {
+    if (options.index_dir.empty()) return;
+    const auto make_builder = [this] {
+      return std::make_unique<HelperProcess>(options.helper_program, kNamesCpuLimitS,
+                                             std::bind_front(&Spawner::Spawn, &spawner));
+    };
+    const auto prepare = [this](HelperProcess& helper, ObjectFile& file) {
+      return file.ForHelper(helper, options.debug_dirs);
+    };
+    indexer.emplace(options.index_dir, options.max_index_bytes, names, make_builder, prepare);
   }
 
   // One descriptor for each root directory, and none for our own.
@@ -100,6 +118,7 @@ struct ObjectStore::Impl {
   Spawner spawner;
   HelperPool rules;  // apart, since these need far less time and memory than DWARF does
   HelperPool names;
+  std::optional<Indexer> indexer;
   Workers workers;
   const std::shared_ptr<Requester> closer = std::make_shared<Requester>();
   std::once_flag vdso_once;
@@ -207,15 +226,55 @@ HelperPool& ObjectStore::helpers(Lane lane) {
   return lane == Lane::kNames ? impl_->names : impl_->rules;
 }
 
-ObjectNames ObjectStore::Name(ObjectFile& file, std::span<const uint64_t> offsets) {
+absl::StatusOr<ObjectNames> ObjectStore::AskHelper(ObjectFile& file, std::span<const uint64_t> offsets,
+                                                   uint64_t unpack_below_bytes) {
+  return impl_->names.Use([&](HelperProcess& helper) -> absl::StatusOr<ObjectNames> {
+    PERFD_ASSIGN(const HelperFile subject, ForHelper(Lane::kNames, helper, file));
+    return AskNames(helper, subject, offsets, unpack_below_bytes);
+  });
+}
+
+absl::StatusOr<ObjectNames> ObjectStore::AskHelperOrIndex(ObjectFile& file,
+                                                          std::span<const uint64_t> offsets, Thrift thrift) {
+  if (!impl_->indexer || offsets.empty()) return AskHelper(file, offsets, UINT64_MAX);
+  const std::shared_ptr<NameIndex> index = impl_->indexer->Find(file);
+  auto indexed = index ? index->Find(offsets) : std::vector<std::optional<Location>>(offsets.size());
+  std::vector<uint64_t> rest;
+  for (size_t i = 0; i < offsets.size(); ++i) {
+    if (!indexed[i] || indexed[i]->frames.empty()) rest.push_back(offsets[i]);
+  }
+  // What the index has no name for, DWARF has none for either.
+  const bool whole = std::ranges::all_of(indexed, &std::optional<Location>::has_value);
+  const uint64_t limit_bytes = thrift == Thrift::kYes ? impl_->options.large_dwarf_bytes : UINT64_MAX;
+  ObjectNames names;
+  if (!rest.empty()) {
+    PERFD_ASSIGN(names, AskHelper(file, rest, whole ? 0 : limit_bytes));
+  }
+  if (whole) {
+    names = {.naming = Naming::kLines, .locations = std::move(names.locations)};
+  } else if (thrift == Thrift::kYes) {
+    const absl::Status indexing = impl_->indexer->Note(file, rest, names.dwarf);
+    if (names.dwarf == DwarfUse::kTooLarge) names.advice = AdviceForLargeDwarf(indexing);
+  }
+  auto asked = std::exchange(names.locations, {});
+  for (size_t next = 0; std::optional<Location>& known : indexed) {
+    names.locations.push_back(std::move(known && !known->frames.empty() ? *known : asked[next++]));
+  }
+  return names;
+}
+
+bool ObjectStore::awaits_indexing() const { return impl_->indexer && impl_->indexer->has_work(); }
+
+void ObjectStore::Index(int64_t cpu_ns) {
+  if (impl_->indexer) impl_->indexer->Work(cpu_ns);
+}
+
+ObjectNames ObjectStore::Name(ObjectFile& file, std::span<const uint64_t> offsets, Thrift thrift) {
   ObjectNames names{.build_id = file.build_id(), .naming = Naming::kLines};
   std::vector<uint64_t> missing;
   if (file.answers_->FindNames(offsets, names, missing)) return names;
 
-  auto found = impl_->names.Use([&](HelperProcess& helper) -> absl::StatusOr<ObjectNames> {
-    PERFD_ASSIGN(const HelperFile subject, ForHelper(Lane::kNames, helper, file));
-    return AskNames(helper, subject, missing);
-  });
+  absl::StatusOr<ObjectNames> found = AskHelperOrIndex(file, missing, thrift);
   if (!found.ok()) {
     names.naming = Naming::kNothing;
     names.advice = Message(file.Fail(file.names_failure_, found.status()));
@@ -271,7 +330,7 @@ void ObjectStore::Trim() {
 
 ObjectStore::Stats ObjectStore::stats() const {
   Stats stats;
-  for (const HelperProcess::Usage& usage : {impl_->rules.usage(), impl_->names.usage()}) {
+  for (const HelperProcess::Usage& usage : {impl_->rules.usage(), impl_->names.usage(), impl_->indexer ? impl_->indexer->usage() : HelperProcess::Usage{}}) {
     stats.helper_cpu_ns += usage.cpu_ns;
     stats.helper_rss_bytes += usage.rss_bytes;
     stats.helper_failures += usage.failures;

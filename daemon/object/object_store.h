@@ -37,11 +37,19 @@ struct FoundRule {
   std::shared_ptr<const GeneralRule> general;  // if `rule` is kGeneral
 };
 
+// With thrift, compressed DWARF that is large is not read for a request. It is read once, by Index,
+// and until then its program has only symbols' names. So is any other that is opened a second time,
+// though that has all its names meanwhile.
+enum class Thrift { kNo, kYes };
+
 class ObjectStore {
  public:
   struct Options {
     std::vector<std::string> debug_dirs;  // besides /usr/lib/debug
     std::string helper_program;           // perfd-object, if not where this program expects it
+    std::string index_dir;                // empty for no indexes of names
+    int64_t max_index_bytes = 256 << 20;
+    uint64_t large_dwarf_bytes = 64 << 20;  // unpacked: see Thrift
   };
   struct Stats {
     int64_t files = 0;
@@ -73,7 +81,11 @@ class ObjectStore {
 
   // Names file offsets, in order. May take seconds on a large file, without delaying unwinding.
   // Failure costs this file's names, and says why in `advice`.
-  ObjectNames Name(ObjectFile& file, std::span<const uint64_t> offsets);
+  ObjectNames Name(ObjectFile& file, std::span<const uint64_t> offsets, Thrift thrift = Thrift::kNo);
+
+  bool awaits_indexing() const;
+  // Goes on with it, for about so much CPU time.
+  void Index(int64_t cpu_ns);
 
   // The rule at an instruction or, in a caller, at the last byte of its call. Never waits for
   // `Name`. The kind is kNone where neither the tables nor the instructions give one.
@@ -118,6 +130,10 @@ class ObjectStore {
     });
   }
   HelperPool& helpers(Lane lane);
+  absl::StatusOr<ObjectNames> AskHelper(ObjectFile& file, std::span<const uint64_t> offsets,
+                                        uint64_t unpack_below_bytes);
+  absl::StatusOr<ObjectNames> AskHelperOrIndex(ObjectFile& file, std::span<const uint64_t> offsets,
+                                               Thrift thrift);
   void ShareWithTwin(ObjectFile& file);
   absl::StatusOr<HelperFile> ForHelper(Lane lane, HelperProcess& helper, ObjectFile& file);
 

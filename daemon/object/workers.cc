@@ -228,14 +228,14 @@ Workers::HelperUse::HelperUse(const HelperProcess& helper)
   Worker* worker = ThisWorker();
   if (worker == nullptr) return;
   const std::lock_guard lock(worker->state->mutex);
-  worker->helper = &helper;
+  outer_ = std::exchange(worker->helper, &helper);
 }
 
 Workers::HelperUse::~HelperUse() {
   Worker* worker = ThisWorker();
   if (worker == nullptr) return;
   const std::lock_guard lock(worker->state->mutex);
-  worker->helper = nullptr;
+  worker->helper = outer_;
   worker->job->requester->cpu_ns += std::max<int64_t>(helper_.cpu_ns() - cpu_before_ns_, 0);
 }
 

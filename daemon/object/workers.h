@@ -17,7 +17,7 @@ namespace perfd {
 enum class Progress { kDone, kWorking, kStalled };
 
 // Jobs of different lanes never wait for each other. Naming a large file takes seconds.
-enum class Lane { kOpening, kRules, kNames, kSwapping, kMemory, kTasks };
+enum class Lane { kOpening, kRules, kNames, kSwapping, kMemory, kTasks, kIndexing };
 
 // The file or process that a job depends on.
 struct Subject {
@@ -75,6 +75,7 @@ class Workers {
    private:
     const HelperProcess& helper_;
     int64_t cpu_before_ns_;
+    const HelperProcess* outer_ = nullptr;  // that the job was using
   };
   // Whether the calling thread is doing a job whose result someone still wants.
   static bool InWantedJob();

@@ -73,7 +73,9 @@ absl::Status Run(const std::vector<std::string>& arguments) {
   PERFD_ASSIGN(const auto listener, settings.is_private
                                         ? Listener::Inherit()
                                         : Listener::Bind(settings.socket, settings.group));
-  PERFD_ASSIGN(const auto objects, ObjectStore::Create({.debug_dirs = settings.debug_dirs}));
+  const std::string index_dir = settings.state_dir.empty() ? "" : settings.state_dir + "/names";
+  PERFD_ASSIGN(const auto objects,
+               ObjectStore::Create({.debug_dirs = settings.debug_dirs, .index_dir = index_dir}));
   Service service(*objects);
   PERFD_TRY(service.Configure(settings));
   const Server server(*listener, service);

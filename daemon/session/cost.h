@@ -42,9 +42,10 @@ struct CostTotals {
   // Of the workers and helpers, on the session's behalf.
   int64_t helper_ns() const { return background.cpu_ns(); }
 
-  const Background& background;
+  Background& background;
   const int daemon_cpus = static_cast<int>(AllowedCpus(0).size());  // that its threads may use
   std::atomic<int64_t> daemon_ns = 0;
+  std::atomic<int64_t> log_ns = 0;  // of that, on the log of wake-ups
   std::atomic<int64_t> task_ns = 0;
 };
 
@@ -54,9 +55,11 @@ class ThreadCost {
   explicit ThreadCost(CostTotals& totals) : totals_(totals) {}
 
   // Charges what the thread has used since the last call.
-  void Charge() {
+  void Charge(double share_of_log = 0) {
     const int64_t used_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID);
-    totals_.daemon_ns += used_ns - std::exchange(charged_ns_, used_ns);
+    const int64_t added_ns = used_ns - std::exchange(charged_ns_, used_ns);
+    totals_.log_ns += static_cast<int64_t>(share_of_log * added_ns);
+    totals_.daemon_ns += added_ns;
   }
 
   // Leaves out what the thread has used so far.

@@ -18,6 +18,7 @@ Governor::Governor(const CaptureOptions& options, int64_t period_ns, Probes& pro
       continuous_(options.continuous),
       faults_(options, daemon_cpus_, probes, drainer),
       hooks_(options, daemon_cpus_, probes, drainer),
+      indexing_(options.max_overhead_percent / 100 * daemon_cpus_, cost.background),
       budget_(period_ns, options.max_overhead_percent / 100 * daemon_cpus_),
       measured_{.elapsed_ns = MonotonicNs()},
       stretch_(Current()) {
@@ -39,13 +40,14 @@ Meters Governor::TakeMeters() {
 
 Spending Governor::Measure(const Meters& added) {
   const Spending now{.elapsed_ns = MonotonicNs(),
-                     .daemon_ns = cost_.daemon_ns,
+                     .hook_ns = cost_.log_ns,
+                     .daemon_ns = cost_.daemon_ns - cost_.log_ns,
                      .helper_ns = cost_.helper_ns(),
                      .paced_ns = cost_.task_ns};
   const Spending before = std::exchange(measured_, now);
   const perfd_meter& busiest = Busiest(added, ProbeCostNs);
   return {now.elapsed_ns - before.elapsed_ns,
-          daemon_cpus_ * HookCostNs(busiest),
+          daemon_cpus_ * HookCostNs(busiest) + now.hook_ns - before.hook_ns,
           daemon_cpus_ * TimerCostNs(busiest),
           daemon_cpus_ * static_cast<int64_t>(busiest.wait_ns),
           now.daemon_ns - before.daemon_ns,
@@ -56,10 +58,11 @@ Spending Governor::Measure(const Meters& added) {
 
 absl::Status Governor::Tick() {
   const Meters before = std::exchange(meters_, TakeMeters());
-  if (fixed_rate_) return absl::OkStatus();
-  const int64_t timer_period_ns = budget_.timer_period_ns();
   const Meters added = meters_.Since(before);
   Spending spent = Measure(added);
+  if (continuous_) indexing_.Tick(spent);
+  if (fixed_rate_) return absl::OkStatus();
+  const int64_t timer_period_ns = budget_.timer_period_ns();
   PERFD_TRY(hooks_.Tick(spent));
   PERFD_TRY(faults_.Tick(added, spent));
   budget_.Observe(spent);

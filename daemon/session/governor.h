@@ -10,6 +10,7 @@
 #include "daemon/session/budget.h"
 #include "daemon/session/fault_governor.h"
 #include "daemon/session/hook_governor.h"
+#include "daemon/session/index_governor.h"
 
 namespace perfd {
 
@@ -51,6 +52,7 @@ class Governor {
   const bool continuous_;
   FaultGovernor faults_;
   HookGovernor hooks_;
+  IndexGovernor indexing_;
   Budget budget_;
   Meters meters_;
   Spending measured_;  // the daemon's totals, with the time of the measurement as elapsed_ns

@@ -17,6 +17,7 @@ HookGovernor::HookGovernor(const CaptureOptions& options, int daemon_cpus, Probe
                            Drainer& drainer)
     : probes_(probes),
       drainer_(drainer),
+      daemon_cpus_(daemon_cpus),
       full_time_hooks_(FullTimeHooks(options)),
       window_hooks_{.resume = true, .wakers = options.wakers},
       idle_hooks_(drainer.spared_cpus().empty() ? HookSet{} : window_hooks_),
@@ -33,14 +34,16 @@ absl::Status HookGovernor::Start() {
 void HookGovernor::Measure(int64_t on_ns) {
   const int64_t now_ns = MonotonicNs();
   const Meters before = std::exchange(meters_, probes_.ReadMeters());
+  const Meters added = meters_.Since(before);
   pace_.Observe(now_ns - std::exchange(measured_ns_, now_ns), on_ns,
-                HookCostNs(Busiest(meters_.Since(before), HookCostNs)));
+                HookCostNs(Busiest(added, HookCostNs)), static_cast<int64_t>(added.Sum().wait_ns));
 }
 
 absl::Status HookGovernor::Tick(Spending& spent) {
   spent.daemon_ns -= own_ns_;
   spent.wait_ns += copying_ns_;
   spent.paced_ns += std::exchange(own_ns_, 0) - std::exchange(copying_ns_, 0);
+  spent.hook_ns = std::min(spent.hook_ns, daemon_cpus_ * pace_.ShareOf(spent.elapsed_ns));
   if (!part_time_) Measure(MonotonicNs() - measured_ns_);
   return in_window() ? absl::OkStatus() : FollowPace();
 }
@@ -102,7 +105,7 @@ absl::Status HookGovernor::OpenWindow() {
   PERFD_TRY(TakeLook());
   const int64_t now_ns = MonotonicNs();
   const int64_t length_ns = pace_.window_ns();
-  probes_.hooks().StartWindow(length_ns, now_ns - std::exchange(window_begin_ns_, now_ns));
+  probes_.hooks().StartWindow(length_ns, now_ns - std::exchange(window_begin_ns_, now_ns), pace_.density());
   window_end_ns_ = now_ns + length_ns;
   next_window_ns_ = window_end_ns_ + About(pace_.window_interval_ns() - length_ns);
   return absl::OkStatus();
@@ -113,6 +116,7 @@ absl::Status HookGovernor::CloseWindow() {
   probes_.hooks().Stop();
   Measure(MonotonicNs() - window_begin_ns_);
   PERFD_TRY(Attach(idle_hooks_));
+  if (FILE* f = getenv("PERFD_DBG2") ? fopen("/var/tmp/dbg", "a") : nullptr) { fprintf(f, " attach %ld us, window %ld us every %ld ms, look every %ld ms\n", attaching_ns_/1000, pace_.window_ns()/1000, pace_.window_interval_ns()/1000000, pace_.look_interval_ns()/1000000); fclose(f); }  // DBG
   pace_.ObserveAttaching(std::exchange(attaching_ns_, 0));
   return absl::OkStatus();
 }

@@ -14,7 +14,8 @@ class HookGovernor {
   HookGovernor(const CaptureOptions& options, int daemon_cpus, Probes& probes, Drainer& drainer);
 
   absl::Status Start();
-  // Call it a few times a second. Moves the cost of windows and looks out of `daemon_ns`.
+  // Call it a few times a second. Moves the cost of windows and looks out of `daemon_ns`. A burst
+  // of switches is left out, since fewer samples would not make it cheaper.
   absl::Status Tick(Spending& spent);
 
   // When Step next has something to do.
@@ -43,6 +44,7 @@ class HookGovernor {
 
   Probes& probes_;
   Drainer& drainer_;
+  const int daemon_cpus_;
   const HookSet full_time_hooks_;
   const HookSet window_hooks_;
   const HookSet idle_hooks_;  // between windows

@@ -16,9 +16,11 @@ constexpr HookShares kRecordingShares = {0.55, 0.2};
 constexpr HookShares kHistoryShares = {0.3, 0.08};
 constexpr double kAttachingShare = 0.08;
 constexpr double kLookingShare = 0.25;
+constexpr double kDenseSamplingShare = 0.08;
+constexpr double kMostDensity = 4;
 
 // A burst of switches is watched in full if it costs less than the budget allows in this time.
-constexpr double kBurstNs = 2 * kSecond;
+constexpr double kBurstNs = kSecond;
 
 constexpr double kShortestWindowIntervalNs = 200 * kMillisecond;
 constexpr double kLongestWindowIntervalNs = 2 * kSecond;
@@ -40,13 +42,15 @@ HookPace::HookPace(double share, double cores, bool continuous)
       balance_ns_(share * kBurstNs),
       wanted_look_interval_ns_(shortest_look_interval_ns_) {}
 
-void HookPace::Observe(int64_t elapsed_ns, int64_t on_ns, int64_t cost_ns) {
+void HookPace::Observe(int64_t elapsed_ns, int64_t on_ns, int64_t cost_ns, int64_t sampling_ns) {
   const double most_balance_ns = share_ * kBurstNs;
   balance_ns_ = std::clamp(balance_ns_ + most_load_ * elapsed_ns - cost_ns, 0.0, most_balance_ns);
   if (on_ns <= 0) return;
   const double load = 1.0 * cost_ns / on_ns;
   if (part_time_) {
     Smooth(load_, load);
+    const double room = kDenseSamplingShare * share_ * elapsed_ns / (sampling_ns + 1);
+    density_ = std::clamp(density_ * std::clamp(room, 0.7, 1.5), 1.0, kMostDensity);
     part_time_ = load_ > most_load_ / 2 || balance_ns_ < most_balance_ns / 4;
   } else {
     load_ = load;

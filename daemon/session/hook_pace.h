@@ -15,7 +15,8 @@ class HookPace {
   bool part_time() const { return part_time_; }
 
   // The hooks were on for `on_ns` of the last `elapsed_ns`, and cost the busiest CPU `cost_ns`.
-  void Observe(int64_t elapsed_ns, int64_t on_ns, int64_t cost_ns);
+  // Their samples cost `sampling_ns` more.
+  void Observe(int64_t elapsed_ns, int64_t on_ns, int64_t cost_ns, int64_t sampling_ns);
   // The CPU time of attaching and detaching them once.
   void ObserveAttaching(int64_t cost_ns);
   void ObserveLook(int64_t cost_ns, bool outpaced);
@@ -26,6 +27,10 @@ class HookPace {
   int64_t look_interval_ns() const;
   // How much of each wait the windows account for.
   int64_t head_ns() const;
+  // How many samples the windows take in a period. Where threads are few, more cost little.
+  double density() const { return density_; }
+  // The most that the hooks cost a CPU in that time, bursts aside.
+  int64_t ShareOf(int64_t elapsed_ns) const { return static_cast<int64_t>(most_load_ * elapsed_ns); }
 
  private:
   const double share_;
@@ -37,6 +42,7 @@ class HookPace {
   bool part_time_ = false;
   double balance_ns_;
   double load_ = 0;  // of the busiest CPU, while the hooks are on
+  double density_ = 1;
   double attaching_ns_ = 0;
   double look_cost_ns_ = 0;
   double wanted_look_interval_ns_;

@@ -5,6 +5,16 @@
 #include "daemon/capture/cpu_sets.h"
 
 namespace perfd {
+namespace {
+
+// Of the work on a batch. A sample takes about as long as ten entries of the log.
+double ShareOfLog(const RawBatch& raw) {
+  double entries = 0;
+  for (const auto& of_cpu : raw.wakeups.by_cpu) entries += of_cpu.size();
+  return entries / (entries + 10.0 * raw.samples.size() + 1);
+}
+
+}  // namespace
 
 Publisher::Publisher(Background& background, Origin origin, BatchSink sink, CostTotals& cost)
     : cost_(cost),
@@ -73,8 +83,9 @@ absl::Status Publisher::Deliver(ClosedWindow closed, ThreadCost& thread_cost) {
                 .wakeups_logged = closed.raw.wakeups.whole,
                 .trap_ns = closed.raw.trap_ns,
  .part_time_ns = closed.stretch.part_time_ns};
+  const double share_of_log = ShareOfLog(closed.raw);
   Batch batch = batcher_.Prepare(std::move(closed.raw), sampling, closed.last);
-  thread_cost.Charge();
+  thread_cost.Charge(share_of_log);
   const int64_t so_far_ns = cost_.daemon_ns + cost_.task_ns + cost_.helper_ns();
   const int64_t daemon_ns = so_far_ns - std::exchange(reported_daemon_ns_, so_far_ns);
   health.cost_ns = closed.probe_cost_ns + daemon_ns + health.trap_ns;
@@ -86,6 +97,7 @@ absl::Status Publisher::Deliver(ClosedWindow closed, ThreadCost& thread_cost) {
   Count(batch);
 
   PERFD_ASSIGN(const Batcher::Encoded encoded, batcher_.Encode(std::move(batch)));
+  thread_cost.Charge(share_of_log);
   {
     const std::lock_guard lock(mutex_);
     stats_.bytes += static_cast<int64_t>(encoded.bytes.size());

@@ -293,8 +293,9 @@ bool Session::Impl::BatchIsDue(int64_t now_ns) {
 
 absl::Status Session::Impl::Tick(int64_t now_ns) {
   ticked_ns = now_ns;
-  wakeups->Read();
   own_cost.Charge();
+  wakeups->Read();
+  own_cost.Charge(1);
   PERFD_TRY(governor->Tick());
   if (now_ns - cpus_checked_ns < kCpuCheckNs) return absl::OkStatus();
   cpus_checked_ns = now_ns;

@@ -88,6 +88,7 @@ bool IsBuildId(std::string_view text) {
 
 UniqueFd FindDebugFile(FileQuery query, const std::string& path, int root,
                        std::span<const std::string> debug_dirs) {
+  if (query.kind == FileQuery::Kind::kUnpacked) return {};
   if (query.kind == FileQuery::Kind::kPackage) query.name = fmt::format("{}.dwp", BaseName(path));
   uint32_t seen = 0;
   const auto first_of = [&](const std::vector<std::string>& candidates, int under) {

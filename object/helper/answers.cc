@@ -9,6 +9,7 @@
 #include "object/helper/instruction_set.h"
 #include "object/helper/probe_sites.h"
 #include "object/helper/relocations.h"
+#include "object/helper/tabulate_names.h"
 #include "object/helper/tabulate_rules.h"
 #include "object/helper/variables.h"
 
@@ -52,7 +53,15 @@ SymbolsRequest::Reply Answer(Binary& binary, const SymbolsRequest& request) {
 }
 
 ObjectNames Answer(Binary& binary, const NamesRequest& request) {
-  return binary.Name(request.offsets);
+  return binary.Name(request);
+}
+
+UnpackRequest::Reply Answer(Binary& binary, const UnpackRequest& request) {
+  return binary.UnpackDwarf(request.position);
+}
+
+NameBlock Answer(Binary& binary, const NameBlockRequest& request) {
+  return TabulateNames(binary, request.block);
 }
 
 FunctionsRequest::Reply Answer(Binary& binary, const FunctionsRequest& request) {
@@ -107,6 +116,10 @@ absl::StatusOr<std::string> AnswerRequest(Binary& binary, RequestKind kind,
       return AnswerBytes<GoRuntimeRequest>(binary, bytes);
     case RequestKind::kGoStart:
       return AnswerBytes<GoStartRequest>(binary, bytes);
+    case RequestKind::kUnpack:
+      return AnswerBytes<UnpackRequest>(binary, bytes);
+    case RequestKind::kNameBlock:
+      return AnswerBytes<NameBlockRequest>(binary, bytes);
   }
   return absl::UnimplementedError("perfd-object is of another version; restart perfd");
 }

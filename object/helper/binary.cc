@@ -15,6 +15,7 @@ namespace {
 
 // So that a debug package that is installed on our advice takes effect.
 constexpr int64_t kSearchAgainNs = kSecond;
+constexpr size_t kUnpackedAtOnceBytes = 1 << 20;
 
 }  // namespace
 
@@ -100,8 +101,9 @@ const SymbolTable& Binary::symbols() {
 DebugInfo* Binary::debug_info() {
   if (debug_info_) return debug_info_->get();
   std::unique_ptr<DebugInfo>& info = debug_info_.emplace();
-  ElfFile& file = debug_file_ ? *debug_file_ : *elf_;
+  ElfFile& file = dwarf_file();
   if (file.Find(".debug_info") == nullptr) return nullptr;
+  if (unpacker_ && !unpacked_) unpacked_ = MapUnpackedDwarf(file, files_({FileQuery::Kind::kUnpacked}));
   auto opened = DebugInfo::Open(file, files_);
   if (!opened.ok()) problem_ = Message(opened.status());
   info = std::move(opened).value_or(nullptr);
@@ -116,7 +118,7 @@ std::optional<std::string> Binary::FoldedNameOf(const SymbolTable::Symbol& symbo
   return name->second;
 }
 
-Location Binary::Locate(uint64_t address) {
+Location Binary::Locate(uint64_t address, bool with_dwarf) {
   Location location;
   const std::optional<FrameEntry> entry = eh_frame().Find(address);
   if (entry) location.entry = elf_->OffsetOf(entry->begin).value_or(0);
@@ -127,12 +129,14 @@ Location Binary::Locate(uint64_t address) {
     return location;
   }
 
-  if (DebugInfo* info = debug_info()) location.frames = info->Frames(address);
+  DebugInfo* info = with_dwarf ? debug_info() : nullptr;
+  if (info != nullptr) location.frames = info->Frames(address);
   // A signal trampoline's entry begins a byte early, to cover its address less one.
   const uint64_t start = entry ? entry->begin + (entry->signal_frame ? 1 : 0) : 0;
   const SymbolTable::Symbol* symbol = symbols().Find(address, start);
   if (symbol == nullptr) return location;
-  if (std::optional<std::string> folded = FoldedNameOf(*symbol)) {
+  if (std::optional<std::string> folded =
+          with_dwarf ? FoldedNameOf(*symbol) : FoldedName(symbols().At(symbol->address), *elf_, nullptr)) {
     // Its lines and inlined calls are those of just one of the functions.
     location.frames = {SourceFrame{.function = *std::move(folded)}};
     return location;
@@ -141,35 +145,55 @@ Location Binary::Locate(uint64_t address) {
   std::string& function = location.frames[0].function;
   // A symbol has C++'s parameters even where DWARF does not, and C's public name. But Fortran's
   // `solve_` and `MAIN__` are not what the source says.
-  if (function.empty() || !debug_info()->IsFortran(address)) function = Demangle(symbol->name);
+  if (function.empty() || !info->IsFortran(address)) function = Demangle(symbol->name);
   return location;
 }
 
-ObjectNames Binary::Name(const std::vector<uint64_t>& offsets) {
+const std::string& Binary::problem() const {
+  return debug_info_ && *debug_info_ ? (*debug_info_)->problem() : problem_;
+}
+
+ObjectNames Binary::Name(const NamesRequest& request) {
   if (!debug_file_ && searched_ns_ && MonotonicNs() - *searched_ns_ > kSearchAgainNs)
     searched_ns_.reset();
   const ElfFile* separate = debug_file();
+  const bool was_open = debug_info_.has_value();
+  const bool with_dwarf = was_open || UnpackedDwarfBytes(dwarf_file()) < request.unpack_below_bytes;
   ObjectNames names{.build_id = elf_->build_id()};
-  for (const uint64_t offset : offsets) {
+  for (const uint64_t offset : request.offsets) {
     const std::optional<uint64_t> address = elf_->AddressOf(offset);
-    names.locations.push_back(address ? Locate(*address) : Location{});
+    names.locations.push_back(address ? Locate(*address, with_dwarf) : Location{});
   }
   // Go's own table usually answers everything, and then its DWARF stays compressed.
-  if (go() != nullptr || debug_info() != nullptr) {
+  if (go() != nullptr) {
     names.naming = Naming::kLines;
+  } else if (with_dwarf && debug_info() != nullptr) {
+    names.naming = Naming::kLines;
+    if (!was_open) names.dwarf = DwarfUse::kOpened;
   } else {
     symbols();
     names.naming = symbol_naming_;
+    if (!with_dwarf) names.dwarf = DwarfUse::kTooLarge;
   }
-  names.advice = debug_info_ && *debug_info_ ? (*debug_info_)->problem() : problem_;
+  names.advice = problem();
   if (elf_->truncated() && separate == nullptr) names.advice = "it is truncated; install it again";
   return names;
+}
+
+UnpackRequest::Reply Binary::UnpackDwarf(uint64_t position) {
+  debug_file();
+  if (position == 0) unpacker_ = std::make_unique<DwarfUnpacker>(dwarf_file());
+  if (!unpacker_ || unpacker_->position() != position) return {.problem = "the helper was restarted"};
+  absl::StatusOr<std::string> bytes = unpacker_->Next(kUnpackedAtOnceBytes);
+  if (!bytes.ok()) return {.problem = std::string(Message(bytes.status()))};
+  return {*std::move(bytes), UnpackedDwarfBytes(dwarf_file())};
 }
 
 void Binary::ReleasePages() const {
   for (const ElfFile* file : {elf_.get(), debug_file_.get(), frame_file_.get()}) {
     if (file != nullptr) file->ReleasePages();
   }
+  if (unpacked_) madvise(unpacked_.get(), unpacked_.get_deleter().size_bytes, MADV_DONTNEED);
 }
 
 }  // namespace perfd

@@ -6,9 +6,11 @@
 #include <string>
 
 #include "object/helper/debug_info.h"
+#include "object/helper/dwarf_sections.h"
 #include "object/helper/frame_table.h"
 #include "object/helper/go_table.h"
 #include "object/helper/symbol_table.h"
+#include "object/protocol/index_requests.h"
 
 namespace perfd {
 
@@ -30,14 +32,21 @@ class Binary {
   // The name of the symbol's code, if that is several functions folded into one.
   std::optional<std::string> FoldedNameOf(const SymbolTable::Symbol& symbol);
 
-  ObjectNames Name(const std::vector<uint64_t>& offsets);
+  ObjectNames Name(const NamesRequest& request);
+  Location Locate(uint64_t address, bool with_dwarf);
+
+  DebugInfo* debug_info();  // or null
+  // What is wrong with its debug files, if anything.
+  const std::string& problem() const;
+  UnpackRequest::Reply UnpackDwarf(uint64_t position);
+  // Frees all that libdw has read.
+  void CloseDwarf() { debug_info_.reset(); }
 
   void ReleasePages() const;
 
  private:
   std::unique_ptr<ElfFile> FindDebugFile(std::string_view needed_section);
-  DebugInfo* debug_info();
-  Location Locate(uint64_t address);
+  ElfFile& dwarf_file() { return debug_file_ ? *debug_file_ : *elf_; }
 
   const std::unique_ptr<ElfFile> elf_;
   const FileSource files_;
@@ -50,6 +59,8 @@ class Binary {
   std::optional<std::optional<GoTable>> go_;
   std::optional<SymbolTable> symbols_;
   Naming symbol_naming_ = Naming::kNothing;
+  std::unique_ptr<DwarfUnpacker> unpacker_;
+  UniqueMapping unpacked_;  // what it gave, as the client has kept it
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
   absl::flat_hash_map<uint64_t, std::optional<std::string>> folded_names_;  // by address
   std::string problem_;  // with a debug file or section

@@ -4,10 +4,12 @@
 #include <elfutils/libdwelf.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "object/helper/dwarf_sections.h"
 #include "object/protocol/cursor.h"
 
 namespace perfd {
@@ -17,19 +19,12 @@ constexpr int kMaxScopeDepth = 256;
 constexpr int kMaxOverlappingRanges = 16;
 constexpr size_t kMaxSearchedUnits = 1000;
 
-// Sections that say nothing of names or lines. They are a third of a typical debug file.
-constexpr std::string_view kUnneededSections[] = {"_loc",   "_loclists", "_macro",    "_macinfo",
-                                                  "_frame", "_pubnames", "_pubtypes", "_aranges"};
-
 absl::StatusOr<Owned<Dwarf, dwarf_end>> BeginDwarf(ElfFile& file) {
   for (const ElfFile::Section& section : file.sections()) {
-    if (!section.name.starts_with(".debug_") && !section.name.starts_with(".zdebug_")) continue;
-    const std::string_view kind = section.name.substr(section.name.find('_'));
-    if (std::ranges::count(kUnneededSections, kind) > 0 || kind == "_names" ||
-        kind.starts_with("_gnu_pub")) {
-      file.Hide(section);
-    } else if (section.header.sh_type != SHT_NOBITS) {
+    if (IsNeededForNames(section)) {
       PERFD_TRY(file.Unpack(section).status());
+    } else if (IsDwarf(section)) {
+      file.Hide(section);
     }
   }
   Owned<Dwarf, dwarf_end> dwarf(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr));
@@ -62,6 +57,26 @@ void SetLine(Dwarf_Die& unit, uint64_t address, SourceFrame& frame) {
   if (row == nullptr || dwarf_lineno(row, &line) != 0) return;
   frame.file = SourcePath(unit, dwarf_linesrc(row, nullptr, nullptr));
   frame.line = line;
+}
+
+// Where the unit's next line begins.
+uint64_t NextLineAfter(Dwarf_Die& unit, uint64_t address) {
+  Dwarf_Lines* lines = nullptr;
+  size_t count = 0;
+  if (dwarf_getsrclines(&unit, &lines, &count) != 0) return UINT64_MAX;
+  Dwarf_Addr next = UINT64_MAX;
+  for (size_t low = 0, high = count; low < high;) {
+    const size_t middle = std::midpoint(low, high);
+    Dwarf_Addr begin = 0;
+    dwarf_lineaddr(dwarf_onesrcline(lines, middle), &begin);
+    if (begin <= address) {
+      low = middle + 1;
+    } else {
+      high = middle;
+      next = begin;
+    }
+  }
+  return next;
 }
 
 // DWARF 5's .debug_sup, by which a file and its supplement state the same checksum.
@@ -265,6 +280,34 @@ std::vector<SourceFrame> DebugInfo::Frames(uint64_t address) {
   if (frames.empty()) frames.emplace_back();
   if (address >= unit->discarded_end) SetLine(unit->die, address, frames.back());
   return frames;
+}
+
+uint64_t DebugInfo::SameUntil(uint64_t address) {
+  uint64_t until = UINT64_MAX;
+  const auto stop_at = [&](uint64_t edge) { until = edge > address ? std::min(until, edge) : until; };
+  const auto stop_at_edges = [&](std::span<const Range> ranges) {
+    for (const Range& range : ranges) {
+      stop_at(range.begin);
+      stop_at(range.end);
+    }
+  };
+  const auto nearby = [&](const std::vector<Range>& sorted) {
+    const auto next = std::ranges::upper_bound(sorted, address, {}, &Range::begin);
+    return std::span(next - std::min<ptrdiff_t>(next - sorted.begin(), kMaxOverlappingRanges),
+                     next + (next == sorted.end() ? 0 : 1));
+  };
+  stop_at_edges(nearby(units_.inner));
+  Scope* unit = InSorted(units_.inner, address);
+  if (unit == nullptr) return until;
+  Scope* scope = FunctionAt(*unit, address);
+  stop_at_edges(nearby(unit->inner));
+  for (int depth = 0; scope != nullptr && depth < kMaxScopeDepth; ++depth) {
+    Scope* inlined = InlinedCallAt(*scope, address);
+    stop_at_edges(std::exchange(scope, inlined)->inner);
+  }
+  stop_at(unit->discarded_end);
+  stop_at(NextLineAfter(unit->die, address));
+  return until;
 }
 
 }  // namespace perfd

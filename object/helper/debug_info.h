@@ -24,6 +24,10 @@ class DebugInfo {
   // Outermost first; none if no unit covers the address.
   std::vector<SourceFrame> Frames(uint64_t address);
 
+  // The next address at which Frames may give something else.
+  uint64_t SameUntil(uint64_t address);
+  bool Covers(uint64_t address) const { return InSorted(units_.inner, address) != nullptr; }
+
   bool IsFortran(uint64_t address);
 
   // Whether the source has a function of this symbol's name, with a body: in the unit that holds

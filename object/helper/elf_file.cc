@@ -21,14 +21,14 @@ namespace {
 constexpr uint32_t kCompressZstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks
 constexpr size_t kMaxMiniDebugInfoBytes = 256 << 20;
 
-bool Decompress(uint32_t method, std::string_view packed, char* out, size_t size_bytes) {
-  if (method == kCompressZstd) {
-    return ZSTD_decompress(out, size_bytes, packed.data(), packed.size()) == size_bytes;
-  }
+bool Decompress(const ElfFile::Packing& packing, char* out) {
+  const std::string_view packed = packing.bytes;
+  const size_t size_bytes = packing.unpacked_bytes;
+  if (packing.zstd) return ZSTD_decompress(out, size_bytes, packed.data(), packed.size()) == size_bytes;
   // Two to three times as fast as zlib, and this is most of the cost of naming a system library.
   const Owned<libdeflate_decompressor, libdeflate_free_decompressor> zlib(
       libdeflate_alloc_decompressor());
-  return method == ELFCOMPRESS_ZLIB && zlib &&
+  return zlib &&
          libdeflate_zlib_decompress(zlib.get(), packed.data(), packed.size(), out, size_bytes,
                                     nullptr) == LIBDEFLATE_SUCCESS;
 }
@@ -139,6 +139,24 @@ std::string_view ElfFile::Stored(const Section& section) const {
   return Cursor(image_, section.header.sh_offset).Bytes(section.header.sh_size);
 }
 
+std::optional<ElfFile::Packing> ElfFile::PackingOf(const Section& section) const {
+  if ((section.header.sh_flags & SHF_COMPRESSED) == 0) return std::nullopt;
+  Cursor in(Stored(section));
+  const auto head = in.Read<Elf64_Chdr>();
+  return Packing{head.ch_type == kCompressZstd, in.Rest(), head.ch_size};
+}
+
+void ElfFile::SetContents(const Section& section, std::string_view bytes) {
+  Elf64_Shdr header{};
+  Elf_Data* data = elf_getdata(section.handle, nullptr);
+  if (data == nullptr || gelf_getshdr(section.handle, &header) == nullptr) return;
+  data->d_buf = const_cast<char*>(bytes.data());
+  data->d_size = header.sh_size = bytes.size();
+  data->d_type = ELF_T_BYTE;
+  header.sh_flags &= ~SHF_COMPRESSED;
+  gelf_update_shdr(section.handle, &header);
+}
+
 absl::StatusOr<std::string_view> ElfFile::Unpack(const Section& section) {
   const auto corrupt = [&] {
     return absl::DataLossError(fmt::format("its {} is corrupt", section.name));
@@ -147,21 +165,16 @@ absl::StatusOr<std::string_view> ElfFile::Unpack(const Section& section) {
   Elf64_Shdr header{};
   Elf_Data* data = elf_getdata(section.handle, nullptr);
   if (data == nullptr || gelf_getshdr(section.handle, &header) == nullptr) return corrupt();
-  if ((header.sh_flags & SHF_COMPRESSED) != 0) {
-    Cursor in(Stored(section));
-    const auto packing = in.Read<Elf64_Chdr>();
-    if (packing.ch_size > kHelperMemoryBytes / 2) {
+  const std::optional<Packing> packing = PackingOf(section);
+  if (packing && (header.sh_flags & SHF_COMPRESSED) != 0) {
+    if (packing->unpacked_bytes > kHelperMemoryBytes / 2) {
       return absl::ResourceExhaustedError(fmt::format("its {} unpacks to more than the limit of {}",
                                                       section.name,
                                                       FormatSize(kHelperMemoryBytes / 2)));
     }
-    auto bytes = std::make_unique_for_overwrite<char[]>(packing.ch_size);
-    if (!Decompress(packing.ch_type, in.Rest(), bytes.get(), packing.ch_size)) return corrupt();
-    data->d_buf = unpacked_.emplace_back(std::move(bytes)).get();
-    data->d_size = header.sh_size = packing.ch_size;
-    data->d_type = ELF_T_BYTE;
-    header.sh_flags &= ~SHF_COMPRESSED;
-    gelf_update_shdr(section.handle, &header);
+    auto bytes = std::make_unique_for_overwrite<char[]>(packing->unpacked_bytes);
+    if (!Decompress(*packing, bytes.get())) return corrupt();
+    SetContents(section, {unpacked_.emplace_back(std::move(bytes)).get(), packing->unpacked_bytes});
   }
   return std::string_view(static_cast<const char*>(data->d_buf), data->d_buf ? data->d_size : 0);
 }

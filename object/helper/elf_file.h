@@ -45,6 +45,15 @@ class ElfFile {
   std::string_view LinkedBytes(const Section* section) const;
   // As stored; empty if it lies outside the file.
   std::string_view Stored(const Section& section) const;
+  // How it is stored, if it is compressed.
+  struct Packing {
+    bool zstd = false;  // or else zlib
+    std::string_view bytes;
+    uint64_t unpacked_bytes = 0;
+  };
+  std::optional<Packing> PackingOf(const Section& section) const;
+  // Has libdw use these bytes for it, which must last as long as this file.
+  void SetContents(const Section& section, std::string_view bytes);
   // Decompresses it, for libdw too, which cannot read zstd.
   absl::StatusOr<std::string_view> Unpack(const Section& section);
   // Hides it from libdw, which would decompress it.

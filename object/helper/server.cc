@@ -20,6 +20,7 @@ constexpr int64_t kIdleLifetimeNs = 5 * kMinute;
 constexpr size_t kModestHeapBytes = 24 << 20;
 constexpr int64_t kIdleLifetimeIfLargeNs = 20 * kSecond;
 constexpr size_t kMaxHeapBytesOfOthers = 128 << 20;
+constexpr size_t kMaxHeapBytesWhileIndexing = 96 << 20;  // libdw keeps every unit's lines
 
 size_t HeapBytes() {
   const struct mallinfo2 heap = mallinfo2();
@@ -35,7 +36,13 @@ class ObjectServer {
     LimitCpuTime(envelope.cpu_limit_s);
     PERFD_ASSIGN(Binary* const binary, Use(envelope.file_key, std::move(packet.fd)));
     absl::StatusOr<std::string> reply = AnswerRequest(*binary, envelope.kind, envelope.request);
-    if (envelope.kind == RequestKind::kNames || envelope.kind == RequestKind::kSymbols) {
+    const RequestKind kind = envelope.kind;
+    if (kind == RequestKind::kNameBlock && HeapBytes() > kMaxHeapBytesWhileIndexing) {
+      binary->CloseDwarf();
+      malloc_trim(0);
+    }
+    if (kind == RequestKind::kNames || kind == RequestKind::kSymbols ||
+        kind == RequestKind::kUnpack || kind == RequestKind::kNameBlock) {
       binary->ReleasePages();
     }
     return reply;

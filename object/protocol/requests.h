@@ -26,6 +26,8 @@ enum class RequestKind : uint8_t {
   kVariables,
   kGoRuntime,
   kGoStart,
+  kUnpack,
+  kNameBlock,
 };
 
 // One function at an address.
@@ -42,12 +44,20 @@ struct Location {
   PERFD_FIELDS(frames, entry)
 };
 
+// What naming did with a file's DWARF.
+enum class DwarfUse : uint8_t {
+  kNoneOrOpen,
+  kOpened,    // which is most of the cost
+  kTooLarge,  // for the request's limit, so the names are from symbols
+};
+
 struct ObjectNames {
   std::string build_id;
   Naming naming = Naming::kNothing;
   std::string advice;  // why names are missing, and what to install
   std::vector<Location> locations;
-  PERFD_FIELDS(build_id, naming, advice, locations)
+  DwarfUse dwarf{};
+  PERFD_FIELDS(build_id, naming, advice, locations, dwarf)
 };
 
 // A part of a file that the loader maps.
@@ -117,7 +127,8 @@ struct NamesRequest {
   static constexpr RequestKind kKind = RequestKind::kNames;
   using Reply = ObjectNames;
   std::vector<uint64_t> offsets;
-  PERFD_FIELDS(offsets)
+  uint64_t unpack_below_bytes = UINT64_MAX;  // DWARF that unpacks to as much is left alone
+  PERFD_FIELDS(offsets, unpack_below_bytes)
 };
 
 // The globals at these places, each given as the file offset that it would have if the mapping of
@@ -139,6 +150,7 @@ struct FileQuery {
     kSupplement,  // dwz's shared file, or a .debug_sup; `name` is its path
     kSplitUnit,   // `name` is the path of a .dwo
     kPackage,     // a .dwp, which is named after the file
+    kUnpacked,    // all the replies to UnpackRequests, if the client has kept them
   };
   Kind kind = Kind::kDebugFile;
   std::string build_id;

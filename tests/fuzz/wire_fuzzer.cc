@@ -9,6 +9,7 @@
 #include "object/helper/answers.h"
 #include "object/protocol/channel.h"
 #include "object/protocol/cursor.h"
+#include "object/protocol/index_requests.h"
 #include "object/protocol/probe_requests.h"
 
 namespace perfd {
@@ -149,7 +150,11 @@ constexpr void (*kTargets[])(std::string_view) = {FuzzRequest<DescribeRequest>,
                                                   FuzzMessage<GoStartRequest::Reply>,
                                                   FuzzRequest<VariablesRequest>,
                                                   FuzzMessage<VariablesRequest::Reply>,
-                                                  FuzzMessage<Envelope>,
+                                                  FuzzRequest<UnpackRequest>,
+FuzzMessage<UnpackRequest::Reply>,
+FuzzRequest<NameBlockRequest>,
+FuzzMessage<NameBlockRequest::Reply>,
+FuzzMessage<Envelope>,
                                                   FuzzMessage<FileQuery>,
                                                   FuzzPackets};
 
