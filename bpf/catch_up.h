@@ -17,8 +17,8 @@ static __always_inline __u64 latest_arrival(struct task_struct* task) {
   return task->sched_info.last_arrival + scheduler_clock_offset_ns;
 }
 
-// At a sweep's first visit: the daemon has just read its own CPU time, which brought that counter up
-// to date.
+// At a sweep's first visit: the daemon has just read its own CPU time, which brought that counter
+// up to date.
 static __always_inline void compare_clocks(void) {
   if (clocks_compared_ns == settings.sweep_ns) return;
   clocks_compared_ns = settings.sweep_ns;
@@ -44,8 +44,8 @@ static __noinline void send_waited(const struct thread* thread, struct task_stru
   send(&waited, sizeof(waited));
 }
 
-// For the wait in which a sweep last found the thread. If it has resumed only once since, the kernel
-// knows when. Otherwise the later waits are taken to be of the thread's usual length.
+// For the wait in which a sweep last found the thread. If it has resumed only once since, the
+// kernel knows when. Otherwise the later waits are taken to be of the thread's usual length.
 static __always_inline void measure_ended_wait(const struct thread* thread,
                                                struct task_struct* task, __u64 now,
                                                struct perfd_wait* wait) {
@@ -135,8 +135,8 @@ static __always_inline void catch_up_from_outside(struct thread* thread, struct 
   thread->out_ns = thread->resumed_ns;
 }
 
-static __noinline void report_closing(struct thread* thread, struct task_struct* task,
-                                           __u64 now, __u32 flags) {
+static __noinline void report_closing(struct thread* thread, struct task_struct* task, __u64 now,
+                                      __u32 flags) {
   struct perfd_ledger ledger = {.header = {.flags = flags, .time_ns = now},
                                 .totals = thread->totals};
   ledger.totals.running_ns += now - thread->resumed_ns;

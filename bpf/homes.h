@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// Tells the daemon which CPUs need a timer. A thread's home is the CPU that it is on or was last on,
-// and it gets another only when it is born or moved. Each batch's sweep starts a round, and marks
-// every home anew. The daemon stops the timer of a CPU that has no mark of this round or the last.
+// Tells the daemon which CPUs need a timer. A thread's home is the CPU that it is on or was last
+// on, and it gets another only when it is born or moved. Each batch's sweep starts a round, and
+// marks every home anew. The daemon stops the timer of a CPU that has no mark of this round or the
+// last.
 #pragma once
 
 #include "bpf/ring.h"

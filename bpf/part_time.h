@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 // The weights of waits while the scheduler's hooks work only in short windows. A wait's head, its
-// first millisecond or so, is sampled by the windows. The rest of it is sampled by looks: sweeps, at
-// random instants, that send no ledgers. docs/capture.md explains the method.
+// first millisecond or so, is sampled by the windows. The rest of it is sampled by looks: sweeps,
+// at random instants, that send no ledgers. docs/capture.md explains the method.
 #pragma once
 
 #include "bpf/draw.h"

@@ -52,8 +52,6 @@ static __always_inline void stop_timing(struct perfd_meter* meter) {
 
 SEC("perf_event")
 int on_timer(struct user_registers* interrupted) {
-  struct perfd_meter* meter = this_meter();
-  if (meter) meter->ticks++;
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread* thread = live_thread(task);
   if (!thread) return 0;

@@ -44,8 +44,8 @@ struct perfd_config {
   __u64 cgroup_id;
   __u32 scope;
   __u32 max_fork_depth;
-  __u32 ring_bytes;    // of each
-  __u16 rings;         // see bpf/ring.h
+  __u32 ring_bytes;  // of each
+  __u16 rings;       // see bpf/ring.h
   __u16 cpus_per_ring;
   __u32 follows_cpus;  // see bpf/homes.h
   __u32 max_stack_bytes;
@@ -112,9 +112,8 @@ struct perfd_meter {
   __u64 dropped_events;
   __u64 quiet_region;  // see bpf/faults.h
   __u64 hook_runs;
-  __u64 ticks;       // of the timer, in scope or not
   __u32 home_round;  // the latest in which a thread in scope was here
-  __u32 unused;
+  __u32 unused[3];
 };
 PERFD_ASSERT_SIZE(perfd_meter, 128);
 
@@ -203,8 +202,8 @@ struct perfd_drawn_wait {
   __u64 runnable_weight_ns;
 };
 
-// The end of the wait of the thread's latest PERFD_WAITING. Stalled threads wake together, and their
-// stacks would fill the ring if they were copied again.
+// The end of the wait of the thread's latest PERFD_WAITING. Stalled threads wake together, and
+// their stacks would fill the ring if they were copied again.
 struct perfd_waited {
   struct perfd_header header;
   struct perfd_drawn_wait drawn;

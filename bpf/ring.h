@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// How records reach the daemon. A ring has one lock, so a large machine has a ring for each group of
-// CPUs. Each record then ends in the time just before it took its place, by which the daemon puts
-// them back in order.
+// How records reach the daemon. A ring has one lock, so a large machine has a ring for each group
+// of CPUs. Each record then ends in the time just before it took its place, by which the daemon
+// puts them back in order.
 #pragma once
 
 #include "bpf/state.h"

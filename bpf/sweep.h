@@ -24,7 +24,7 @@ typedef void (*script_adder)(struct user_walk*, struct task_struct* task);
 struct perfd_ledger sweep_ledger = {};
 __u64 locked_mm = 0;
 __u64 locked_since_ns = 0;
-__u64 look_weight_ns = 0;      // for the thread that it is at
+__u64 look_weight_ns = 0;  // for the thread that it is at
 
 // The thread's totals up to the sweep's instant.
 static __noinline void take_stock(struct perfd_ledger* ledger, struct thread* thread,

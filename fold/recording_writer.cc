@@ -79,8 +79,8 @@ absl::Status RecordingWriter::Add(const Sums& sums) {
                   .merged_threads = quality.merged_threads,
                   .trap_ns = quality.trap_ns,
                   .missing_ns = quality.missing_ns,
- .part_time_ns = quality.part_time_ns,
- .busiest_cost_ns = Storable(quality.busiest_cost_ns)};
+                  .part_time_ns = quality.part_time_ns,
+                  .busiest_cost_ns = Storable(quality.busiest_cost_ns)};
   return Add(rows);
 }
 

@@ -140,15 +140,16 @@ bool ReadHealth(const pb::Health& message, Health& health) {
             message.merged_threads(),
             message.trap_ns(),
             message.missing_ns(),
- message.part_time_ns(),
- message.busiest_cost_ns()};
+            message.part_time_ns(),
+            message.busiest_cost_ns()};
   for (const pb::Loss& loss : message.losses()) {
     if (!IsQuantity(loss.count())) return false;
     health.losses[ValidUtf8(loss.cause())] = loss.count();
   }
   return IsQuantity(health.period_ns) && IsQuantity(health.cost_ns) &&
          IsQuantity(health.capacity_ns) && IsQuantity(health.merged_threads) &&
-         IsQuantity(health.trap_ns) && IsQuantity(health.missing_ns) && IsQuantity(health.part_time_ns) && IsQuantity(health.busiest_cost_ns);
+         IsQuantity(health.trap_ns) && IsQuantity(health.missing_ns) &&
+         IsQuantity(health.part_time_ns) && IsQuantity(health.busiest_cost_ns);
 }
 
 Origin ReadOrigin(const pb::Origin& message) {

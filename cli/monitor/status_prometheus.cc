@@ -69,7 +69,8 @@ void MeasureCapture(Metrics& out, const pb::CaptureStatus& capture) {
   out.Add("capture_busiest_cpu_overhead_ratio", "The share of the CPU that bears the most.",
           capture.busiest_cpu_overhead_percent() / 100, which);
   out.Add("capture_max_overhead_ratio", "The budget.", capture.max_overhead_percent() / 100, which);
-  out.Add("capture_shedding_level", "1 while the budget lengthens a period.", capture.shedding(), which);
+  out.Add("capture_shedding_level", "1 while the budget lengthens a period.", capture.shedding(),
+          which);
   out.Add("capture_part_time", "1 while the scheduler is watched part-time.",
           int{capture.part_time()}, which);
   out.Add("capture_threads", "Threads in the latest batch.", capture.threads(), which);

@@ -35,14 +35,15 @@ void AddCapture(std::string& out, const pb::CaptureStatus& capture) {
           fmt::format("so far: {} · worst shedding: {}",
                       OverheadLabel(capture.cost_ns(), capture.capacity_ns()),
                       SheddingName(capture.worst_shedding())));
-  AddLine(
-      out, "",
-      fmt::format("now: {:.1f} Hz of {} asked · scheduler watched {} · shedding: {}",
-                  CurrentFrequencyHz(capture), capture.frequency_hz(),
-                  capture.part_time() ? "part-time" : "full-time", SheddingName(capture.shedding())));
-  AddLine(out, "", fmt::format("now: {:.2f}% of the CPUs · {:.2f}% of the busiest, of {}% allowed",
-                  capture.overhead_percent(), capture.busiest_cpu_overhead_percent(),
-                  capture.max_overhead_percent()));
+  AddLine(out, "",
+          fmt::format("now: {:.1f} Hz of {} asked · scheduler watched {} · shedding: {}",
+                      CurrentFrequencyHz(capture), capture.frequency_hz(),
+                      capture.part_time() ? "part-time" : "full-time",
+                      SheddingName(capture.shedding())));
+  AddLine(out, "",
+          fmt::format("now: {:.2f}% of the CPUs · {:.2f}% of the busiest, of {}% allowed",
+                      capture.overhead_percent(), capture.busiest_cpu_overhead_percent(),
+                      capture.max_overhead_percent()));
   std::string losses;
   for (const auto& [cause, count] :
        std::map<std::string, int64_t>(capture.losses().begin(), capture.losses().end())) {

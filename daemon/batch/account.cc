@@ -198,8 +198,9 @@ void Account::PostOpenWait(bool closing, TableBuilder& segment, Batch& batch) {
 void Account::ShareOut(State state, std::vector<Sample>& estimates, const Sampling& sampling,
                        bool closing, TableBuilder& segment, Batch& batch) {
   const int64_t period_ns = state == State::kRunning ? sampling.timer_period_ns
-                            : state == State::kLost  ? 0
-                                                     : std::max(sampling.wait_period_ns, sampling.wait_gap_ns);
+                            : state == State::kLost
+                                ? 0
+                                : std::max(sampling.wait_period_ns, sampling.wait_gap_ns);
   int64_t& drawn_period_ns = last_period_ns_[Index(state)];
   int64_t& owed_ns = owed_ns_[Index(state)];
   SiteId& last_site = last_site_[Index(state)];
@@ -208,7 +209,9 @@ void Account::ShareOut(State state, std::vector<Sample>& estimates, const Sampli
   if (estimated_ns > 0 && owed_ns > 0) {
     // Samples are stretched a little, but not over time when sampling was far sparser, or off.
     drawn_period_ns =
-        state == State::kRunning ? period_ns : std::min(period_ns, std::max(sampling.finest_wait_period_ns, sampling.wait_gap_ns));
+        state == State::kRunning
+            ? period_ns
+            : std::min(period_ns, std::max(sampling.finest_wait_period_ns, sampling.wait_gap_ns));
     const int64_t stretch = state == State::kRunning ? kMostRunningStretch : kMostWaitStretch;
     const int64_t shared_ns =
         std::min(owed_ns, stretch * estimated_ns + kPeriodsCarried * drawn_period_ns);

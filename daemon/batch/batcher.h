@@ -38,7 +38,8 @@ class Batcher {
  private:
   struct Segment {
     Segment(Background& background, const Origin& origin)
-        : namer(background, builder, origin.continuous ? Thrift::kYes : Thrift::kNo), writer(origin) {}
+        : namer(background, builder, origin.continuous ? Thrift::kYes : Thrift::kNo),
+          writer(origin) {}
 
     TableBuilder builder;
     Namer namer;

@@ -34,9 +34,8 @@ std::vector<Namer::Request> Namer::AskForNames(const RawTables& raw) {
     if (code.file == nullptr) continue;
     request.names =
         background_.Run(code.file->subject(), Lane::kNames,
-                        [file = code.file, wanted = request.offsets, thrift = thrift_](ObjectStore& objects) {
-                          return objects.Name(*file, wanted, thrift);
-                        });
+                        [file = code.file, wanted = request.offsets, thrift = thrift_](
+                            ObjectStore& objects) { return objects.Name(*file, wanted, thrift); });
   }
   return requests;
 }

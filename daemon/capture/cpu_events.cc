@@ -55,7 +55,10 @@ uint64_t EnabledNs(const UniqueFd& event) {
 }  // namespace
 
 CpuEvents::CpuEvents(int program_fd, int epoll_fd, int64_t period_ns)
-    : program_fd_(program_fd), epoll_fd_(epoll_fd), ring_bytes_(PerfRingBytes()), period_ns_(period_ns) {}
+    : program_fd_(program_fd),
+      epoll_fd_(epoll_fd),
+      ring_bytes_(PerfRingBytes()),
+      period_ns_(period_ns) {}
 
 absl::Status CpuEvents::OpenOn(int cpu) {
   perf_event_attr attributes = TimerAttributes(PeriodNsOn(cpu), ring_bytes_);
@@ -134,8 +137,7 @@ void CpuEvents::SetEnabled(bool enabled) {
 void CpuEvents::Drain(Cpu& cpu) {
   auto* page = reinterpret_cast<perf_event_mmap_page*>(cpu.ring.get());
   const uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-  ParsePerfRecords({cpu.ring.get() + kPerfPageBytes, ring_bytes_}, page->data_tail, head,
-                   unread_);
+  ParsePerfRecords({cpu.ring.get() + kPerfPageBytes, ring_bytes_}, page->data_tail, head, unread_);
   __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
 }
 

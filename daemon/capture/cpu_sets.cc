@@ -19,7 +19,8 @@ constexpr int kMostCpus = 8192;  // the kernel's own limit
 
 CpuSet ParseCpuList(std::string_view text) {
   CpuSet cpus;
-  for (const std::string& range : std::vector<std::string>(absl::StrSplit(std::string(text), ','))) {
+  for (const std::string& range :
+       std::vector<std::string>(absl::StrSplit(std::string(text), ','))) {
     const std::vector<std::string> ends = absl::StrSplit(range, '-');
     int first = 0;
     int last = 0;

@@ -4,10 +4,10 @@ namespace perfd {
 namespace {
 
 constexpr __u64 perfd_meter::*kCounts[] = {
-    &perfd_meter::hook_ns,     &perfd_meter::hook_runs,    &perfd_meter::timer_ns,
-    &perfd_meter::ticks,       &perfd_meter::wait_ns,      &perfd_meter::faults,
-    &perfd_meter::fault_ns,    &perfd_meter::occurrences,  &perfd_meter::dropped_events,
-    &perfd_meter::lost_stacks, &perfd_meter::lost_records, &perfd_meter::lost_threads};
+    &perfd_meter::hook_ns,      &perfd_meter::hook_runs,      &perfd_meter::timer_ns,
+    &perfd_meter::wait_ns,      &perfd_meter::faults,         &perfd_meter::fault_ns,
+    &perfd_meter::occurrences,  &perfd_meter::dropped_events, &perfd_meter::lost_stacks,
+    &perfd_meter::lost_records, &perfd_meter::lost_threads};
 
 }  // namespace
 

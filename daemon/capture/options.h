@@ -33,7 +33,7 @@ struct CaptureOptions {
 
   int32_t frequency_hz = 997;
   double max_overhead_percent = 3;  // of the busiest CPU; 100 fixes the rate
-  bool isolated_cpus = false;  // interrupt those too
+  bool isolated_cpus = false;       // interrupt those too
   bool wakers = true;
   bool tasks = true;                // goroutines and asyncio's
   bool memory = true;               // who holds it

@@ -137,7 +137,8 @@ void Probes::ChoosePrograms(const CaptureOptions& options) {
   bpf_program__set_autoload(programs.on_event, !options.events.empty());
   bpf_program__set_autoload(programs.on_cgroup_move,
                             skeleton_->rodata->config.scope == PERFD_SCOPE_CGROUP);
-  bpf_program__set_autoload(programs.on_migration, ProbeKernelFeatures().sleepers_stay_queued || !options.all);
+  bpf_program__set_autoload(programs.on_migration,
+                            ProbeKernelFeatures().sleepers_stay_queued || !options.all);
   bpf_program__set_autoload(programs.on_first_wakeup, !options.all);
 }
 
@@ -170,7 +171,8 @@ absl::Status Probes::MakeRings() {
   }
   const std::vector<int> fds = ring_fds();
   for (uint32_t group = 0; config.rings > 1 && group < config.rings; ++group) {
-    if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.rings), &group, &fds[group], BPF_ANY) != 0) {
+    if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.rings), &group, &fds[group], BPF_ANY) !=
+        0) {
       return LoadError("cannot make the probes' rings");
     }
   }
@@ -200,8 +202,9 @@ absl::Status Probes::Start(const CaptureOptions& options) {
                Map(bpf_map__fd(skeleton_->maps.page_queries),
                    PERFD_PAGE_QUERIES * sizeof(perfd_page_query), PROT_READ | PROT_WRITE));
   auto& programs = skeleton_->progs;
-  for (bpf_program* program : {programs.on_exit, programs.on_exec, programs.on_new_task,
-                               programs.on_cgroup_move, programs.on_migration, programs.on_first_wakeup}) {
+  for (bpf_program* program :
+       {programs.on_exit, programs.on_exec, programs.on_new_task, programs.on_cgroup_move,
+        programs.on_migration, programs.on_first_wakeup}) {
     if (!bpf_program__autoload(program)) continue;
     if (!lifecycle_.emplace_back(bpf_program__attach(program))) {
       return LoadError("cannot attach probes");
@@ -297,7 +300,8 @@ absl::StatusOr<Look> Probes::TakeLook(int64_t weight_ns, const std::function<voi
   settings.part_time.look_ns = std::max<int64_t>(weight_ns, 1);
   settings.part_time.copying_ns = settings.part_time.outpaced = 0;
   PERFD_TRY(VisitThreads(MonotonicNs(), make_room));
-  return Look{static_cast<int64_t>(settings.part_time.copying_ns), settings.part_time.outpaced != 0};
+  return Look{static_cast<int64_t>(settings.part_time.copying_ns),
+              settings.part_time.outpaced != 0};
 }
 
 absl::Status Probes::VisitThreads(int64_t time_ns, const std::function<void()>& make_room) {

@@ -40,7 +40,9 @@ std::span<const std::byte> Ring::Front() {
   }
 }
 
-void Ring::Pop(size_t record_bytes) { position_ += (BPF_RINGBUF_HDR_SZ + record_bytes + 7) / 8 * 8; }
+void Ring::Pop(size_t record_bytes) {
+  position_ += (BPF_RINGBUF_HDR_SZ + record_bytes + 7) / 8 * 8;
+}
 
 void Rings::Mark(int64_t now_ns) {
   mark_ns_ = now_ns;

@@ -27,18 +27,26 @@ SchedulerHooks::SchedulerHooks(Programs programs, perfd_settings& settings)
 
 SchedulerHooks::~SchedulerHooks() = default;
 
-absl::Status SchedulerHooks::Attach(HookSet wanted) {
-  Stop();
-  const auto set = [](Link& link, bool is_wanted, const bpf_program* program) {
-    if (is_wanted != (link != nullptr)) link.reset(is_wanted ? AttachHook(program) : nullptr);
-    return is_wanted == (link != nullptr);
-  };
-  const bool attached = set(resume_, wanted.resume, programs_.resume) &&
-                        set(switch_, wanted.switches, programs_.on_switch) &&
-                        set(waking_, wanted.wakers, programs_.on_waking);
-  if (attached) return absl::OkStatus();
+absl::Status SchedulerHooks::Set(Link& link, bool wanted, const bpf_program* program) {
+  if (wanted != (link != nullptr)) link.reset(wanted ? AttachHook(program) : nullptr);
+  if (wanted == (link != nullptr)) return absl::OkStatus();
   return WithRemedy(ErrnoError("cannot attach to the scheduler"),
                     "`perfd --log-level debug` logs the kernel's reasons");
+}
+
+absl::Status SchedulerHooks::Attach(HookSet wanted) {
+  Stop();
+  PERFD_TRY(Set(resume_, wanted.resume, programs_.resume));
+  PERFD_TRY(Set(switch_, wanted.switches, programs_.on_switch));
+  return Set(waking_, wanted.wakers, programs_.on_waking);
+}
+
+// The flag says that the hook can be relied on, so it is set only while that is attached.
+absl::Status SchedulerHooks::StampSwitches(bool wanted) {
+  if (!wanted) Publish(settings_.switch_hooked, 0);
+  PERFD_TRY(Set(switch_, wanted, programs_.on_switch));
+  Publish(settings_.switch_hooked, wanted);
+  return absl::OkStatus();
 }
 
 void SchedulerHooks::Start() {

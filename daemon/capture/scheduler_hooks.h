@@ -33,6 +33,9 @@ class SchedulerHooks {
   // Leaves them off. Each change rewrites the kernel's code, which interrupts every CPU.
   absl::Status Attach(HookSet wanted);
 
+  // Attaches or detaches that one hook, while the others go on full-time.
+  absl::Status StampSwitches(bool wanted);
+
   // Turns on those that are attached: for every wait, or for a window (bpf/part_time.h).
   void StartFullTime();
   void StartWindow(int64_t length_ns, int64_t stands_for_ns, double density);
@@ -46,6 +49,7 @@ class SchedulerHooks {
   };
   using Link = std::unique_ptr<bpf_link, Detach>;
 
+  static absl::Status Set(Link& link, bool wanted, const bpf_program* program);
   void Start();
 
   Programs programs_;

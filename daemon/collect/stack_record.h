@@ -15,9 +15,7 @@ struct StackRecord {
 
   bool Has(perfd_flags flag) const { return (head.header.flags & flag) != 0; }
   // It has only its weight.
-  bool bare() const {
-    return Has(PERFD_STACK_LOST) || Has(PERFD_OUTSIDE_SPANS);
-  }
+  bool bare() const { return Has(PERFD_STACK_LOST) || Has(PERFD_OUTSIDE_SPANS); }
 
   const perfd_stack& head;
   // Empty if the stack was lost.

@@ -27,11 +27,12 @@ std::shared_ptr<NameIndex> IndexFolder::Open(const std::string& name) {
   return index;
 }
 
-absl::StatusOr<std::shared_ptr<NameIndex>> IndexFolder::Create(const std::string& name, uint64_t seed,
-                                                               uint64_t digest) {
+absl::StatusOr<std::shared_ptr<NameIndex>> IndexFolder::Create(const std::string& name,
+                                                               uint64_t seed, uint64_t digest) {
   mkdir(path_.c_str(), 0700);
   const std::lock_guard lock(mutex_);
-  PERFD_ASSIGN(std::shared_ptr<NameIndex> index, NameIndex::Create(path_ + "/" + name, seed, digest));
+  PERFD_ASSIGN(std::shared_ptr<NameIndex> index,
+               NameIndex::Create(path_ + "/" + name, seed, digest));
   open_[name] = index;
   return index;
 }
@@ -49,7 +50,8 @@ absl::Status IndexFolder::MakeRoomFor(const std::string& name) const {
     }
     total_bytes += file.st_size;
     if (entry->d_name == name) continue;
-    others.emplace_back(file.st_mtim.tv_sec * kSecond + file.st_mtim.tv_nsec, file.st_size, entry->d_name);
+    others.emplace_back(file.st_mtim.tv_sec * kSecond + file.st_mtim.tv_nsec, file.st_size,
+                        entry->d_name);
   }
   std::ranges::sort(others);
   for (const auto& [used_ns, size_bytes, other] : others) {
@@ -67,9 +69,9 @@ absl::StatusOr<UniqueFd> IndexFolder::MakeScratchFile(uint64_t size_bytes) const
   struct statvfs disk {};
   if (statvfs(path_.c_str(), &disk) != 0) return ErrnoError("cannot examine " + path_);
   if (size_bytes > std::min<uint64_t>(kMostScratchBytes, disk.f_bavail * disk.f_frsize / 2)) {
-    return absl::ResourceExhaustedError(fmt::format(
-        "its DWARF unpacks to more than {}, or than half of the free space in {}",
-        FormatSize(kMostScratchBytes), path_));
+    return absl::ResourceExhaustedError(
+        fmt::format("its DWARF unpacks to more than {}, or than half of the free space in {}",
+                    FormatSize(kMostScratchBytes), path_));
   }
   return perfd::Open(path_, O_RDWR | O_TMPFILE, 0600);
 }

@@ -10,11 +10,13 @@ namespace perfd {
 class IndexFolder {
  public:
   // It is made when the first index is.
-  IndexFolder(std::string path, int64_t most_bytes) : path_(std::move(path)), most_bytes_(most_bytes) {}
+  IndexFolder(std::string path, int64_t most_bytes)
+      : path_(std::move(path)), most_bytes_(most_bytes) {}
 
   // The same index for as long as someone holds it. Null if there is none.
   std::shared_ptr<NameIndex> Open(const std::string& name);
-  absl::StatusOr<std::shared_ptr<NameIndex>> Create(const std::string& name, uint64_t seed, uint64_t digest);
+  absl::StatusOr<std::shared_ptr<NameIndex>> Create(const std::string& name, uint64_t seed,
+                                                    uint64_t digest);
   // Removes the least recently used, until that one may grow by another block.
   absl::Status MakeRoomFor(const std::string& name) const;
 

@@ -12,7 +12,8 @@ constexpr size_t kMostBlocks = 1 << 17;  // 2 GB of code
 
 absl::Status AsStatus(const std::string& problem) {
   constexpr size_t kMostBytes = 400;
-  return problem.empty() ? absl::OkStatus() : absl::DataLossError(Printable(problem.substr(0, kMostBytes)));
+  return problem.empty() ? absl::OkStatus()
+                         : absl::DataLossError(Printable(problem.substr(0, kMostBytes)));
 }
 
 }  // namespace
@@ -44,7 +45,8 @@ absl::Status IndexJob::Unpack(HelperProcess& helper, const HelperFile& file) {
     total_bytes_ = reply.total_bytes;
   }
   unpacked_bytes_ += reply.bytes.size();
-  if (unpacked_bytes_ > total_bytes_) return absl::DataLossError("the helper's answer is malformed");
+  if (unpacked_bytes_ > total_bytes_)
+    return absl::DataLossError("the helper's answer is malformed");
   return WriteAll(scratch_.get(), reply.bytes);
 }
 
@@ -57,7 +59,8 @@ absl::StatusOr<bool> IndexJob::Step(HelperProcess& helper, HelperFile file) {
   }
   file.find = [this, find = file.find](const FileQuery& query) {
     if (query.kind != FileQuery::Kind::kUnpacked) return find(query);
-    return Open(fmt::format("/proc/self/fd/{}", scratch_.get())).value_or(UniqueFd());  // to read only
+    return Open(fmt::format("/proc/self/fd/{}", scratch_.get()))
+        .value_or(UniqueFd());  // to read only
   };
   const uint64_t number = *blocks.begin();
   PERFD_TRY(folder_.MakeRoomFor(name_));

@@ -41,7 +41,8 @@ Location LocationIn(const NameBlock& block, uint64_t offset) {
       std::ranges::upper_bound(block.rows, offset % NameBlock::kBytes, {}, &NameBlock::Row::begin);
   Location location;
   size_t bytes = 0;
-  for (uint32_t at = std::prev(after)->innermost; at != NameBlock::kNone; at = block.calls[at].caller) {
+  for (uint32_t at = std::prev(after)->innermost; at != NameBlock::kNone;
+       at = block.calls[at].caller) {
     const NameBlock::Call& call = block.calls[at];
     bytes += block.texts[call.function].size() + block.texts[call.file].size();
     if (location.frames.size() == kMostInlinedCalls || bytes > kMaxPacketBytes / 128) return {};
@@ -61,7 +62,8 @@ std::shared_ptr<NameIndex> NameIndex::Open(const std::string& path) {
   std::shared_ptr<NameIndex> index(new NameIndex(*std::move(fd)));
   for (PieceHead head; pread(index->fd_.get(), &head, sizeof head, index->end_) == sizeof head;) {
     const int64_t begin = index->end_ + int64_t{sizeof head};
-    if (head.size_bytes == 0 || head.size_bytes > static_cast<uint64_t>(status.st_size - begin)) break;
+    if (head.size_bytes == 0 || head.size_bytes > static_cast<uint64_t>(status.st_size - begin))
+      break;
     index->pieces_[head.number] = {begin, head.size_bytes};
     index->end_ = begin + static_cast<int64_t>(head.size_bytes);
   }
@@ -98,7 +100,8 @@ absl::Status NameIndex::Append(uint64_t number, std::string_view bytes) {
   const Owned<ZSTD_CCtx, ZSTD_freeCCtx> zstd(ZSTD_createCCtx());
   ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_checksumFlag, 1);
   std::string frame(ZSTD_compressBound(bytes.size()), '\0');
-  const size_t size = ZSTD_compress2(zstd.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
+  const size_t size =
+      ZSTD_compress2(zstd.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
   if (ZSTD_isError(size) != 0) return absl::InternalError(ZSTD_getErrorName(size));
 
   const std::lock_guard lock(mutex_);

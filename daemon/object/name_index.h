@@ -1,5 +1,5 @@
-// One program's names and lines, as a file that outlasts the daemon. It is only a cache: whatever in
-// it is damaged, or is from another release, counts as absent. Thread-safe.
+// One program's names and lines, as a file that outlasts the daemon. It is only a cache: whatever
+// in it is damaged, or is from another release, counts as absent. Thread-safe.
 //
 // The file is a series of pieces, each a number, a size and a zstd frame. The first piece is the
 // Identity. Each other is the NameBlock of that number, in the order in which they were read.

@@ -226,7 +226,8 @@ HelperPool& ObjectStore::helpers(Lane lane) {
   return lane == Lane::kNames ? impl_->names : impl_->rules;
 }
 
-absl::StatusOr<ObjectNames> ObjectStore::AskHelper(ObjectFile& file, std::span<const uint64_t> offsets,
+absl::StatusOr<ObjectNames> ObjectStore::AskHelper(ObjectFile& file,
+                                                   std::span<const uint64_t> offsets,
                                                    uint64_t unpack_below_bytes) {
   return impl_->names.Use([&](HelperProcess& helper) -> absl::StatusOr<ObjectNames> {
     PERFD_ASSIGN(const HelperFile subject, ForHelper(Lane::kNames, helper, file));
@@ -235,17 +236,20 @@ absl::StatusOr<ObjectNames> ObjectStore::AskHelper(ObjectFile& file, std::span<c
 }
 
 absl::StatusOr<ObjectNames> ObjectStore::AskHelperOrIndex(ObjectFile& file,
-                                                          std::span<const uint64_t> offsets, Thrift thrift) {
+                                                          std::span<const uint64_t> offsets,
+                                                          Thrift thrift) {
   if (!impl_->indexer || offsets.empty()) return AskHelper(file, offsets, UINT64_MAX);
   const std::shared_ptr<NameIndex> index = impl_->indexer->Find(file);
-  auto indexed = index ? index->Find(offsets) : std::vector<std::optional<Location>>(offsets.size());
+  auto indexed =
+      index ? index->Find(offsets) : std::vector<std::optional<Location>>(offsets.size());
   std::vector<uint64_t> rest;
   for (size_t i = 0; i < offsets.size(); ++i) {
     if (!indexed[i] || indexed[i]->frames.empty()) rest.push_back(offsets[i]);
   }
   // What the index has no name for, DWARF has none for either.
   const bool whole = std::ranges::all_of(indexed, &std::optional<Location>::has_value);
-  const uint64_t limit_bytes = thrift == Thrift::kYes ? impl_->options.large_dwarf_bytes : UINT64_MAX;
+  const uint64_t limit_bytes =
+      thrift == Thrift::kYes ? impl_->options.large_dwarf_bytes : UINT64_MAX;
   ObjectNames names;
   if (!rest.empty()) {
     PERFD_ASSIGN(names, AskHelper(file, rest, whole ? 0 : limit_bytes));
@@ -257,7 +261,7 @@ absl::StatusOr<ObjectNames> ObjectStore::AskHelperOrIndex(ObjectFile& file,
     if (names.dwarf == DwarfUse::kTooLarge) names.advice = AdviceForLargeDwarf(indexing);
   }
   auto asked = std::exchange(names.locations, {});
-  for (size_t next = 0; std::optional<Location>& known : indexed) {
+  for (size_t next = 0; std::optional<Location> & known : indexed) {
     names.locations.push_back(std::move(known && !known->frames.empty() ? *known : asked[next++]));
   }
   return names;
@@ -330,7 +334,9 @@ void ObjectStore::Trim() {
 
 ObjectStore::Stats ObjectStore::stats() const {
   Stats stats;
-  for (const HelperProcess::Usage& usage : {impl_->rules.usage(), impl_->names.usage(), impl_->indexer ? impl_->indexer->usage() : HelperProcess::Usage{}}) {
+  for (const HelperProcess::Usage& usage :
+       {impl_->rules.usage(), impl_->names.usage(),
+        impl_->indexer ? impl_->indexer->usage() : HelperProcess::Usage{}}) {
     stats.helper_cpu_ns += usage.cpu_ns;
     stats.helper_rss_bytes += usage.rss_bytes;
     stats.helper_failures += usage.failures;

@@ -81,7 +81,8 @@ class ObjectStore {
 
   // Names file offsets, in order. May take seconds on a large file, without delaying unwinding.
   // Failure costs this file's names, and says why in `advice`.
-  ObjectNames Name(ObjectFile& file, std::span<const uint64_t> offsets, Thrift thrift = Thrift::kNo);
+  ObjectNames Name(ObjectFile& file, std::span<const uint64_t> offsets,
+                   Thrift thrift = Thrift::kNo);
 
   bool awaits_indexing() const;
   // Goes on with it, for about so much CPU time.

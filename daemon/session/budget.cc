@@ -9,8 +9,8 @@ namespace {
 
 // Spending is judged over this long, or as soon as it has used up that time's allowance.
 constexpr int64_t kDecisionNs = 2 * kSecond;
-constexpr double kCeiling = 0.9;  // of the budget: above this, cut
-constexpr double kAim = 0.7;      // and cut to this
+constexpr double kCeiling = 0.9;    // of the budget: above this, cut
+constexpr double kAim = 0.7;        // and cut to this
 constexpr double kLeastRoom = 0.3;  // for samples, whatever else is spent
 constexpr double kLongestTimerPeriodNs = kSecond;
 constexpr double kLongestWaitPeriodNs = 8 * kSecond;  // the probes' arithmetic overflows past this
@@ -52,8 +52,8 @@ void Budget::Decide(const Spending& spent) {
   debt_ns_ = std::clamp(debt_ns_ + spent.total_ns() - budget_ns, 0.0, cores_ * kLongestDebtNs);
   const bool over = spent.total_ns() > kCeiling * allowed_ns || spent.ring_overflowed;
 
-  if (FILE* f = getenv("PERFD_DBG") ? fopen("/var/tmp/dbg", "a") : nullptr) { auto p = [&](double v) { return 100 * v / budget_ns; }; fprintf(f, "el %.2f hook %.0f timer %.0f wait %.0f daemon %.0f paced %.0f debt %.0f over %d ts %.1f ws %.1f\n", spent.elapsed_ns/1e9, p(spent.hook_ns), p(spent.timer_ns), p(spent.wait_ns), p(spent.daemon_ns), p(spent.paced_ns), p(debt_ns_), over, timer_slowdown_, wait_slowdown_); fclose(f); }  // DBG
-  double room_ns = std::max(kAim * (allowed_ns - spent.paced_ns) - spent.hook_ns, kLeastRoom * budget_ns);
+  double room_ns =
+      std::max(kAim * (allowed_ns - spent.paced_ns) - spent.hook_ns, kLeastRoom * budget_ns);
   if (spent.ring_overflowed)
     room_ns = std::min(room_ns, (spent.total_ns() - spent.hook_ns - spent.paced_ns) / 2.0);
   AdjustPeriods(spent, room_ns, over);

@@ -47,8 +47,8 @@ class Budget {
   double cores_;
   double timer_slowdown_ = 1;
   double wait_slowdown_ = 1;
-  Spending pending_;     // since the last decision
-  double debt_ns_ = 0;   // spent beyond the budget so far
+  Spending pending_;    // since the last decision
+  double debt_ns_ = 0;  // spent beyond the budget so far
 };
 
 }  // namespace perfd

@@ -13,15 +13,11 @@
 
 namespace perfd {
 
-// What the probes have cost. The kernel's way into a probe cannot be timed from inside it, so that is
-// counted. The figures were measured with empty probes.
+// What the probes have cost. The kernel's way into a hook cannot be timed from inside it, so that
+// is counted. The figures were measured with empty probes.
 inline int64_t HookCostNs(const perfd_meter& meter) {
   constexpr uint64_t kEntryNs = 100;
   return static_cast<int64_t>(meter.hook_runs * kEntryNs + meter.hook_ns);
-}
-inline int64_t TimerCostNs(const perfd_meter& meter) {
-  constexpr uint64_t kInterruptNs = 3000;
-  return static_cast<int64_t>(meter.ticks * kInterruptNs + meter.timer_ns);
 }
 inline int64_t FaultCostNs(const perfd_meter& meter) {
   constexpr uint64_t kFaultHookNs = 150;
@@ -29,8 +25,8 @@ inline int64_t FaultCostNs(const perfd_meter& meter) {
 }
 inline int64_t ProbeCostNs(const perfd_meter& meter) {
   constexpr uint64_t kOccurrenceNs = 320;
-  return HookCostNs(meter) + TimerCostNs(meter) + FaultCostNs(meter) +
-         static_cast<int64_t>(meter.wait_ns + meter.occurrences * kOccurrenceNs);
+  return HookCostNs(meter) + FaultCostNs(meter) +
+         static_cast<int64_t>(meter.timer_ns + meter.wait_ns + meter.occurrences * kOccurrenceNs);
 }
 
 // The meter of the CPU on which that cost is highest.

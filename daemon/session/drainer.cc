@@ -11,12 +11,18 @@ namespace perfd {
 namespace {
 
 // How long records may lie in the rings. A file must be opened before it is deleted, and a
-// container's while its processes live.
+// container's while its processes live. But each visit finds the caches cold.
 constexpr int kDrainEveryMs = 25;
+constexpr int kServiceDrainEveryMs = 100;
 constexpr int kContinuousDrainEveryMs = 250;
 // The most that is spent on unwinding before the ring is looked at again.
 constexpr int64_t kUnwindingTurnNs = 20 * kMillisecond;
 constexpr size_t kContinuousBacklogBytes = 16 << 20;
+
+int DrainEveryMs(const CaptureOptions& options) {
+  if (options.continuous) return kContinuousDrainEveryMs;
+  return options.from_exec ? kDrainEveryMs : kServiceDrainEveryMs;
+}
 
 Backlog::Limits BacklogLimits(const CaptureOptions& options) {
   Backlog::Limits limits;
@@ -45,8 +51,7 @@ absl::StatusOr<std::unique_ptr<Drainer>> Drainer::Start(const CaptureOptions& op
     }
   }
   PERFD_TRY(drainer->RefreshCpus());
-  drainer->thread_ = std::thread(&Drainer::Run, drainer.get(),
-                                 options.continuous ? kContinuousDrainEveryMs : kDrainEveryMs);
+  drainer->thread_ = std::thread(&Drainer::Run, drainer.get(), DrainEveryMs(options));
   return drainer;
 }
 
@@ -54,13 +59,13 @@ Drainer::Drainer(const CaptureOptions& options, const std::string& host, int64_t
                  Probes& probes, Background& background, CostTotals& cost, Rings rings,
                  UniqueFd epoll)
     : probes_(probes),
- root_pids_(options.pids),
- cost_(cost),
+      root_pids_(options.pids),
+      cost_(cost),
       job_ended_fd_(background.job_ended_fd()),
       epoll_(std::move(epoll)),
       wake_(eventfd(0, EFD_CLOEXEC)),
       rings_(std::move(rings)),
- placement_(options, libbpf_num_possible_cpus(), IsolatedCpus()),
+      placement_(options, libbpf_num_possible_cpus(), IsolatedCpus()),
       cpus_(probes.timer_program_fd(), epoll_.get(), period_ns),
       pages_(options, std::bind_front(&Probes::FindPages, &probes), MonotonicNs()),
       collector_(options, host, background,
@@ -182,8 +187,8 @@ std::future<RawBatch> Drainer::EndBatch(int64_t sweep_ns, std::vector<CountedCal
   const std::unique_lock lock = Lock();
   EmptyRings(true);  // only the sweep can sleep while it writes, and that is over
   ended_ = last;
-  Then([this, promise, sweep_ns, counts = std::move(counts),
-        pages = pages_.Take(sweep_ns), notice = placement_.TakeNotice()](Patience patience) mutable {
+  Then([this, promise, sweep_ns, counts = std::move(counts), pages = pages_.Take(sweep_ns),
+        notice = placement_.TakeNotice()](Patience patience) mutable {
     if (!collector_.ReadyToTake(sweep_ns) && patience == Patience::kMayWait) return false;
     large_ = false;
     RawBatch raw = collector_.Take(sweep_ns, counts);

@@ -10,7 +10,8 @@ constexpr int64_t kHistoryReserveNs = 250 * kMillisecond;
 
 }  // namespace
 
-FaultGovernor::FaultGovernor(const CaptureOptions& options, int daemon_cpus, Probes& probes, Drainer& drainer)
+FaultGovernor::FaultGovernor(const CaptureOptions& options, int daemon_cpus, Probes& probes,
+                             Drainer& drainer)
     : probes_(probes),
       drainer_(drainer),
       daemon_cpus_(daemon_cpus),
@@ -30,8 +31,8 @@ absl::Status FaultGovernor::Tick(const Meters& added, Spending& spent) {
   if (!started_) return absl::OkStatus();
   // Unwinding is shared out among the kinds of sample as their copying is.
   const perfd_meter all = added.Sum();
-  const auto unwinding_ns = static_cast<int64_t>(
-      1.0 * spent.daemon_ns * all.fault_ns / (all.fault_ns + all.timer_ns + all.wait_ns + 1));
+  const auto unwinding_ns = static_cast<int64_t>(1.0 * spent.daemon_ns * all.fault_ns /
+                                                 (all.fault_ns + all.timer_ns + all.wait_ns + 1));
   const int64_t cost_ns = FaultCostNs(Busiest(added, FaultCostNs)) + unwinding_ns / daemon_cpus_;
   const int64_t share_ns = pace_.ShareOf(spent.elapsed_ns);
   spent.daemon_ns -= unwinding_ns;

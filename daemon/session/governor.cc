@@ -48,7 +48,7 @@ Spending Governor::Measure(const Meters& added) {
   const perfd_meter& busiest = Busiest(added, ProbeCostNs);
   return {now.elapsed_ns - before.elapsed_ns,
           daemon_cpus_ * HookCostNs(busiest) + now.hook_ns - before.hook_ns,
-          daemon_cpus_ * TimerCostNs(busiest),
+          daemon_cpus_ * static_cast<int64_t>(busiest.timer_ns),
           daemon_cpus_ * static_cast<int64_t>(busiest.wait_ns),
           now.daemon_ns - before.daemon_ns,
           now.helper_ns - before.helper_ns,
@@ -61,9 +61,9 @@ absl::Status Governor::Tick() {
   const Meters added = meters_.Since(before);
   Spending spent = Measure(added);
   if (continuous_) indexing_.Tick(spent);
+  PERFD_TRY(hooks_.Tick(spent));
   if (fixed_rate_) return absl::OkStatus();
   const int64_t timer_period_ns = budget_.timer_period_ns();
-  PERFD_TRY(hooks_.Tick(spent));
   PERFD_TRY(faults_.Tick(added, spent));
   budget_.Observe(spent);
   ApplyWaitPeriod();

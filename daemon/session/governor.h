@@ -1,8 +1,8 @@
 // Measures what a capture costs, and applies the Budget's decisions to the probes and timers.
 //
 // The budget is a share of each CPU. The probes' cost is taken on the CPU where it is highest, and
-// the daemon's is spread over the CPUs that it may use. So in a Spending, a probe's time counts once
-// for each of those.
+// the daemon's is spread over the CPUs that it may use. So in a Spending, a probe's time counts
+// once for each of those.
 #pragma once
 
 #include "daemon/batch/account.h"

@@ -6,10 +6,6 @@ namespace {
 // So that nothing periodic in the target can keep in step.
 int64_t About(int64_t mean_ns) { return mean_ns / 2 + mean_ns * arc4random_uniform(1000) / 1000; }
 
-HookSet FullTimeHooks(const CaptureOptions& options) {
-  return {true, options.wakers || !options.continuous, options.wakers};
-}
-
 }  // namespace
 
 // Attaching a hook would interrupt the CPUs that are to be spared, so there they stay attached.
@@ -18,14 +14,20 @@ HookGovernor::HookGovernor(const CaptureOptions& options, int daemon_cpus, Probe
     : probes_(probes),
       drainer_(drainer),
       daemon_cpus_(daemon_cpus),
-      full_time_hooks_(FullTimeHooks(options)),
+      wants_stamps_(options.wakers || !options.continuous),
       window_hooks_{.resume = true, .wakers = options.wakers},
       idle_hooks_(drainer.spared_cpus().empty() ? HookSet{} : window_hooks_),
       pace_(options.max_overhead_percent / 100, options.max_overhead_percent / 100 * daemon_cpus,
             options.continuous) {}
 
+HookSet HookGovernor::FullTimeHooks() const {
+  HookSet hooks = window_hooks_;
+  hooks.switches = wants_stamps_ && (pace_.stamps_switches() || idle_hooks_.resume);
+  return hooks;
+}
+
 absl::Status HookGovernor::Start() {
-  PERFD_TRY(probes_.hooks().Attach(full_time_hooks_));
+  PERFD_TRY(probes_.hooks().Attach(FullTimeHooks()));
   probes_.hooks().StartFullTime();
   Measure(0);
   return absl::OkStatus();
@@ -49,7 +51,9 @@ absl::Status HookGovernor::Tick(Spending& spent) {
 }
 
 absl::Status HookGovernor::FollowPace() {
-  if (pace_.part_time() == part_time_) return absl::OkStatus();
+  if (pace_.part_time() == part_time_) {
+    return part_time_ ? absl::OkStatus() : probes_.hooks().StampSwitches(FullTimeHooks().switches);
+  }
   const int64_t now_ns = MonotonicNs();
   part_time_ns_ = TakePartTimeNs(now_ns);
   if (part_time_) PERFD_TRY(TakeLook());  // the hooks take over from ledgers that are up to date
@@ -105,7 +109,8 @@ absl::Status HookGovernor::OpenWindow() {
   PERFD_TRY(TakeLook());
   const int64_t now_ns = MonotonicNs();
   const int64_t length_ns = pace_.window_ns();
-  probes_.hooks().StartWindow(length_ns, now_ns - std::exchange(window_begin_ns_, now_ns), pace_.density());
+  probes_.hooks().StartWindow(length_ns, now_ns - std::exchange(window_begin_ns_, now_ns),
+                              pace_.density());
   window_end_ns_ = now_ns + length_ns;
   next_window_ns_ = window_end_ns_ + About(pace_.window_interval_ns() - length_ns);
   return absl::OkStatus();
@@ -116,7 +121,6 @@ absl::Status HookGovernor::CloseWindow() {
   probes_.hooks().Stop();
   Measure(MonotonicNs() - window_begin_ns_);
   PERFD_TRY(Attach(idle_hooks_));
-  if (FILE* f = getenv("PERFD_DBG2") ? fopen("/var/tmp/dbg", "a") : nullptr) { fprintf(f, " attach %ld us, window %ld us every %ld ms, look every %ld ms\n", attaching_ns_/1000, pace_.window_ns()/1000, pace_.window_interval_ns()/1000000, pace_.look_interval_ns()/1000000); fclose(f); }  // DBG
   pace_.ObserveAttaching(std::exchange(attaching_ns_, 0));
   return absl::OkStatus();
 }
@@ -128,7 +132,7 @@ absl::Status HookGovernor::Resume(int64_t paused_ns) {
                            &next_window_ns_, &counted_ns_}) {
     *time_ns += paused_ns;
   }
-  PERFD_TRY(probes_.hooks().Attach(part_time_ ? idle_hooks_ : full_time_hooks_));
+  PERFD_TRY(probes_.hooks().Attach(part_time_ ? idle_hooks_ : FullTimeHooks()));
   if (!part_time_) probes_.hooks().StartFullTime();
   return absl::OkStatus();
 }

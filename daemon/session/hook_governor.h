@@ -1,4 +1,5 @@
-// Runs the scheduler's hooks full-time, or in windows with looks between them, as its HookPace says.
+// Runs the scheduler's hooks full-time, or in windows with looks between them, as its HookPace
+// says.
 #pragma once
 
 #include "daemon/session/budget.h"
@@ -36,6 +37,7 @@ class HookGovernor {
   int64_t TakePartTimeNs(int64_t now_ns);
 
  private:
+  HookSet FullTimeHooks() const;
   absl::Status FollowPace();
   absl::Status TakeLook();
   absl::Status OpenWindow();
@@ -45,7 +47,7 @@ class HookGovernor {
   Probes& probes_;
   Drainer& drainer_;
   const int daemon_cpus_;
-  const HookSet full_time_hooks_;
+  const bool wants_stamps_;
   const HookSet window_hooks_;
   const HookSet idle_hooks_;  // between windows
   HookPace pace_;

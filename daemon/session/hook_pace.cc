@@ -13,14 +13,18 @@ struct HookShares {
   double windows;
 };
 constexpr HookShares kRecordingShares = {0.55, 0.2};
-constexpr HookShares kHistoryShares = {0.3, 0.08};
-constexpr double kAttachingShare = 0.08;
+constexpr HookShares kHistoryShares = {0.3, 0.06};
+constexpr double kAttachingShare = 0.06;
 constexpr double kLookingShare = 0.25;
 constexpr double kDenseSamplingShare = 0.08;
 constexpr double kMostDensity = 4;
 
 // A burst of switches is watched in full if it costs less than the budget allows in this time.
 constexpr double kBurstNs = kSecond;
+
+// Of a CPU. The stamps are two fifths of the hooks' cost, and waits this frequent gain little by
+// them.
+constexpr double kMostLoadWithStamps = 0.015;
 
 constexpr double kShortestWindowIntervalNs = 200 * kMillisecond;
 constexpr double kLongestWindowIntervalNs = 2 * kSecond;
@@ -54,7 +58,8 @@ void HookPace::Observe(int64_t elapsed_ns, int64_t on_ns, int64_t cost_ns, int64
     part_time_ = load_ > most_load_ / 2 || balance_ns_ < most_balance_ns / 4;
   } else {
     load_ = load;
-    part_time_ = balance_ns_ == 0;
+    part_time_ = balance_ns_ == 0 && share_ < 1;
+    stamps_switches_ = load < (stamps_switches_ ? kMostLoadWithStamps : kMostLoadWithStamps / 4);
   }
 }
 

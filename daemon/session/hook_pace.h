@@ -9,10 +9,13 @@ namespace perfd {
 
 class HookPace {
  public:
-  // `share` is the budget's, of one CPU. `cores` is what the daemon's threads may use in all.
+  // `share` is the budget's, of one CPU; at 1 the hooks always work full-time. `cores` is what the
+  // daemon's threads may use in all.
   HookPace(double share, double cores, bool continuous);
 
   bool part_time() const { return part_time_; }
+  // Whether the hook that only stamps each switch is worth its cost.
+  bool stamps_switches() const { return stamps_switches_; }
 
   // The hooks were on for `on_ns` of the last `elapsed_ns`, and cost the busiest CPU `cost_ns`.
   // Their samples cost `sampling_ns` more.
@@ -30,7 +33,9 @@ class HookPace {
   // How many samples the windows take in a period. Where threads are few, more cost little.
   double density() const { return density_; }
   // The most that the hooks cost a CPU in that time, bursts aside.
-  int64_t ShareOf(int64_t elapsed_ns) const { return static_cast<int64_t>(most_load_ * elapsed_ns); }
+  int64_t ShareOf(int64_t elapsed_ns) const {
+    return static_cast<int64_t>(most_load_ * elapsed_ns);
+  }
 
  private:
   const double share_;
@@ -40,6 +45,7 @@ class HookPace {
   const int64_t shortest_look_interval_ns_;
 
   bool part_time_ = false;
+  bool stamps_switches_ = true;
   double balance_ns_;
   double load_ = 0;  // of the busiest CPU, while the hooks are on
   double density_ = 1;

@@ -14,8 +14,9 @@ constexpr double kLongestIndexDebtNs = 5 * kMinute;  // of the budget
 }  // namespace
 
 void IndexGovernor::Tick(const Spending& spent) {
-  balance_ns_ = std::clamp(balance_ns_ + kFilledShare * cores_ * spent.elapsed_ns - spent.total_ns(),
-                           -cores_ * kLongestIndexDebtNs, kLongestTurnNs);
+  balance_ns_ =
+      std::clamp(balance_ns_ + kFilledShare * cores_ * spent.elapsed_ns - spent.total_ns(),
+                 -cores_ * kLongestIndexDebtNs, kLongestTurnNs);
   if (balance_ns_ <= 0 || (turn_ && turn_.progress() != Progress::kDone)) return;
   if (!background_.objects().awaits_indexing()) return;
   turn_ = background_.Run({"index", "the index of names"}, Lane::kIndexing,

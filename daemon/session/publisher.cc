@@ -82,7 +82,7 @@ absl::Status Publisher::Deliver(ClosedWindow closed, ThreadCost& thread_cost) {
                 .losses = std::move(closed.raw.losses),
                 .wakeups_logged = closed.raw.wakeups.whole,
                 .trap_ns = closed.raw.trap_ns,
- .part_time_ns = closed.stretch.part_time_ns};
+                .part_time_ns = closed.stretch.part_time_ns};
   const double share_of_log = ShareOfLog(closed.raw);
   Batch batch = batcher_.Prepare(std::move(closed.raw), sampling, closed.last);
   thread_cost.Charge(share_of_log);
@@ -90,7 +90,8 @@ absl::Status Publisher::Deliver(ClosedWindow closed, ThreadCost& thread_cost) {
   const int64_t daemon_ns = so_far_ns - std::exchange(reported_daemon_ns_, so_far_ns);
   health.cost_ns = closed.probe_cost_ns + daemon_ns + health.trap_ns;
   health.busiest_cost_ns =
-      OnlineCpus() * (closed.stretch.busiest_probes_ns + daemon_ns / cost_.daemon_cpus) + health.trap_ns;
+      OnlineCpus() * (closed.stretch.busiest_probes_ns + daemon_ns / cost_.daemon_cpus) +
+      health.trap_ns;
   batch.begin_ns = closed.begin_ns;
   batch.end_ns = closed.end_ns;
   batch.health = std::move(health);

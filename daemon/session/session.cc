@@ -88,6 +88,7 @@ struct Session::Impl {
   std::atomic<bool> stop = false;
   std::atomic<bool> flush = false;
   std::atomic<bool> pause = false;
+  std::atomic<bool> pause_delayed = false;
   std::binary_semaphore resume{0};
   std::binary_semaphore obeyed{0};  // it has paused, or resumed
 
@@ -303,6 +304,9 @@ absl::Status Session::Impl::Tick(int64_t now_ns) {
 }
 
 absl::Status Session::Impl::StayPaused() {
+  const bool unfinished = governor->hooks().in_window() || !closing_windows.empty();
+  if (unfinished || publisher->busy()) pause_delayed = true;
+  if (unfinished) return absl::OkStatus();
   publisher->AwaitIdle();
   PERFD_TRY(governor->hooks().Pause());
   int64_t paused_ns = 0;
@@ -340,7 +344,7 @@ absl::Status Session::Impl::Run() {
     if (!closing_windows.empty() && closing_windows.front().is_ready()) {
       publisher->Publish(TakeClosed());
     }
-    if (pause && !hooks.in_window() && closing_windows.empty()) PERFD_TRY(StayPaused());
+    if (pause) PERFD_TRY(StayPaused());
   }
   return End();
 }
@@ -383,10 +387,11 @@ void Session::Flush() {
   impl_->Wake();
 }
 
-void Session::Pause() {
+bool Session::Pause() {
   impl_->pause = true;
   impl_->Wake();
   impl_->obeyed.acquire();
+  return impl_->pause_delayed.exchange(false);
 }
 
 void Session::Resume() {

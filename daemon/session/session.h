@@ -59,9 +59,10 @@ class Session {
   void Flush();
   Stats stats() const;
 
-  // Returns once all its work is done and nothing is being sampled. Resume goes on as if no time had
-  // passed, so a benchmark can compare short slices with and without the capture.
-  void Pause();
+  // Returns once all its work is done and nothing is being sampled. Resume goes on as if no time
+  // had passed, so a benchmark can compare short slices with and without the capture. True if there
+  // was work to wait for.
+  bool Pause();
   void Resume();
 
  private:

@@ -13,11 +13,13 @@ constexpr size_t kOffsetsPerRequest = 1024;  // keeps a reply far below the larg
 }  // namespace
 
 absl::StatusOr<ObjectNames> AskNames(HelperProcess& helper, const HelperFile& file,
-                                     std::span<const uint64_t> offsets, uint64_t unpack_below_bytes) {
+                                     std::span<const uint64_t> offsets,
+                                     uint64_t unpack_below_bytes) {
   ObjectNames all;
   do {
     const auto some = offsets.first(std::min(offsets.size(), kOffsetsPerRequest));
-    PERFD_ASSIGN(ObjectNames names, helper.Ask(file, NamesRequest{{some.begin(), some.end()}, unpack_below_bytes}));
+    PERFD_ASSIGN(ObjectNames names,
+                 helper.Ask(file, NamesRequest{{some.begin(), some.end()}, unpack_below_bytes}));
     if (names.locations.size() != some.size() || names.naming > Naming::kNothing) {
       return absl::DataLossError("the helper's answer is malformed");
     }

@@ -10,6 +10,6 @@ namespace perfd {
 // One location for each offset, in order. The advice is only what was wrong with the files.
 absl::StatusOr<ObjectNames> AskNames(HelperProcess& helper, const HelperFile& file,
                                      std::span<const uint64_t> offsets,
- uint64_t unpack_below_bytes = UINT64_MAX);
+                                     uint64_t unpack_below_bytes = UINT64_MAX);
 
 }  // namespace perfd

@@ -52,9 +52,7 @@ SymbolsRequest::Reply Answer(Binary& binary, const SymbolsRequest& request) {
   return reply;
 }
 
-ObjectNames Answer(Binary& binary, const NamesRequest& request) {
-  return binary.Name(request);
-}
+ObjectNames Answer(Binary& binary, const NamesRequest& request) { return binary.Name(request); }
 
 UnpackRequest::Reply Answer(Binary& binary, const UnpackRequest& request) {
   return binary.UnpackDwarf(request.position);

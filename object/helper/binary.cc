@@ -103,7 +103,8 @@ DebugInfo* Binary::debug_info() {
   std::unique_ptr<DebugInfo>& info = debug_info_.emplace();
   ElfFile& file = dwarf_file();
   if (file.Find(".debug_info") == nullptr) return nullptr;
-  if (unpacker_ && !unpacked_) unpacked_ = MapUnpackedDwarf(file, files_({FileQuery::Kind::kUnpacked}));
+  if (unpacker_ && !unpacked_)
+    unpacked_ = MapUnpackedDwarf(file, files_({FileQuery::Kind::kUnpacked}));
   auto opened = DebugInfo::Open(file, files_);
   if (!opened.ok()) problem_ = Message(opened.status());
   info = std::move(opened).value_or(nullptr);
@@ -136,7 +137,8 @@ Location Binary::Locate(uint64_t address, bool with_dwarf) {
   const SymbolTable::Symbol* symbol = symbols().Find(address, start);
   if (symbol == nullptr) return location;
   if (std::optional<std::string> folded =
-          with_dwarf ? FoldedNameOf(*symbol) : FoldedName(symbols().At(symbol->address), *elf_, nullptr)) {
+          with_dwarf ? FoldedNameOf(*symbol)
+                     : FoldedName(symbols().At(symbol->address), *elf_, nullptr)) {
     // Its lines and inlined calls are those of just one of the functions.
     location.frames = {SourceFrame{.function = *std::move(folded)}};
     return location;
@@ -183,7 +185,8 @@ ObjectNames Binary::Name(const NamesRequest& request) {
 UnpackRequest::Reply Binary::UnpackDwarf(uint64_t position) {
   debug_file();
   if (position == 0) unpacker_ = std::make_unique<DwarfUnpacker>(dwarf_file());
-  if (!unpacker_ || unpacker_->position() != position) return {.problem = "the helper was restarted"};
+  if (!unpacker_ || unpacker_->position() != position)
+    return {.problem = "the helper was restarted"};
   absl::StatusOr<std::string> bytes = unpacker_->Next(kUnpackedAtOnceBytes);
   if (!bytes.ok()) return {.problem = std::string(Message(bytes.status()))};
   return {*std::move(bytes), UnpackedDwarfBytes(dwarf_file())};

@@ -284,7 +284,9 @@ std::vector<SourceFrame> DebugInfo::Frames(uint64_t address) {
 
 uint64_t DebugInfo::SameUntil(uint64_t address) {
   uint64_t until = UINT64_MAX;
-  const auto stop_at = [&](uint64_t edge) { until = edge > address ? std::min(until, edge) : until; };
+  const auto stop_at = [&](uint64_t edge) {
+    until = edge > address ? std::min(until, edge) : until;
+  };
   const auto stop_at_edges = [&](std::span<const Range> ranges) {
     for (const Range& range : ranges) {
       stop_at(range.begin);

@@ -89,7 +89,8 @@ absl::StatusOr<std::string> DwarfUnpacker::Next(size_t most_bytes) {
 UniqueMapping MapUnpackedDwarf(ElfFile& file, const UniqueFd& unpacked) {
   const uint64_t bytes = UnpackedDwarfBytes(file);
   struct stat status {};
-  if (fstat(unpacked.get(), &status) != 0 || static_cast<uint64_t>(status.st_size) != bytes) return {};
+  if (fstat(unpacked.get(), &status) != 0 || static_cast<uint64_t>(status.st_size) != bytes)
+    return {};
   void* address = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, unpacked.get(), 0);
   if (address == MAP_FAILED) return {};
   const char* next = static_cast<const char*>(address);

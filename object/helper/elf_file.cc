@@ -24,13 +24,13 @@ constexpr size_t kMaxMiniDebugInfoBytes = 256 << 20;
 bool Decompress(const ElfFile::Packing& packing, char* out) {
   const std::string_view packed = packing.bytes;
   const size_t size_bytes = packing.unpacked_bytes;
-  if (packing.zstd) return ZSTD_decompress(out, size_bytes, packed.data(), packed.size()) == size_bytes;
+  if (packing.zstd)
+    return ZSTD_decompress(out, size_bytes, packed.data(), packed.size()) == size_bytes;
   // Two to three times as fast as zlib, and this is most of the cost of naming a system library.
   const Owned<libdeflate_decompressor, libdeflate_free_decompressor> zlib(
       libdeflate_alloc_decompressor());
-  return zlib &&
-         libdeflate_zlib_decompress(zlib.get(), packed.data(), packed.size(), out, size_bytes,
-                                    nullptr) == LIBDEFLATE_SUCCESS;
+  return zlib && libdeflate_zlib_decompress(zlib.get(), packed.data(), packed.size(), out,
+                                            size_bytes, nullptr) == LIBDEFLATE_SUCCESS;
 }
 
 }  // namespace

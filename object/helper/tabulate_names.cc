@@ -31,8 +31,8 @@ class NameBlockBuilder {
 
   uint32_t CallOf(uint32_t caller, const SourceFrame& frame) {
     const NameBlock::Call call{caller, TextOf(frame.function), TextOf(frame.file), frame.line};
-    const auto [known, is_new] =
-        calls_.try_emplace(std::array{caller, call.function, call.file, call.line}, block_.calls.size());
+    const auto [known, is_new] = calls_.try_emplace(
+        std::array{caller, call.function, call.file, call.line}, block_.calls.size());
     if (is_new) block_.calls.push_back(call);
     return known->second;
   }
@@ -64,7 +64,8 @@ NameBlock TabulateNames(Binary& binary, uint64_t block) {
   }
   NameBlockBuilder builder;
   for (uint32_t begin = 0; begin < NameBlock::kBytes;) {
-    const std::optional<uint64_t> address = binary.elf().AddressOf(block * NameBlock::kBytes + begin);
+    const std::optional<uint64_t> address =
+        binary.elf().AddressOf(block * NameBlock::kBytes + begin);
     uint64_t length = 1;
     if (address && info->Covers(*address)) {
       builder.Add(begin, binary.Locate(*address, true).frames);

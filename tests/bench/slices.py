@@ -23,8 +23,9 @@ BLOCKS = 20
 class Profiler:
     """This one is none at all."""
 
-    def turn(self, on: bool) -> None:
-        pass
+    def turn(self, on: bool) -> bool:
+        """True if it had work to finish first."""
+        return False
 
     def cpu_s(self) -> float:
         return 0
@@ -34,10 +35,12 @@ class Controlled(Profiler):
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         self.process = process
 
-    def turn(self, on: bool) -> None:
+    def turn(self, on: bool) -> bool:
         assert self.process.stdin is not None and self.process.stdout is not None
         print("enable" if on else "disable", file=self.process.stdin, flush=True)
-        assert "ack" in self.process.stdout.readline()
+        answer = self.process.stdout.readline()
+        assert "ack" in answer
+        return "late" in answer
 
     def cpu_s(self) -> float:
         return cpu_s(self.process.pid)
@@ -107,9 +110,11 @@ def run_slice(load: Load, profiler: Profiler, tally: Tally) -> None:
     profiler.turn(True)
     count, start = load.count(), time.monotonic()
     time.sleep(SLICE_S)
-    profiler.turn(False)
-    tally.count += load.count() - count
-    tally.seconds += time.monotonic() - start
+    end_count, end = load.count(), time.monotonic()
+    if profiler.turn(False):
+        end_count, end = load.count(), time.monotonic()
+    tally.count += end_count - count
+    tally.seconds += end - start
 
 
 def compare(

@@ -40,6 +40,4 @@ void HandOver(int64_t stack_kb) {
   Print("tail", delays[delays.size() * 999 / 1000]);
 }
 
-int main(int argc, char** argv) {
-  return RunMode(argc, argv, {{"hand-over", HandOver}});
-}
+int main(int argc, char** argv) { return RunMode(argc, argv, {{"hand-over", HandOver}}); }

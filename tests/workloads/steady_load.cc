@@ -61,7 +61,8 @@ void Send(int fd, const std::string& bytes) {
   for (int turn = 0;; turn = (turn + 1) % kConnections) {
     const ssize_t size = recv(connections[turn], buffer.data(), buffer.size(), MSG_DONTWAIT);
     Check(size > 0 || (size < 0 && errno == EAGAIN));
-    if (size < 0 || !received[turn].append(buffer.data(), size).ends_with(protocol.reply_end)) continue;
+    if (size < 0 || !received[turn].append(buffer.data(), size).ends_with(protocol.reply_end))
+      continue;
     received[turn].clear();
     replies.fetch_add(1, std::memory_order_relaxed);
     Send(connections[turn], protocol.request());
@@ -86,10 +87,10 @@ int main(int argc, char** argv) {
   Check(shared != MAP_FAILED);
   Counter& counter = *static_cast<Counter*>(shared);
   if (argc == 3) PingPong(counter);
-  for (const Protocol& protocol :
-       {Protocol{"redis", "SET key OK\r\n", GetAKey, "OK\r\n"},
-        Protocol{"postgres", WithLength("\0\3\0\0user\0postgres\0\0"s), SelectAnAccount, "Z\0\0\0\5I"s},
-        Protocol{"http", GetAPage(), GetAPage, "</html>"}}) {
+  for (const Protocol& protocol : {Protocol{"redis", "SET key OK\r\n", GetAKey, "OK\r\n"},
+                                   Protocol{"postgres", WithLength("\0\3\0\0user\0postgres\0\0"s),
+                                            SelectAnAccount, "Z\0\0\0\5I"s},
+                                   Protocol{"http", GetAPage(), GetAPage, "</html>"}}) {
     if (protocol.name == argv[2]) Load(protocol, argv[3], counter);
   }
   return 2;

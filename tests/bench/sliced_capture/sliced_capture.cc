@@ -1,6 +1,7 @@
 // usage: sliced_capture continuous|record HELPER FILE PERFD_FLAG...
 // The daemon's capture of --scope-pid, written to FILE. It is turned on and off as `perf record
-// --control` is: by the lines "enable" and "disable", each answered with "ack".
+// --control` is: by the lines "enable" and "disable", each answered with "ack", or with "ack late"
+// if there was work to finish first.
 
 #include <iostream>
 
@@ -31,8 +32,8 @@ absl::Status Run(const std::vector<std::string>& arguments) {
   PERFD_ASSIGN(const auto objects, ObjectStore::Create({.helper_program = arguments[1]}));
   PERFD_ASSIGN(const UniqueFd file, Open(arguments[2], O_WRONLY | O_CREAT | O_TRUNC));
   const auto store = [&](const EncodedBatch& batch) {
-    const bool stored =
-        WriteAll(file.get(), batch.bytes).ok() && (!options.continuous || fdatasync(file.get()) == 0);
+    const bool stored = WriteAll(file.get(), batch.bytes).ok() &&
+                        (!options.continuous || fdatasync(file.get()) == 0);
     return stored ? SinkAnswer::kContinue : SinkAnswer::kStop;
   };
   PERFD_ASSIGN(const auto session, Session::Start(options, *objects, store, [](const auto&) {}));
@@ -40,8 +41,8 @@ absl::Status Run(const std::vector<std::string>& arguments) {
   for (std::string line; std::getline(std::cin, line);) {
     const bool was_enabled = std::exchange(enabled, line == "enable");
     if (enabled && !was_enabled) session->Resume();
-    if (!enabled && was_enabled) session->Pause();
-    std::cout << "ack\n" << std::flush;
+    const bool was_busy = !enabled && was_enabled && session->Pause();
+    std::cout << (was_busy ? "ack late\n" : "ack\n") << std::flush;
   }
   if (!enabled) session->Resume();
   return absl::OkStatus();

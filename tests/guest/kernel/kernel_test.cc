@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "tests/guest/guest.h"
-#include "tests/live/support/recording.h"
+#include "tests/live/support/clocks.h"
 #include "tests/support/paths.h"
 
 namespace perfd::test {
@@ -154,6 +154,19 @@ TEST_F(Kernel, ASleeperThatIsMovedIsStillAsleep) {
     return s.tables[s.thread.name] == "napper" && s.site.state == State::kBlocked;
   }),
             0.97 * recording.Clocks().at("asked"));
+}
+
+TEST_F(Kernel, TimeAddsUpAndAStallIsKeptWhileTheHooksWorkPartTime) {
+  const Recording recording =
+      Record({"--max-overhead", "3", "-F", "99", "--", Workload("chatter"), "steadily", "8000"});
+  EXPECT_GT(recording.profile.quality.part_time_ns, 3 * kSecond);
+  for (const auto& [tid, elapsed_ns] : ByThread(recording, "elapsed")) {
+    EXPECT_NEAR(recording.LedgerOf(tid).elapsed_ns(), elapsed_ns, 0.03 * elapsed_ns);
+  }
+  EXPECT_NEAR(recording.WeightNs([](auto& s) { return s.In("Stall()"); }), kSecond, 0.1 * kSecond);
+  EXPECT_GT(
+      recording.WeightNs([](auto& s) { return s.In("Ask") && s.site.state != State::kRunning; }),
+      0);
 }
 
 TEST_F(Kernel, ThrottlingIsToldFromABusyCpu) {

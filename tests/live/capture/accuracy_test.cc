@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "daemon/capture/options.h"
-#include "tests/live/support/recording.h"
+#include "tests/live/support/clocks.h"
 #include "tests/support/live.h"
 #include "tests/support/paths.h"
 
@@ -21,50 +21,6 @@ Recording RecordTiming(const std::string& mode, int64_t number = 0,
                        std::vector<std::string> flags = {}) {
   flags.insert(flags.end(), {"--", Workload("timing"), mode, std::to_string(number)});
   return Record(flags);
-}
-
-// Record() turns the budget off, unless it is given one.
-std::vector<std::string> DefaultBudget() {
-  return {"--max-overhead", std::to_string(CaptureOptions().max_overhead_percent)};
-}
-
-// Each function's share of their sum is near what the workload measured: by default, 3 points.
-void ExpectShares(const Recording& recording, const std::vector<std::string>& functions,
-                  double tolerance = 0.03) {
-  const auto clocks = recording.Clocks();
-  double clock_total = 0;
-  double sampled_total = 0;
-  std::map<std::string, double> sampled;
-  for (const std::string& function : functions) {
-    clock_total += clocks.at(function);
-    sampled_total += sampled[function] =
-        recording.WeightNs([&](auto& s) { return s.In(function); });
-  }
-  EXPECT_NEAR(sampled_total / clock_total, 1, 0.03);
-  for (const std::string& function : functions) {
-    EXPECT_NEAR(sampled[function] / sampled_total, clocks.at(function) / clock_total, tolerance)
-        << function;
-  }
-}
-
-// The threads for which the workload printed "PREFIX:TID VALUE".
-std::map<int32_t, int64_t> ByThread(const Recording& recording, const std::string& prefix) {
-  std::map<int32_t, int64_t> values;
-  for (const auto& [name, value] : recording.Clocks()) {
-    if (name.starts_with(prefix + ":")) values[std::stoi(name.substr(prefix.size() + 1))] = value;
-  }
-  return values;
-}
-
-void ExpectWeightsSumToElapsedTime(const Recording& recording) {
-  const auto elapsed = ByThread(recording, "elapsed");
-  ASSERT_EQ(elapsed.size(), 2U);
-  for (const auto& [tid, elapsed_ns] : elapsed) {
-    const int64_t weight_ns =
-        recording.WeightNs([tid = tid](auto& s) { return s.thread.tid == tid; });
-    EXPECT_NEAR(weight_ns, elapsed_ns, 0.01 * elapsed_ns);
-    EXPECT_EQ(weight_ns, recording.LedgerOf(tid).elapsed_ns());
-  }
 }
 
 void ExpectMixAddsUp(const std::vector<std::string>& flags) {

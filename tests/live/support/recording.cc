@@ -98,11 +98,11 @@ Recording Record(const std::vector<std::string>& arguments) {
 }
 
 Recording RecordContinuously(const std::string& mode, int64_t number,
-                             std::vector<std::string> flags) {
+                             std::vector<std::string> flags, const std::string& workload) {
   const TempDir directory;
   const Subprocess parent(
       {"sh", "-c", R"(mkfifo start; read _ <start; "$@"; echo ended 1; exec sleep 1000)", "sh",
-       Workload("timing"), mode, std::to_string(number)},
+       Workload(workload), mode, std::to_string(number)},
       directory.path());
   flags.insert(flags.begin(), {Program("perfd"), "--socket", "socket", "--state-dir", "state",
                                "--continuous", "--scope-pid", std::to_string(parent.pid())});

@@ -50,8 +50,9 @@ Recording Load(const std::string& path, Outcome outcome = {});
 // Runs `perfd-ctl record ARGUMENTS...` with a private daemon, at a fixed rate unless the arguments
 // give --max-overhead.
 Recording Record(const std::vector<std::string>& arguments);
-// The history of a daemon that watches only the `timing` workload and its parent.
+// The history of a daemon that watches only a workload and its parent.
 Recording RecordContinuously(const std::string& mode, int64_t number,
-                             std::vector<std::string> flags = {});
+                             std::vector<std::string> flags = {},
+                             const std::string& workload = "timing");
 
 }  // namespace perfd::test

@@ -14,8 +14,7 @@ constexpr double kBudgetCores = 0.06;
 struct SimulatedLoad {
   double timer = 0;
   double waits = 0;
-  double all_hooks = 0;
-  double resume_hook = 0;
+  double hooks = 0;
   double helper = 0;
 };
 
@@ -25,15 +24,11 @@ double Simulate(Budget& budget, const SimulatedLoad& load, int seconds) {
   const auto ns = [](double cores) { return static_cast<int64_t>(cores * kStepNs); };
   double total_ns = 0;
   for (int step = 0; step < 10 * seconds; ++step) {
-    const bool hooked = budget.shedding() != Shedding::kNoScheduler;
-    const double hooks =
-        budget.shedding() == Shedding::kNoWakers ? load.resume_hook : load.all_hooks;
-    const Spending spent{
-        .elapsed_ns = kStepNs,
-        .hook_ns = ns(hooked * hooks),
-        .timer_ns = ns(load.timer * kMillisecond / budget.timer_period_ns()),
-        .wait_ns = ns(hooked * load.waits * kMillisecond / budget.wait_period_ns()),
-        .helper_ns = ns(load.helper)};
+    const Spending spent{.elapsed_ns = kStepNs,
+                         .hook_ns = ns(load.hooks),
+                         .timer_ns = ns(load.timer * kMillisecond / budget.timer_period_ns()),
+                         .wait_ns = ns(load.waits * kMillisecond / budget.wait_period_ns()),
+                         .helper_ns = ns(load.helper)};
     total_ns += spent.total_ns();
     budget.Observe(spent);
   }
@@ -41,13 +36,13 @@ double Simulate(Budget& budget, const SimulatedLoad& load, int seconds) {
 }
 
 TEST(Budget, LeavesACheapCaptureAlone) {
-  Budget budget(kMillisecond, kBudgetCores, 2);
+  Budget budget(kMillisecond, kBudgetCores);
   Simulate(budget, {.timer = 0.02, .waits = 0.02}, 60);
   EXPECT_EQ(budget.shedding(), Shedding::kNone);
 }
 
 TEST(Budget, LengthensOnlyThePeriodThatCostsAndRecovers) {
-  Budget budget(kMillisecond, kBudgetCores, 2);
+  Budget budget(kMillisecond, kBudgetCores);
   EXPECT_LT(Simulate(budget, {.timer = 0.01, .waits = 1}, 60), kBudgetCores);
   EXPECT_EQ(budget.shedding(), Shedding::kLongerPeriod);
   EXPECT_EQ(budget.timer_period_ns(), kMillisecond);
@@ -56,25 +51,23 @@ TEST(Budget, LengthensOnlyThePeriodThatCostsAndRecovers) {
 }
 
 TEST(Budget, PaysBackWhatASuddenLoadCostBeforeItWasCut) {
-  Budget budget(kMillisecond, kBudgetCores, 2);
+  Budget budget(kMillisecond, kBudgetCores);
   EXPECT_LT(Simulate(budget, {.waits = 4}, 20), kBudgetCores);
   EXPECT_TRUE(budget.waits_are_scarce());
 }
 
-TEST(Budget, ShedsWakersThenTheSchedulerAndTakesBothBack) {
-  Budget budget(kMillisecond, kBudgetCores, 2);
-  EXPECT_LT(Simulate(budget, {.timer = 0.01, .all_hooks = 0.1, .resume_hook = 0.02}, 100),
-            kBudgetCores);
-  EXPECT_EQ(budget.shedding(), Shedding::kNoWakers);
-  EXPECT_LT(Simulate(budget, {.timer = 0.01, .all_hooks = 0.5, .resume_hook = 0.1}, 100),
-            kBudgetCores);
-  EXPECT_EQ(budget.shedding(), Shedding::kNoScheduler);
-  Simulate(budget, {.timer = 0.01}, 300);
-  EXPECT_EQ(budget.shedding(), Shedding::kNone);
+TEST(Budget, SamplesMakeRoomForTheHooksUnlessTheyCostLittle) {
+  Budget costly(kMillisecond, kBudgetCores);
+  EXPECT_LT(Simulate(costly, {.timer = 0.04, .hooks = 0.03}, 60), kBudgetCores);
+  EXPECT_EQ(costly.shedding(), Shedding::kLongerPeriod);
+
+  Budget cheap(kMillisecond, kBudgetCores);
+  Simulate(cheap, {.timer = 0.005, .waits = 0.005, .hooks = 0.05}, 60);
+  EXPECT_EQ(cheap.shedding(), Shedding::kNone);
 }
 
 TEST(Budget, ABurstOfNamingLeavesSamplingHalfOfTheBudget) {
-  Budget budget(kMillisecond, kBudgetCores, 2);
+  Budget budget(kMillisecond, kBudgetCores);
   Simulate(budget, {.timer = 0.015, .helper = 1}, 2);
   Simulate(budget, {.timer = 0.015}, 10);
   EXPECT_EQ(budget.shedding(), Shedding::kNone);

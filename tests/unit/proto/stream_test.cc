@@ -44,7 +44,8 @@ class RandomRecorder {
     batch.task_samples = batch.samples;
     batch.task_ledgers = batch.ledgers;
     batch.health = {Quantity(), Quantity(), Quantity(), Shedding::kNoWakers, {{"ring", Quantity()}},
-                    Flip(),     Flip(),     Quantity()};
+                    Flip(),     Flip(),     Quantity(), Quantity(),          Quantity(),
+                    Quantity(), Quantity()};
     batch.notices = {"a notice"};
     return batch;
   }
