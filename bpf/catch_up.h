@@ -9,9 +9,7 @@
 __u64 scheduler_clock_offset_ns = 0;
 __u64 clocks_compared_ns = 0;  // the sweep that last did
 
-static __always_inline __u64 latest_run_ns(struct task_struct* task) {
-  return task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
-}
+#define LONGEST_OWN_RUN_NS 50000000
 
 static __always_inline __u64 latest_arrival(struct task_struct* task) {
   return task->sched_info.last_arrival + scheduler_clock_offset_ns;
@@ -23,8 +21,9 @@ static __always_inline void compare_clocks(void) {
   if (clocks_compared_ns == settings.sweep_ns) return;
   clocks_compared_ns = settings.sweep_ns;
   struct task_struct* daemon = bpf_get_current_task_btf();
-  scheduler_clock_offset_ns =
-      bpf_ktime_get_ns() - daemon->sched_info.last_arrival - latest_run_ns(daemon);
+  __u64 run_ns = daemon->se.sum_exec_runtime - daemon->se.prev_sum_exec_runtime;
+  if (run_ns > LONGEST_OWN_RUN_NS) run_ns = 0;  // see latest_run_ns
+  scheduler_clock_offset_ns = bpf_ktime_get_ns() - daemon->sched_info.last_arrival - run_ns;
 }
 
 // Whether the hooks have been off at some time since the ledger was last brought up to date.
@@ -35,6 +34,14 @@ static __always_inline bool was_unwatched(const struct thread* thread) {
 static __always_inline __u64 resumes_since(const struct thread* thread, struct task_struct* task) {
   __u64 switches = switches_since(thread, task);
   return switches - (switches && !on_cpu(task));
+}
+
+// Since the ledger was last brought up to date. Only the fair scheduler notes where a run began, so
+// a real-time thread's runs are taken to be alike.
+static __always_inline __u64 latest_run_ns(const struct thread* thread, struct task_struct* task) {
+  __u64 before_ns = task->se.prev_sum_exec_runtime;
+  if (before_ns >= thread->cpu_ns) return task->se.sum_exec_runtime - before_ns;
+  return (task->se.sum_exec_runtime - thread->cpu_ns) / (resumes_since(thread, task) + 1);
 }
 
 static __noinline void send_waited(const struct thread* thread, struct task_struct* task,
@@ -54,7 +61,7 @@ static __always_inline void measure_ended_wait(const struct thread* thread,
   __u64 later_waits = resumes_since(thread, task);
   later_waits -= later_waits != 0;
   __u64 cpu_ns = task->se.sum_exec_runtime - thread->cpu_ns;
-  __u64 between_ns = later_waits ? cpu_ns - min(latest_run_ns(task), cpu_ns) : 0;
+  __u64 between_ns = later_waits ? cpu_ns - min(latest_run_ns(thread, task), cpu_ns) : 0;
   between_ns += task->sched_info.run_delay - thread->queued_ns;
   between_ns += later_waits * thread->usual_wait_ns;
   __u64 arrival_ns = min(latest_arrival(task), now);
@@ -115,7 +122,7 @@ static __always_inline void catch_up(struct thread* thread, struct task_struct* 
 static __always_inline __u64 counted_until(const struct thread* thread, struct task_struct* task) {
   __u64 now = bpf_ktime_get_ns();
   __u64 cpu_ns = cpu_since(thread, task, now);
-  __u64 until_ns = latest_arrival(task) + min(latest_run_ns(task), cpu_ns);
+  __u64 until_ns = latest_arrival(task) + min(latest_run_ns(thread, task), cpu_ns);
   __u64 earliest_ns = thread->resumed_ns + cpu_ns + task->sched_info.run_delay - thread->queued_ns;
   until_ns = max(until_ns, earliest_ns);
   return min(until_ns, now);

@@ -6,7 +6,6 @@
 
 #include "bpf/draw.h"
 
-#define SHORTEST_CLAIM_NS 250000000
 // Denser samples in a window would slow the thread there, and say little more.
 #define DENSEST_IN_WINDOW_NS 250000
 #define LOOKS_A_PERIOD 4  // at most
@@ -15,8 +14,7 @@ static __always_inline bool is_part_time(void) { return settings.part_time.head_
 
 // A wait is counted exactly once a sweep has found that it has lasted this long.
 static __always_inline __u64 claim_age_ns(void) {
-  __u64 period_ns = settings.wait_period_ns;
-  return is_part_time() ? max(period_ns, SHORTEST_CLAIM_NS) : period_ns;
+  return is_part_time() ? settings.part_time.claim_ns : settings.wait_period_ns;
 }
 
 static __always_inline __u64 scaled(__u64 length_ns) {

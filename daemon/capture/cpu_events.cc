@@ -54,6 +54,12 @@ uint64_t EnabledNs(const UniqueFd& event) {
 
 }  // namespace
 
+// Or was, at some time since the last call.
+bool CpuEvents::Cpu::IsWorking() {
+  const uint64_t before_ns = std::exchange(enabled_ns, EnabledNs(event));
+  return enabled_ns > before_ns;
+}
+
 CpuEvents::CpuEvents(int program_fd, int epoll_fd, int64_t period_ns)
     : program_fd_(program_fd),
       epoll_fd_(epoll_fd),
@@ -82,14 +88,13 @@ absl::Status CpuEvents::OpenOn(int cpu) {
 }
 
 absl::Status CpuEvents::Refresh() {
+  const CpuSet online = ParseCpuList(ReadFile("/sys/devices/system/cpu/online").value_or(""));
   const std::lock_guard lock(periods_mutex_);
   for (int number = 0; number < libbpf_num_possible_cpus(); ++number) {
     if (const auto it = cpus_.find(number); it != cpus_.end()) {
-      if (!timed_.contains(number)) continue;  // reading its event would interrupt it
-      Cpu& cpu = it->second;
-      const uint64_t enabled_ns = EnabledNs(cpu.event);
-      if (std::exchange(cpu.enabled_ns, enabled_ns) < enabled_ns) continue;
-      Drain(cpu);
+      // Reading an event interrupts its CPU.
+      if (timed_.contains(number) ? it->second.IsWorking() : online.contains(number)) continue;
+      Drain(it->second);
       cpus_.erase(it);
     }
     PERFD_TRY(OpenOn(number));

@@ -39,6 +39,8 @@ class CpuEvents {
 
  private:
   struct Cpu {
+    bool IsWorking();
+
     UniqueFd event;
     UniqueMapping ring;
     int64_t period_ns = 0;

@@ -57,7 +57,7 @@ void SchedulerHooks::Start() {
 }
 
 void SchedulerHooks::StartFullTime() {
-  SetHead(0);
+  Divide(0, 0);
   Start();
 }
 
@@ -68,7 +68,10 @@ void SchedulerHooks::StartWindow(int64_t length_ns, int64_t stands_for_ns, doubl
   Start();
 }
 
-void SchedulerHooks::SetHead(int64_t head_ns) { Publish(settings_.part_time.head_ns, head_ns); }
+void SchedulerHooks::Divide(int64_t head_ns, int64_t claim_ns) {
+  Publish(settings_.part_time.claim_ns, claim_ns);
+  Publish(settings_.part_time.head_ns, head_ns);
+}
 
 void SchedulerHooks::Stop() {
   Publish(settings_.switch_hooked, 0);

@@ -39,8 +39,8 @@ class SchedulerHooks {
   // Turns on those that are attached: for every wait, or for a window (bpf/part_time.h).
   void StartFullTime();
   void StartWindow(int64_t length_ns, int64_t stands_for_ns, double density);
-  // The head of a wait is what the windows account for. It is 0 while they work full-time.
-  void SetHead(int64_t head_ns);
+  // How waits are divided between windows and looks: see perfd_part_time.
+  void Divide(int64_t head_ns, int64_t claim_ns);
   void Stop();
 
  private:

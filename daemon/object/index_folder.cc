@@ -37,7 +37,8 @@ absl::StatusOr<std::shared_ptr<NameIndex>> IndexFolder::Create(const std::string
   return index;
 }
 
-absl::Status IndexFolder::MakeRoomFor(const std::string& name) const {
+absl::Status IndexFolder::MakeRoom() {
+  const std::lock_guard lock(mutex_);
   const Owned<DIR, closedir> listing(opendir(path_.c_str()));
   if (listing == nullptr) return ErrnoError("cannot list " + path_);
   std::vector<std::tuple<int64_t, int64_t, std::string>> others;  // when used, size and name
@@ -49,7 +50,7 @@ absl::Status IndexFolder::MakeRoomFor(const std::string& name) const {
       continue;
     }
     total_bytes += file.st_size;
-    if (entry->d_name == name) continue;
+    if (!open_[entry->d_name].expired()) continue;
     others.emplace_back(file.st_mtim.tv_sec * kSecond + file.st_mtim.tv_nsec, file.st_size,
                         entry->d_name);
   }
@@ -61,7 +62,7 @@ absl::Status IndexFolder::MakeRoomFor(const std::string& name) const {
   }
   if (total_bytes < most_bytes_) return absl::OkStatus();
   return absl::ResourceExhaustedError(
-      fmt::format("its index has reached the limit of {}", FormatSize(most_bytes_)));
+      fmt::format("the indexes in use have reached the limit of {}", FormatSize(most_bytes_)));
 }
 
 // History must not go short of room for it.

@@ -17,8 +17,8 @@ class IndexFolder {
   std::shared_ptr<NameIndex> Open(const std::string& name);
   absl::StatusOr<std::shared_ptr<NameIndex>> Create(const std::string& name, uint64_t seed,
                                                     uint64_t digest);
-  // Removes the least recently used, until that one may grow by another block.
-  absl::Status MakeRoomFor(const std::string& name) const;
+  // Removes the least recently used of those that nobody holds, until one may grow by a block.
+  absl::Status MakeRoom();
 
   // A file without a name.
   absl::StatusOr<UniqueFd> MakeScratchFile(uint64_t size_bytes) const;

@@ -1,5 +1,7 @@
 #include "daemon/object/index_job.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/file.h"
@@ -9,6 +11,10 @@ namespace perfd {
 namespace {
 
 constexpr size_t kMostBlocks = 1 << 17;  // 2 GB of code
+constexpr size_t kMostCodeSegments = 64;
+// The page cache keeps what one write gives as one piece, and the helper maps all of a piece to
+// read any of it.
+constexpr size_t kWrittenAtOnceBytes = 32 << 10;
 
 absl::Status AsStatus(const std::string& problem) {
   constexpr size_t kMostBytes = 400;
@@ -18,16 +24,16 @@ absl::Status AsStatus(const std::string& problem) {
 
 }  // namespace
 
-IndexJob::IndexJob(const IndexFolder& folder, std::string name, std::shared_ptr<NameIndex> index,
-                   const std::vector<LoadSegment>& segments)
-    : folder_(folder), name_(std::move(name)), index_(std::move(index)) {
-  for (const LoadSegment& segment : segments) {
-    if (!segment.executable || segment.size_bytes == 0) continue;
-    const uint64_t first = segment.offset / NameBlock::kBytes;
-    const uint64_t last = (segment.offset + segment.size_bytes - 1) / NameBlock::kBytes;
-    for (uint64_t block = first; block <= last && block < kMostBlocks; ++block) {
-      if (!index_->Has(block)) others_.insert(block);
-    }
+IndexJob::IndexJob(IndexFolder& folder, std::shared_ptr<NameIndex> index,
+                   std::span<const LoadSegment> segments, uint64_t file_bytes)
+    : folder_(folder), index_(std::move(index)) {
+  segments = segments.first(std::min(segments.size(), kMostCodeSegments));
+  for (uint64_t block = 0; block < kMostBlocks && block * NameBlock::kBytes < file_bytes; ++block) {
+    const auto has_code_there = [begin = block * NameBlock::kBytes](const LoadSegment& segment) {
+      return segment.executable && segment.offset < begin + NameBlock::kBytes &&
+             begin < segment.offset + segment.size_bytes;
+    };
+    if (!index_->Has(block) && std::ranges::any_of(segments, has_code_there)) others_.insert(block);
   }
 }
 
@@ -47,7 +53,11 @@ absl::Status IndexJob::Unpack(HelperProcess& helper, const HelperFile& file) {
   unpacked_bytes_ += reply.bytes.size();
   if (unpacked_bytes_ > total_bytes_)
     return absl::DataLossError("the helper's answer is malformed");
-  return WriteAll(scratch_.get(), reply.bytes);
+  for (size_t at = 0; at < reply.bytes.size(); at += kWrittenAtOnceBytes) {
+    PERFD_TRY(
+        WriteAll(scratch_.get(), std::string_view(reply.bytes).substr(at, kWrittenAtOnceBytes)));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<bool> IndexJob::Step(HelperProcess& helper, HelperFile file) {
@@ -63,7 +73,7 @@ absl::StatusOr<bool> IndexJob::Step(HelperProcess& helper, HelperFile file) {
         .value_or(UniqueFd());  // to read only
   };
   const uint64_t number = *blocks.begin();
-  PERFD_TRY(folder_.MakeRoomFor(name_));
+  PERFD_TRY(folder_.MakeRoom());
   PERFD_ASSIGN(const NameBlock block, helper.Ask(file, NameBlockRequest{number}));
   PERFD_TRY(AsStatus(block.problem));
   PERFD_TRY(index_->Add(number, block));

@@ -11,9 +11,9 @@ namespace perfd {
 
 class IndexJob {
  public:
-  // `folder` must outlive this. `name` is that of the index there.
-  IndexJob(const IndexFolder& folder, std::string name, std::shared_ptr<NameIndex> index,
-           const std::vector<LoadSegment>& segments);
+  // `folder` must outlive this.
+  IndexJob(IndexFolder& folder, std::shared_ptr<NameIndex> index,
+           std::span<const LoadSegment> segments, uint64_t file_bytes);
 
   // Has the block of this offset read ahead of the others.
   void Hurry(uint64_t offset);
@@ -23,8 +23,7 @@ class IndexJob {
  private:
   absl::Status Unpack(HelperProcess& helper, const HelperFile& file);
 
-  const IndexFolder& folder_;
-  const std::string name_;
+  IndexFolder& folder_;
   const std::shared_ptr<NameIndex> index_;
   std::set<uint64_t> hurried_;
   std::set<uint64_t> others_;

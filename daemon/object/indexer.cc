@@ -15,6 +15,7 @@ constexpr size_t kMostRemembered = 4096;
 constexpr size_t kMostHurriedOffsets = 64 << 10;
 // The queue holds a file open, which keeps a deleted file's space and a mount busy.
 constexpr int64_t kAbandonAfterNs = kHour;
+constexpr int64_t kRetryAfterNs = kHour;
 
 // With the owner, one user's file never answers for another's.
 std::string IndexNameOf(const ObjectFile& file) {
@@ -55,6 +56,7 @@ absl::Status Indexer::Note(ObjectFile& file, std::span<const uint64_t> offsets, 
   if (past_.size() > kMostRemembered) past_.clear();
   const std::string name = IndexNameOf(file);
   Past& past = past_[name];
+  if (MonotonicNs() - past.failed_ns > kRetryAfterNs) past.failure = absl::OkStatus();
   if (!past.failure.ok() || (use == DwarfUse::kOpened && ++past.openings < 2)) return past.failure;
   auto wanted = std::ranges::find_if(
       queue_, [&](const Wanted& queued) { return IndexNameOf(*queued.file) == name; });
@@ -69,13 +71,20 @@ absl::Status Indexer::Note(ObjectFile& file, std::span<const uint64_t> offsets, 
   return absl::OkStatus();
 }
 
-bool Indexer::has_work() const {
+bool Indexer::Wanted::is_abandoned() const { return MonotonicNs() - asked_ns > kAbandonAfterNs; }
+
+std::optional<std::string> Indexer::next() const {
   const std::lock_guard lock(mutex_);
-  return !queue_.empty();
+  return queue_.empty() ? std::nullopt : std::optional(queue_.front().file->path());
+}
+
+bool Indexer::has_abandoned() const {
+  const std::lock_guard lock(mutex_);
+  return !queue_.empty() && queue_.front().is_abandoned();
 }
 
 absl::StatusOr<bool> Indexer::Step(const Wanted& wanted) {
-  if (MonotonicNs() - wanted.asked_ns > kAbandonAfterNs) return true;
+  if (wanted.is_abandoned()) return true;
   ObjectFile& file = *wanted.file;
   if (!job_) {
     std::shared_ptr<NameIndex> index = Find(file);
@@ -85,7 +94,7 @@ absl::StatusOr<bool> Indexer::Step(const Wanted& wanted) {
       PERFD_ASSIGN(index, folder_.Create(IndexNameOf(file), seed, digest));
       file.set_indexed({index, index});
     }
-    job_.emplace(folder_, IndexNameOf(file), index, file.segments());
+    job_.emplace(folder_, index, file.segments(), file.size_bytes());
   }
   for (const uint64_t offset : wanted.offsets) job_->Hurry(offset);
   PERFD_ASSIGN(HelperFile subject, prepare_(*builder_, file));
@@ -97,7 +106,9 @@ void Indexer::EndJob(const absl::Status& outcome) {
   std::unique_lock lock(mutex_);
   const Wanted ended = std::move(queue_.front());  // closing it can wait for its file system
   queue_.pop_front();
-  if (!absl::IsDeadlineExceeded(outcome)) past_[IndexNameOf(*ended.file)].failure = outcome;
+  Past& past = past_[IndexNameOf(*ended.file)];
+  past.failure = outcome;
+  past.failed_ns = MonotonicNs();
   const std::unique_ptr<HelperProcess> builder = std::move(builder_);
   ended_.cpu_ns += builder->cpu_ns();
   ended_.failures += builder->usage().failures;

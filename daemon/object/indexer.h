@@ -23,10 +23,13 @@ class Indexer {
   std::shared_ptr<NameIndex> Find(ObjectFile& file);
 
   // Naming these offsets did that with the file's DWARF. A file is indexed if that was too large,
-  // or has been opened before. It fails if an earlier try to index the file did.
+  // or has been opened before. It fails if a recent try to index the file did.
   absl::Status Note(ObjectFile& file, std::span<const uint64_t> offsets, DwarfUse use);
 
-  bool has_work() const;
+  // The path of the file that Work would read.
+  std::optional<std::string> next() const;
+  // Whether a file has waited for so long that Work would let go of it.
+  bool has_abandoned() const;
   // Stops after the step in which it has used that much CPU time.
   void Work(int64_t cpu_ns);
 
@@ -37,10 +40,13 @@ class Indexer {
     std::shared_ptr<ObjectFile> file;
     std::vector<uint64_t> offsets;
     int64_t asked_ns = 0;
+
+    bool is_abandoned() const;
   };
   struct Past {
     int openings = 0;
     absl::Status failure;
+    int64_t failed_ns = 0;
   };
 
   absl::StatusOr<uint64_t> DigestOf(ObjectFile& file, uint64_t seed);

@@ -14,7 +14,8 @@ namespace perfd {
 namespace {
 
 constexpr uint64_t kIdentityPiece = UINT64_MAX;
-constexpr size_t kMostInlinedCalls = 1024;
+// For one call of Find. Any number of offsets can share a long name.
+constexpr int64_t kMostFoundBytes = 64 << 20;
 
 struct PieceHead {
   uint64_t number = 0;
@@ -35,17 +36,17 @@ bool IsSound(const NameBlock& block) {
   return sound;
 }
 
-// However a block is made up, a location takes no more than a helper's whole answer could.
-Location LocationIn(const NameBlock& block, uint64_t offset) {
+// No frames once `room_bytes` is used up.
+Location LocationIn(const NameBlock& block, uint64_t offset, int64_t& room_bytes) {
   const auto after =
       std::ranges::upper_bound(block.rows, offset % NameBlock::kBytes, {}, &NameBlock::Row::begin);
   Location location;
-  size_t bytes = 0;
   for (uint32_t at = std::prev(after)->innermost; at != NameBlock::kNone;
        at = block.calls[at].caller) {
     const NameBlock::Call& call = block.calls[at];
-    bytes += block.texts[call.function].size() + block.texts[call.file].size();
-    if (location.frames.size() == kMostInlinedCalls || bytes > kMaxPacketBytes / 128) return {};
+    room_bytes -= int64_t{sizeof(SourceFrame)} + std::ssize(block.texts[call.function]) +
+                  std::ssize(block.texts[call.file]);
+    if (room_bytes < 0) return {};
     location.frames.push_back({block.texts[call.function], block.texts[call.file], call.line});
   }
   std::ranges::reverse(location.frames);
@@ -140,10 +141,11 @@ std::vector<std::optional<Location>> NameIndex::Find(std::span<const uint64_t> o
   std::map<uint64_t, std::vector<size_t>> places;  // by block
   for (size_t i = 0; i < offsets.size(); ++i) places[offsets[i] / NameBlock::kBytes].push_back(i);
   std::vector<std::optional<Location>> locations(offsets.size());
+  int64_t room_bytes = kMostFoundBytes;
   for (const auto& [number, in_block] : places) {
     const std::optional<NameBlock> block = ReadBlock(number);
     if (!block) continue;
-    for (const size_t i : in_block) locations[i] = LocationIn(*block, offsets[i]);
+    for (const size_t i : in_block) locations[i] = LocationIn(*block, offsets[i], room_bytes);
   }
   return locations;
 }

@@ -82,13 +82,18 @@ struct ObjectStore::Impl {
     return shared;
   }
 
+  void RunInBackground(Subject subject, std::function<void()> work) {
+    const auto job = std::make_shared<Job>();
+    job->subject = std::move(subject);
+    job->requester = closer;
+    job->work = std::move(work);
+    workers.Submit(job);
+  }
+
   // Closing a file can wait for its file system, as FUSE's flush does.
   void CloseInBackground(std::shared_ptr<ObjectFile> file) {
-    const auto job = std::make_shared<Job>();
-    job->subject = file->subject();
-    job->requester = closer;
-    job->work = [held = std::move(file)] {};
-    workers.Submit(job);
+    Subject subject = file->subject();
+    RunInBackground(std::move(subject), [held = std::move(file)] {});
   }
 
   void ReleaseUnheldFiles() {
@@ -267,7 +272,9 @@ absl::StatusOr<ObjectNames> ObjectStore::AskHelperOrIndex(ObjectFile& file,
   return names;
 }
 
-bool ObjectStore::awaits_indexing() const { return impl_->indexer && impl_->indexer->has_work(); }
+std::optional<std::string> ObjectStore::AwaitingIndex() const {
+  return impl_->indexer ? impl_->indexer->next() : std::nullopt;
+}
 
 void ObjectStore::Index(int64_t cpu_ns) {
   if (impl_->indexer) impl_->indexer->Work(cpu_ns);
@@ -318,6 +325,11 @@ absl::StatusOr<SymbolsRequest::Reply> ObjectStore::FindSymbols(ObjectFile& file,
 void ObjectStore::Trim() {
   impl_->rules.Trim();
   impl_->names.Trim();
+  // Continuous capture may have been turned off, and then nothing else calls Index.
+  if (impl_->indexer && impl_->indexer->has_abandoned() && !workers().IsStalled(kIndexSubjectKey)) {
+    impl_->RunInBackground({kIndexSubjectKey, AwaitingIndex().value_or("")},
+                           [store = Share()] { store->Index(0); });
+  }
   const std::lock_guard lock(impl_->mutex);
   for (Impl::Entry& entry : impl_->files) entry.used_ns = entry.file->used_ns_;
   impl_->ReleaseUnheldFiles();

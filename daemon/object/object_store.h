@@ -42,6 +42,9 @@ struct FoundRule {
 // though that has all its names meanwhile.
 enum class Thrift { kNo, kYes };
 
+// Of the jobs that call ObjectStore::Index.
+inline constexpr char kIndexSubjectKey[] = "index";
+
 class ObjectStore {
  public:
   struct Options {
@@ -84,7 +87,8 @@ class ObjectStore {
   ObjectNames Name(ObjectFile& file, std::span<const uint64_t> offsets,
                    Thrift thrift = Thrift::kNo);
 
-  bool awaits_indexing() const;
+  // The path of the next file, if any.
+  std::optional<std::string> AwaitingIndex() const;
   // Goes on with it, for about so much CPU time.
   void Index(int64_t cpu_ns);
 

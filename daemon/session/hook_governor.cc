@@ -60,7 +60,7 @@ absl::Status HookGovernor::FollowPace() {
   part_time_ = pace_.part_time();
   if (!part_time_) return Start();
   probes_.hooks().Stop();
-  probes_.hooks().SetHead(pace_.head_ns());
+  probes_.hooks().Divide(pace_.head_ns(), pace_.claim_ns());
   looked_ns_ = window_begin_ns_ = now_ns;
   next_look_ns_ = now_ns + About(pace_.look_interval_ns());
   next_window_ns_ = now_ns + About(pace_.window_interval_ns()) / 2;
@@ -82,13 +82,14 @@ absl::Status HookGovernor::Step() {
 absl::Status HookGovernor::TakeLook() {
   const int64_t cpu_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID);
   const int64_t now_ns = MonotonicNs();
-  PERFD_ASSIGN(const Look look, probes_.TakeLook(now_ns - std::exchange(looked_ns_, now_ns),
-                                                 [this] { drainer_.MakeRoom(); }));
+  const int64_t elapsed_ns = now_ns - std::exchange(looked_ns_, now_ns);
+  PERFD_ASSIGN(const Look look, probes_.TakeLook(elapsed_ns, [this] { drainer_.MakeRoom(); }));
   drainer_.PauseTimers(false);  // making room may have paused them
   const int64_t cost_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
   own_ns_ += cost_ns;
   copying_ns_ += std::min(look.copying_ns, cost_ns);
   pace_.ObserveLook(cost_ns, look.outpaced);
+  pace_.ObserveCopying(elapsed_ns, look.copying_ns);
   next_look_ns_ = now_ns + About(pace_.look_interval_ns());
   return absl::OkStatus();
 }
@@ -105,7 +106,7 @@ absl::Status HookGovernor::Attach(HookSet hooks) {
 // The look tells the hooks when the waits that are under way began.
 absl::Status HookGovernor::OpenWindow() {
   PERFD_TRY(Attach(window_hooks_));
-  probes_.hooks().SetHead(pace_.head_ns());
+  probes_.hooks().Divide(pace_.head_ns(), pace_.claim_ns());
   PERFD_TRY(TakeLook());
   const int64_t now_ns = MonotonicNs();
   const int64_t length_ns = pace_.window_ns();

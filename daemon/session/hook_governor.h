@@ -33,6 +33,7 @@ class HookGovernor {
 
   // The longest that a short wait's code can go unseen. 0 while the hooks work full-time.
   int64_t gap_ns() const { return part_time_ ? pace_.window_interval_ns() : 0; }
+  bool may_miss_stalls() const { return part_time_ && pace_.may_miss_stalls(); }
   // Since the last call.
   int64_t TakePartTimeNs(int64_t now_ns);
 

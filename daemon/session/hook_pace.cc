@@ -32,6 +32,10 @@ constexpr double kShortestWindowNs = 2 * kMillisecond;
 constexpr double kUsualLookIntervalNs = 250 * kMillisecond;
 // Even at its random longest, a look then falls in every wait of a second while it can be claimed.
 constexpr double kLongestLookIntervalNs = 400 * kMillisecond;
+constexpr int64_t kShortestClaimNs = 250 * kMillisecond;
+constexpr int64_t kLongestClaimNs = 8 * kSecond;
+constexpr double kCopyingShare = 0.5;
+constexpr double kCopyingBurstNs = 10 * kSecond;  // of the budget: threads often stall all at once
 
 void Smooth(double& mean, double latest) { mean += mean == 0 ? latest : (latest - mean) / 4; }
 
@@ -44,7 +48,8 @@ HookPace::HookPace(double share, double cores, bool continuous)
       window_share_(share * (continuous ? kHistoryShares : kRecordingShares).windows),
       shortest_look_interval_ns_((continuous ? 15 : 5) * kMillisecond),
       balance_ns_(share * kBurstNs),
-      wanted_look_interval_ns_(shortest_look_interval_ns_) {}
+      wanted_look_interval_ns_(shortest_look_interval_ns_),
+      claim_ns_(kShortestClaimNs) {}
 
 void HookPace::Observe(int64_t elapsed_ns, int64_t on_ns, int64_t cost_ns, int64_t sampling_ns) {
   const double most_balance_ns = share_ * kBurstNs;
@@ -70,6 +75,16 @@ void HookPace::ObserveLook(int64_t cost_ns, bool outpaced) {
   wanted_look_interval_ns_ = std::clamp<double>(wanted_look_interval_ns_ * (outpaced ? 0.5 : 1.15),
                                                 shortest_look_interval_ns_, kUsualLookIntervalNs);
 }
+
+void HookPace::ObserveCopying(int64_t elapsed_ns, int64_t cost_ns) {
+  const double most_debt_ns = cores_ * kCopyingBurstNs;
+  const double debt_ns = copying_debt_ns_ + cost_ns - kCopyingShare * cores_ * elapsed_ns;
+  if (debt_ns > most_debt_ns) claim_ns_ = std::min(2 * claim_ns_, kLongestClaimNs);
+  if (debt_ns < 0) claim_ns_ = std::max(claim_ns_ / 2, kShortestClaimNs);
+  copying_debt_ns_ = std::clamp(debt_ns, 0.0, most_debt_ns);
+}
+
+bool HookPace::may_miss_stalls() const { return claim_ns_ > kShortestClaimNs; }
 
 int64_t HookPace::window_interval_ns() const {
   const double for_attaching_ns = attaching_ns_ / (kAttachingShare * share_);

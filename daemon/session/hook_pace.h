@@ -23,6 +23,8 @@ class HookPace {
   // The CPU time of attaching and detaching them once.
   void ObserveAttaching(int64_t cost_ns);
   void ObserveLook(int64_t cost_ns, bool outpaced);
+  // The part of a look's cost that went to stacks, and the time since the last look.
+  void ObserveCopying(int64_t elapsed_ns, int64_t cost_ns);
 
   // These are means: the governor varies the intervals at random.
   int64_t window_interval_ns() const;
@@ -30,6 +32,10 @@ class HookPace {
   int64_t look_interval_ns() const;
   // How much of each wait the windows account for.
   int64_t head_ns() const;
+  // A wait that a look finds this old is counted exactly. It is short enough for any stall of a
+  // second, unless such waits are so many that their stacks would take half of the budget.
+  int64_t claim_ns() const { return claim_ns_; }
+  bool may_miss_stalls() const;
   // How many samples the windows take in a period. Where threads are few, more cost little.
   double density() const { return density_; }
   // The most that the hooks cost a CPU in that time, bursts aside.
@@ -52,6 +58,8 @@ class HookPace {
   double attaching_ns_ = 0;
   double look_cost_ns_ = 0;
   double wanted_look_interval_ns_;
+  int64_t claim_ns_;
+  double copying_debt_ns_ = 0;
 };
 
 }  // namespace perfd

@@ -25,6 +25,9 @@ constexpr int64_t kContinuousTickNs = 500 * kMillisecond;
 constexpr int64_t kQuickTickNs = 20 * kMillisecond;
 constexpr int64_t kCpuCheckNs = kSecond;
 constexpr int kMostSeedingSweeps = 8;
+constexpr char kTooManyStalls[] =
+    "so many threads waited for long that even waits of a second were only sampled; a larger "
+    "--max-overhead keeps them all";
 
 // 1% to 4% off the one asked for, so that work with that very period cannot hide between ticks.
 int64_t PickPeriodNs(int32_t frequency_hz, bool may_shorten) {
@@ -298,6 +301,9 @@ absl::Status Session::Impl::Tick(int64_t now_ns) {
   wakeups->Read();
   own_cost.Charge(1);
   PERFD_TRY(governor->Tick());
+  if (governor->hooks().may_miss_stalls() && std::ranges::count(notices, kTooManyStalls) == 0) {
+    notices.emplace_back(kTooManyStalls);
+  }
   if (now_ns - cpus_checked_ns < kCpuCheckNs) return absl::OkStatus();
   cpus_checked_ns = now_ns;
   return drainer->RefreshCpus();

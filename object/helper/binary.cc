@@ -3,6 +3,8 @@
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/units.h"
@@ -103,8 +105,6 @@ DebugInfo* Binary::debug_info() {
   std::unique_ptr<DebugInfo>& info = debug_info_.emplace();
   ElfFile& file = dwarf_file();
   if (file.Find(".debug_info") == nullptr) return nullptr;
-  if (unpacker_ && !unpacked_)
-    unpacked_ = MapUnpackedDwarf(file, files_({FileQuery::Kind::kUnpacked}));
   auto opened = DebugInfo::Open(file, files_);
   if (!opened.ok()) problem_ = Message(opened.status());
   info = std::move(opened).value_or(nullptr);
@@ -167,7 +167,10 @@ ObjectNames Binary::Name(const NamesRequest& request) {
     names.locations.push_back(address ? Locate(*address, with_dwarf) : Location{});
   }
   // Go's own table usually answers everything, and then its DWARF stays compressed.
-  if (go() != nullptr) {
+  const auto is_go = [&](uint64_t offset) {
+    return !go()->Frames(elf_->AddressOf(offset).value_or(0)).empty();
+  };
+  if (go() != nullptr && (with_dwarf || std::ranges::all_of(request.offsets, is_go))) {
     names.naming = Naming::kLines;
   } else if (with_dwarf && debug_info() != nullptr) {
     names.naming = Naming::kLines;
@@ -180,6 +183,12 @@ ObjectNames Binary::Name(const NamesRequest& request) {
   names.advice = problem();
   if (elf_->truncated() && separate == nullptr) names.advice = "it is truncated; install it again";
   return names;
+}
+
+void Binary::UseUnpackedDwarf() {
+  debug_file();
+  if (unpacked_ || debug_info_) return;
+  unpacked_ = MapUnpackedDwarf(dwarf_file(), files_({FileQuery::Kind::kUnpacked}));
 }
 
 UnpackRequest::Reply Binary::UnpackDwarf(uint64_t position) {

@@ -39,6 +39,8 @@ class Binary {
   // What is wrong with its debug files, if anything.
   const std::string& problem() const;
   UnpackRequest::Reply UnpackDwarf(uint64_t position);
+  // What that gave, if the client has kept it.
+  void UseUnpackedDwarf();
   // Frees all that libdw has read.
   void CloseDwarf() { debug_info_.reset(); }
 

@@ -20,7 +20,7 @@ constexpr int64_t kIdleLifetimeNs = 5 * kMinute;
 constexpr size_t kModestHeapBytes = 24 << 20;
 constexpr int64_t kIdleLifetimeIfLargeNs = 20 * kSecond;
 constexpr size_t kMaxHeapBytesOfOthers = 128 << 20;
-constexpr size_t kMaxHeapBytesWhileIndexing = 96 << 20;  // libdw keeps every unit's lines
+constexpr size_t kMaxHeapBytesWhileIndexing = 80 << 20;  // libdw keeps every unit's lines
 
 size_t HeapBytes() {
   const struct mallinfo2 heap = mallinfo2();

@@ -57,7 +57,7 @@ uint64_t SameSymbolUntil(Binary& binary, uint64_t address) {
 }  // namespace
 
 NameBlock TabulateNames(Binary& binary, uint64_t block) {
-  binary.debug_file();
+  binary.UseUnpackedDwarf();
   DebugInfo* info = binary.debug_info();
   if (info == nullptr) {
     return {.problem = binary.problem().empty() ? "its debug file has gone" : binary.problem()};

@@ -99,7 +99,9 @@ def many_rows(work: Path) -> Row:
     measure(["gcc", "-O2", "-z", "noexecstack", "rows.c", "rows.s", "-o", "rows"], work)
     costs = []
     for _ in range(5):
-        costs.append(measure([CTL, "record", "--standalone", "-q", "--", "./rows"], work).cpu_s - 0.3)
+        costs.append(
+            measure([CTL, "record", "--standalone", "-q", "--", "./rows"], work).cpu_s - 0.3
+        )
         quality = json.loads(measure([CTL, "report", "--json"], work).out)["quality"]
         assert quality["complete_fraction"] > 0.99, quality
     return Row("`record` of 0.3 s, with three million unwind rows", costs, "s of CPU", 0.5)

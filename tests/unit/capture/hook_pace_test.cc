@@ -67,7 +67,19 @@ TEST(HookPace, HoweverMuchLooksCostOneFallsInEveryLongWait) {
   Simulate(pace, 0.004, kMinute);
   pace.ObserveLook(kSecond, false);
   const int64_t longest_gap_ns = std::max(pace.look_interval_ns() * 3 / 2, pace.window_ns());
-  EXPECT_LT(250 * kMillisecond + longest_gap_ns, kSecond);
+  EXPECT_LT(pace.claim_ns() + longest_gap_ns, kSecond);
+}
+
+TEST(HookPace, StallsAreKeptUntilTheyAloneWouldBreakTheBudget) {
+  HookPace pace(kShare, 2 * kShare, true);
+  const auto look = [&](int times, int64_t cost_ns) {
+    for (int time = 0; time < times; ++time) pace.ObserveCopying(250 * kMillisecond, cost_ns);
+    return pace.may_miss_stalls();
+  };
+  EXPECT_FALSE(look(1, 100 * kMillisecond));
+  EXPECT_FALSE(look(200, kMillisecond));
+  EXPECT_TRUE(look(20, 50 * kMillisecond));
+  EXPECT_FALSE(look(200, kMillisecond));
 }
 
 }  // namespace

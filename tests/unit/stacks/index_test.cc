@@ -36,7 +36,7 @@ class IndexTest : public StackTest {
   }
 
   void IndexAll() {
-    while (objects_->awaits_indexing()) objects_->Index(kSecond);
+    while (objects_->AwaitingIndex()) objects_->Index(kSecond);
   }
 
   void BuildAndIndex() {
@@ -109,7 +109,7 @@ TEST_F(IndexTest, ItAnswersAfterARestartWithoutTheDebugFile) {
   Sh("rm chain.debug");
   Start();
   ExpectSameNames(Thriftily("copy"), read);
-  EXPECT_FALSE(objects_->awaits_indexing());
+  EXPECT_FALSE(objects_->AwaitingIndex());
 }
 
 TEST_F(IndexTest, AnEditedCopyDoesNotTakeTheOriginals) {
@@ -152,8 +152,8 @@ TEST_F(IndexTest, AFailureIsExplainedAndNotRepeated) {
   Start(1);
   Thriftily("chain");
   IndexAll();
-  EXPECT_THAT(Thriftily("chain").advice, HasSubstr("has reached the limit"));
-  EXPECT_FALSE(objects_->awaits_indexing());
+  EXPECT_THAT(Thriftily("chain").advice, HasSubstr("have reached the limit"));
+  EXPECT_FALSE(objects_->AwaitingIndex());
   EXPECT_EQ(objects_->Name(*Add(directory_ / "chain"), CodeOf(directory_ / "chain")).naming,
             Naming::kLines);
 }
@@ -162,9 +162,9 @@ TEST_F(IndexTest, SmallDwarfIsIndexedOnceItHasBeenOpenedTwice) {
   Sh("gcc -O2 -g $F/chain.c -o chain");
   Start();
   EXPECT_EQ(Thriftily("chain").naming, Naming::kLines);
-  EXPECT_FALSE(objects_->awaits_indexing());
+  EXPECT_FALSE(objects_->AwaitingIndex());
   EXPECT_EQ(Thriftily("chain").naming, Naming::kLines);
-  EXPECT_TRUE(objects_->awaits_indexing());
+  EXPECT_TRUE(objects_->AwaitingIndex());
 }
 
 }  // namespace
