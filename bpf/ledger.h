@@ -63,7 +63,9 @@ static __always_inline void measure_wait(const struct thread* thread, struct tas
 
   // A wake-up often comes before the switch-out. That wait is wholly runnable.
   __u64 length_ns = now - start_ns;
-  __u64 woken_ns = thread->woken_ns;
+  // The counters end a sleep a little after the hook does. A window's short waits stand for others
+  // that only the counters saw, so they must be divided in the same way.
+  __u64 woken_ns = length_ns < settings.part_time.head_ns ? 0 : thread->woken_ns;
   __u64 runnable_ns = was_preempted(thread, task) ? length_ns
                       : woken_ns                  ? now - min(woken_ns, now)
                                                   : queued_since(thread, task, now);

@@ -32,11 +32,18 @@ static __always_inline __u64 head_of(__u64 length_ns, __u64 now) {
   return min(length_ns, head_ns);
 }
 
+// A wait in a window stands for many outside it, which no hook has lengthened.
+static __always_inline __u64 undelayed(__u64 length_ns) {
+  __u64 delay_ns = settings.part_time.delay_ns;
+  return length_ns - min(length_ns, delay_ns);
+}
+
 // For a wait that no sweep has claimed, and that ends in a window.
 static __always_inline void draw_in_window(struct thread* thread, struct perfd_drawn_wait* drawn,
                                            __u64 now) {
-  __u64 blocked_ns = head_of(drawn->wait.blocked_ns, now);
-  __u64 runnable_ns = head_of(drawn->wait.blocked_ns + drawn->wait.runnable_ns, now) - blocked_ns;
+  __u64 blocked_ns = head_of(undelayed(drawn->wait.blocked_ns), now);
+  __u64 length_ns = undelayed(drawn->wait.blocked_ns + drawn->wait.runnable_ns);
+  __u64 runnable_ns = head_of(length_ns, now) - blocked_ns;
   __u64 period_ns = window_period_ns();
   drawn->blocked_weight_ns =
       thread->seen_blocked_ns + draw_any(&thread->blocked, scaled(blocked_ns), period_ns);

@@ -66,6 +66,7 @@ struct perfd_part_time {
   __u64 window_end_ns;  // no wait is drawn after it
   __u64 scale;          // what a wait in the window stands for, in PERFD_SCALE_UNITs
   __u64 density;        // how many samples the windows take in a period, in the same units
+  __u64 delay_ns;       // what the hooks themselves add to a wait in a window
   __u64 claim_ns;       // a wait that a look finds this old is counted exactly
   __u64 look_ns;        // the time that the look under way stands for; 0 in any other sweep
   // Set by the look.
@@ -93,7 +94,7 @@ struct perfd_settings {
   __u32 locks_given_up;
   __u32 awaits_lock;  // that is why it asks to visit a thread again
 };
-PERFD_ASSERT_SIZE(perfd_settings, 144);
+PERFD_ASSERT_SIZE(perfd_settings, 152);
 
 // One for each CPU, on cache lines of its own.
 struct perfd_meter {

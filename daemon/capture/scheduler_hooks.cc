@@ -61,7 +61,10 @@ void SchedulerHooks::StartFullTime() {
   Start();
 }
 
-void SchedulerHooks::StartWindow(int64_t length_ns, int64_t stands_for_ns, double density) {
+void SchedulerHooks::StartWindow(int64_t length_ns, int64_t stands_for_ns, double density,
+                                 int64_t run_ns) {
+  // A wait spans two switches, and a wake-up.
+  Publish(settings_.part_time.delay_ns, run_ns * (waking_ ? 3 : 2));
   Publish(settings_.part_time.density, static_cast<int64_t>(density * int{PERFD_SCALE_UNIT}));
   Publish(settings_.part_time.scale, stands_for_ns * PERFD_SCALE_UNIT / length_ns);
   Publish(settings_.part_time.window_end_ns, MonotonicNs() + length_ns);

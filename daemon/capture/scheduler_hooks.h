@@ -38,7 +38,8 @@ class SchedulerHooks {
 
   // Turns on those that are attached: for every wait, or for a window (bpf/part_time.h).
   void StartFullTime();
-  void StartWindow(int64_t length_ns, int64_t stands_for_ns, double density);
+  // `run_ns` is what one run of a hook costs.
+  void StartWindow(int64_t length_ns, int64_t stands_for_ns, double density, int64_t run_ns);
   // How waits are divided between windows and looks: see perfd_part_time.
   void Divide(int64_t head_ns, int64_t claim_ns);
   void Stop();

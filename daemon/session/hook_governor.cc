@@ -3,6 +3,8 @@
 namespace perfd {
 namespace {
 
+constexpr uint64_t kFewestRunsToTime = 1000;  // the probes time only some of their runs
+
 // So that nothing periodic in the target can keep in step.
 int64_t About(int64_t mean_ns) { return mean_ns / 2 + mean_ns * arc4random_uniform(1000) / 1000; }
 
@@ -37,8 +39,10 @@ void HookGovernor::Measure(int64_t on_ns) {
   const int64_t now_ns = MonotonicNs();
   const Meters before = std::exchange(meters_, probes_.ReadMeters());
   const Meters added = meters_.Since(before);
+  const perfd_meter sum = added.Sum();
+  if (sum.hook_runs >= kFewestRunsToTime) run_ns_ = HookCostNs(sum) / sum.hook_runs;
   pace_.Observe(now_ns - std::exchange(measured_ns_, now_ns), on_ns,
-                HookCostNs(Busiest(added, HookCostNs)), static_cast<int64_t>(added.Sum().wait_ns));
+                HookCostNs(Busiest(added, HookCostNs)), static_cast<int64_t>(sum.wait_ns));
 }
 
 absl::Status HookGovernor::Tick(Spending& spent) {
@@ -111,7 +115,7 @@ absl::Status HookGovernor::OpenWindow() {
   const int64_t now_ns = MonotonicNs();
   const int64_t length_ns = pace_.window_ns();
   probes_.hooks().StartWindow(length_ns, now_ns - std::exchange(window_begin_ns_, now_ns),
-                              pace_.density());
+                              pace_.density(), run_ns_);
   window_end_ns_ = now_ns + length_ns;
   next_window_ns_ = window_end_ns_ + About(pace_.window_interval_ns() - length_ns);
   return absl::OkStatus();

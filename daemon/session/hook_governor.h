@@ -56,6 +56,7 @@ class HookGovernor {
   bool part_time_ = false;
   Meters meters_;
   int64_t measured_ns_ = 0;
+  int64_t run_ns_ = 0;  // what one run of a hook costs
   int64_t looked_ns_ = 0;
   int64_t next_look_ns_ = 0;
   int64_t window_begin_ns_ = 0;

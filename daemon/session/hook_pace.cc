@@ -72,7 +72,7 @@ void HookPace::ObserveAttaching(int64_t cost_ns) { Smooth(attaching_ns_, cost_ns
 
 void HookPace::ObserveLook(int64_t cost_ns, bool outpaced) {
   Smooth(look_cost_ns_, cost_ns);
-  wanted_look_interval_ns_ = std::clamp<double>(wanted_look_interval_ns_ * (outpaced ? 0.5 : 1.15),
+  wanted_look_interval_ns_ = std::clamp<double>(wanted_look_interval_ns_ * (outpaced ? 0.5 : 1.05),
                                                 shortest_look_interval_ns_, kUsualLookIntervalNs);
 }
 
