@@ -62,7 +62,7 @@ class AnswerFinder {
   bool TryPath() {
     const std::vector<TimedJob> jobs = Jobs();
     if (jobs.empty()) return false;
-    const Path path = FollowPath(*answer_.schedule, jobs);
+    Path path = FollowPath(*answer_.schedule, jobs);
     if (!profile_.of_operations && IsFixedByClock(path)) {
       answer_.clock = GroupCauses(breakdown_, {path.longest_timeout}, 1).front();
       UseLimit(FindLimit(breakdown_, answer_.schedule.get()), path.longest_timeout.site);
@@ -70,6 +70,7 @@ class AnswerFinder {
     }
     answer_.hangs = {};  // it came to its end
     answer_.jobs = jobs.size();
+    answer_.steps = std::move(path.steps);
     answer_.elapsed_ns = path.elapsed_ns;
     Use(path.charges.all(), path.charges.links(), path.cpu_waits);
     if (!answer_.causes.empty() && !IsPlainCause(answer_.causes.front())) {

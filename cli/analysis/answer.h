@@ -9,6 +9,7 @@
 #include "cli/analysis/causes.h"
 #include "cli/analysis/contention.h"
 #include "cli/analysis/hangs.h"
+#include "cli/analysis/path.h"
 #include "cli/analysis/short_processes.h"
 
 namespace perfd {
@@ -35,6 +36,7 @@ struct Answer {
   bool exact = false;         // from the log of wake-ups
   std::vector<Cause> causes;  // the heaviest first; on a path they sum to elapsed_ns
   std::vector<Link> links;
+  std::vector<PathStep> steps;
   std::optional<Cause>
       clock;      // the timer that fixed a job's length, so that it has a limit instead
   Rivals rivals;  // none unless waits for a CPU matter

@@ -17,6 +17,7 @@ class Breakdown {
             bool folds_idle);
 
   const Profile& profile() const { return *profile_; }
+  const std::shared_ptr<const Profile>& shared_profile() const { return profile_; }
   const Tables& tables() const { return profile_->tables(); }
 
   // The sums leave out the threads that are folded away.

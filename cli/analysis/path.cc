@@ -155,9 +155,17 @@ class PathWalk {
     charge.link = chain_.back().link;
     charge.own_ns = ns;
     path_.charges.Add(charge);
+    NoteStep({schedule_[current()].thread, {begin_ns, now_ns_}});
     now_ns_ = begin_ns;
     hops_ = 0;
     return ns;
+  }
+
+  void NoteStep(const PathStep& step) {
+    std::vector<PathStep>& steps = path_.steps;
+    const bool goes_on = !steps.empty() && steps.back().thread == step.thread &&
+                         steps.back().window.begin_ns == step.window.end_ns;
+    (goes_on ? steps.back() : steps.emplace_back(step)).window.begin_ns = step.window.begin_ns;
   }
 
   const Schedule& schedule_;

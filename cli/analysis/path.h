@@ -19,9 +19,16 @@ struct TimedJob {
 std::vector<TimedJob> FindJobs(const Schedule& schedule);
 TimedJob JobOf(const Schedule& schedule, const Span& span);
 
+// A stretch that the path spends on one thread.
+struct PathStep {
+  ThreadId thread{};
+  TimeWindow window;
+};
+
 struct Path {
   Charges charges;  // which sum to elapsed_ns
   TotalNs elapsed_ns = 0;
+  std::vector<PathStep> steps;  // of each job, the latest first
   std::vector<CpuWait> cpu_waits;
   // The longest wait on it that a timer ended, which may be all that fixed the job's length.
   Charge longest_timeout;

@@ -22,6 +22,7 @@ std::unique_ptr<Command> MakeScale();
 std::unique_ptr<Command> MakeStatus();
 std::unique_ptr<Command> MakeTop();
 std::unique_ptr<Command> MakeExport();
+std::unique_ptr<Command> MakeServe();
 std::unique_ptr<Command> MakeMerge();
 std::unique_ptr<Command> MakeShip();
 std::unique_ptr<Command> MakeFleet();
@@ -40,6 +41,7 @@ inline const std::vector<CommandEntry> kCommands = {
     {"status", "Show the daemon's captures, costs, history and problems", MakeStatus},
     {"top", "Watch where wall-clock time is going now", MakeTop},
     {"export", "Write a profile in another tool's format, or as a web page", MakeExport},
+    {"serve", "Browse recordings, history or the fleet in a web browser", MakeServe},
     {"merge", "Join recordings into one", MakeMerge},
     {"ship", "Send history or recordings to ClickHouse or Pyroscope", MakeShip},
     {"fleet", "Create the fleet's schema, list its hosts, or find those that stand out", MakeFleet},

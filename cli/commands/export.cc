@@ -30,7 +30,6 @@ constexpr ExportFormat kExportFormats[] = {
     {"callgrind", WriteCallgrind, kRankedStacks, Instants::kNone, /*has_units=*/true},
     {"dot", WriteDot, kRankedStacks},
     {"speedscope", WriteSpeedscope, kOnlyStacks, Instants::kAll, /*has_units=*/true},
-    {"html", WritePage, kRankedStacks, Instants::kAll},
 };
 
 class ExportCommand : public Command {
@@ -38,6 +37,7 @@ class ExportCommand : public Command {
   void Declare(Flags& flags) override {
     std::vector<std::string> names;
     for (const ExportFormat& format : kExportFormats) names.emplace_back(format.name);
+    names.emplace_back("html");
     flags.Choice("--format", names, &format_, "What to write");
     flags.Text("-o,--output", "FILE", &output_, "Where to write it (default: stdout)");
     flags.Choice("--by", {"function", "module"}, &by_, "What the boxes of a dot graph are");
@@ -49,6 +49,8 @@ class ExportCommand : public Command {
   }
 
   absl::StatusOr<int> Run(const Invocation& invocation) override {
+    if (source_.Reads(output_)) return ReplacesSource();
+    if (format_ == "html") return ExportPage(invocation);
     const auto* format = std::ranges::find(kExportFormats, format_, &ExportFormat::name);
     if (format == std::end(kExportFormats)) {
       return absl::InvalidArgumentError("export needs --format; see `perfd-ctl export --help`");
@@ -56,21 +58,16 @@ class ExportCommand : public Command {
     if (format->binary && output_.empty() && isatty(STDOUT_FILENO) != 0) {
       return absl::InvalidArgumentError(format_ + " is a binary format; name a file with -o");
     }
-    if (!base_.empty() && format->write != WritePage) {
+    if (!base_.empty()) {
       return absl::InvalidArgumentError("--base is for --format html; see also `perfd-ctl diff`");
     }
     options_.by_module = by_ == "module";
     Needs needs{format->stacks, format->instants};
     needs.events = format->has_units;
-    if (keep_kernel_ && format->write != WritePage) needs.stacks.end_waits_at_kernel = false;
+    if (keep_kernel_) needs.stacks.end_waits_at_kernel = false;
     if (format->instants == Instants::kAll) needs.keeps_span = KeepsEverySpan;
-    PERFD_ASSIGN(const Profile profile, Load(invocation, needs));
-    Profile base;
-    if (!base_.empty()) {
-      source_.files = {base_};
-      PERFD_ASSIGN(base, Load(invocation, {needs.stacks}));
-      options_.base = &base;
-    }
+    PERFD_ASSIGN(const Profile profile, source_.Load(invocation, needs));
+    if (const std::string note = SummaryNote(profile.quality); !note.empty()) Say(note);
     PERFD_TRY(WriteOutput(
         output_, [&](const ByteSink& sink) { return format->write(profile, options_, sink); }));
     return 0;
@@ -78,13 +75,26 @@ class ExportCommand : public Command {
 
  private:
   // No format holds all that a recording does, so one must never replace its source.
-  absl::StatusOr<Profile> Load(const Invocation& invocation, const Needs& needs) const {
-    if (source_.Reads(output_)) {
-      return absl::InvalidArgumentError(output_ + " is being read; choose another file with -o");
+  absl::Status ReplacesSource() const {
+    return absl::InvalidArgumentError(output_ + " is being read; choose another file with -o");
+  }
+
+  absl::StatusOr<Report> LoadForPage(const Invocation& invocation) const {
+    PERFD_ASSIGN(Report report, source_.RunReport(invocation, PageNeeds(), PageOptions(options_.code)));
+    for (const std::string& warning : report.profile().warnings) Warn(warning);
+    return report;
+  }
+
+  absl::StatusOr<int> ExportPage(const Invocation& invocation) {
+    PERFD_ASSIGN(const Report report, LoadForPage(invocation));
+    std::optional<Report> base;
+    if (!base_.empty()) {
+      source_.files = {base_};
+      if (source_.Reads(output_)) return ReplacesSource();
+      PERFD_ASSIGN(base, LoadForPage(invocation));
     }
-    PERFD_ASSIGN(Profile profile, source_.Load(invocation, needs));
-    if (const std::string note = SummaryNote(profile.quality); !note.empty()) Say(note);
-    return profile;
+    PERFD_TRY(WriteOutput(output_, [&](const ByteSink& sink) { return WritePage(report, base ? &*base : nullptr, sink); }));
+    return 0;
   }
 
   ProfileSource source_;

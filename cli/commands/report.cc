@@ -40,28 +40,14 @@ class ReportCommand : public Command {
     options_.at_end = source_.filters.until.has_value();
     options_.terminal = Terminal::OfStdout();
     if (view->render == TasksView) source_.filters.tasks = TaskChoice::kInPlaceOfThreads;
-    PERFD_ASSIGN(const Report report, Load(invocation, ViewNeeds(*view, options_)));
+    PERFD_ASSIGN(const Report report, source_.RunReport(invocation, ViewNeeds(*view, options_), options_));
+    for (const std::string& warning : report.profile().warnings) Warn(warning);
     PERFD_ASSIGN(const std::string text, RenderReport(report, *view));
     PERFD_TRY(WriteAll(STDOUT_FILENO, text));
     return 0;
   }
 
  private:
-  absl::StatusOr<Report> Load(const Invocation& invocation, Needs needs) const {
-    PERFD_ASSIGN(OpenSource open, source_.Open(invocation));
-    needs.may_read_again = needs.causes;
-    PERFD_ASSIGN(Profile profile, source_.Load(open, needs));
-    Report report(std::move(profile), options_);
-    if (!needs.causes || !report.profile().has_tasks) return report;
-    const bool of_tasks = report.profile().of_tasks;
-    open.filters.tasks = of_tasks ? TaskChoice::kThreads : TaskChoice::kTasksAlone;
-    needs = ReportNeeds(options_, Instants::kOfWakers);
-    needs.causes = of_tasks;
-    PERFD_ASSIGN(Profile twin, source_.Run(open, needs));
-    report.SetTwin(std::move(twin));
-    return report;
-  }
-
   absl::Status AddCategory(const std::string& text) {
     const size_t equals = text.find('=');
     if (equals == 0 || equals == std::string::npos) {

@@ -9,11 +9,6 @@
 #include "cli/source/history.h"
 
 namespace perfd {
-namespace {
-
-constexpr const char* kDefaultSource = "perfd.data";
-
-}  // namespace
 
 void ProfileSource::Declare(Flags& flags) {
   flags.Texts("SOURCE", "FILE", &files,
@@ -25,22 +20,22 @@ void ProfileSource::DeclareOptions(Flags& flags) {
   DeclareFilters(flags, filters);
   flags.Duration("--count-unit", &count_ns_, "What 1 stands for in a folded file (default: 1us)");
   flags.Switch("--exact", &exact_, "Read every sample of history, and none of its roll-ups");
-  flags.Integer("--max-samples", "N", &max_samples_, 1, int64_t{1} << 31,
+  flags.Integer("--max-samples", "N", &max_samples, 1, int64_t{1} << 31,
                 "The most samples to hold where their times matter (default: 2 million of "
                 "history, 60 million of files)");
-  flags.Text("--fleet", "URL", &fleet_url_,
+  flags.Text("--fleet", "URL", &fleet_url,
              "Ask this ClickHouse server; in place of files give labels (version=41) or a period "
              "(2h..1h)");
   DeclareServiceFilter(flags, filters);
-  DeclareFleetOptions(flags, fleet_options_);
+  DeclareFleetOptions(flags, fleet_options);
 }
 
 // Each kind of source is one branch here.
 absl::StatusOr<OpenSource> ProfileSource::Open(const Invocation& invocation) const {
-  if (!fleet_url_.empty()) {
+  if (!fleet_url.empty()) {
     Filters selected = filters;
     for (const std::string& selector : files) PERFD_TRY(ApplySelector(selector, selected));
-    PERFD_ASSIGN(Source fleet, FleetSource(fleet_url_, fleet_options_, selected));
+    PERFD_ASSIGN(Source fleet, FleetSource(fleet_url, fleet_options, selected));
     return OpenSource{std::move(fleet), StackEditsOf(selected)};
   }
   if (files.empty() && AsksForHistory(filters)) {
@@ -63,11 +58,27 @@ absl::StatusOr<Profile> ProfileSource::Load(const OpenSource& open, Needs needs)
 }
 
 absl::StatusOr<Profile> ProfileSource::Run(const OpenSource& open, Needs needs) const {
-  return RunQuery(open.source, {open.filters, std::move(needs), exact_, max_samples_});
+  return RunQuery(open.source, {open.filters, std::move(needs), exact_, max_samples});
+}
+
+absl::StatusOr<Report> ProfileSource::RunReport(const Invocation& invocation, Needs needs,
+                                                const ReportOptions& options) const {
+  PERFD_ASSIGN(OpenSource open, Open(invocation));
+  needs.may_read_again = needs.causes;
+  PERFD_ASSIGN(Profile profile, Run(open, needs));
+  Report report(std::move(profile), options);
+  if (!needs.causes || !report.profile().has_tasks) return report;
+  const bool of_tasks = report.profile().of_tasks;
+  open.filters.tasks = of_tasks ? TaskChoice::kThreads : TaskChoice::kTasksAlone;
+  needs = ReportNeeds(options, Instants::kOfWakers);
+  needs.causes = of_tasks;
+  PERFD_ASSIGN(Profile twin, Run(open, needs));
+  report.SetTwin(std::move(twin));
+  return report;
 }
 
 std::vector<std::string> ProfileSource::Paths() const {
-  if (!fleet_url_.empty()) return {};
+  if (!fleet_url.empty()) return {};
   if (files.empty() && !AsksForHistory(filters)) return {kDefaultSource};
   return files;
 }

@@ -7,9 +7,11 @@
 #include "base/units.h"
 #include "cli/commands/command.h"
 #include "cli/fleet/clickhouse.h"
-#include "cli/query/query.h"
+#include "cli/views/report.h"
 
 namespace perfd {
+
+inline constexpr const char* kDefaultSource = "perfd.data";
 
 // A source, and the filters that it has not applied itself.
 struct OpenSource {
@@ -30,11 +32,17 @@ class ProfileSource {
   absl::StatusOr<Profile> Load(const OpenSource& open, Needs needs) const;
   // The same, without the warnings.
   absl::StatusOr<Profile> Run(const OpenSource& open, Needs needs) const;
+  // With what the verdict needs of its tasks. The warnings are left in its profile.
+  absl::StatusOr<Report> RunReport(const Invocation& invocation, Needs needs,
+                                   const ReportOptions& options) const;
   // Whether `path` is one of the files that Load reads, under any name.
   bool Reads(const std::string& path) const;
 
   std::vector<std::string> files;
   Filters filters;
+  int64_t max_samples = 0;  // 0 for the source's own limit
+  std::string fleet_url;
+  FleetOptions fleet_options;
 
  private:
   // Empty if the source is the history or the fleet.
@@ -42,9 +50,6 @@ class ProfileSource {
 
   int64_t count_ns_ = kMicrosecond;
   bool exact_ = false;
-  int64_t max_samples_ = 0;
-  std::string fleet_url_;
-  FleetOptions fleet_options_;
 };
 
 }  // namespace perfd

@@ -73,7 +73,7 @@ class SumsToBatches {
     }
     PendingTotal& pending = pending_.emplace_back();
     pending.total.thread = ReadThread(row);
-    pending.site = ReadSite(row);
+    pending.site = ReadFleetSite(row);
     WideSum weight;
     int64_t period_ns = 0;
     row.Get(pending.stack_id, weight.high, weight.low, pending.total.samples,
@@ -125,16 +125,6 @@ class SumsToBatches {
                              .labels = {{builder_.Add(kServiceLabel), builder_.Add(service)}}});
     const std::string title = service == name ? name : fmt::format("{}: {}", service, name);
     return builder_.Add(Thread{.process = process, .name = builder_.Add(title)});
-  }
-
-  static Site ReadSite(RowReader& row) {
-    std::string state;
-    std::string reason;
-    std::string waits_for;
-    row.Get(state, reason, waits_for);
-    return {.state = StateFromName(state),
-            .reason = FromName<Reason>(reason),
-            .waits_for = FromName<WaitsFor>(waits_for)};
   }
 
   Total Complete(PendingTotal pending) {
@@ -189,6 +179,16 @@ class SumsToBatches {
 };
 
 }  // namespace
+
+Site ReadFleetSite(RowReader& row) {
+  std::string state;
+  std::string reason;
+  std::string waits_for;
+  row.Get(state, reason, waits_for);
+  return {.state = StateFromName(state),
+          .reason = FromName<Reason>(reason),
+          .waits_for = FromName<WaitsFor>(waits_for)};
+}
 
 absl::Status ReadFleet(ClickHouse& server, const Filters& filters, const BatchVisitor& visit) {
   PERFD_TRY(ReadSchema(server).status());

@@ -18,4 +18,7 @@ namespace perfd {
 // new segment starts whenever the tables have grown large. An error from `visit` stops the reading.
 absl::Status ReadFleet(ClickHouse& server, const Filters& filters, const BatchVisitor& visit);
 
+// From the columns `state`, `reason` and `waits_for`.
+Site ReadFleetSite(RowReader& row);
+
 }  // namespace perfd

@@ -12,7 +12,6 @@ namespace perfd {
 
 struct ExportOptions {
   bool by_module = false;         // dot
-  const Profile* base = nullptr;  // html
   CodeOptions code;
 };
 

@@ -110,7 +110,7 @@ class QueryRun {
   bool IsWorthKeepingSamples(const Batch& next) {
     const size_t count = fold_->sums().samples.size() + next.samples.size();
     if (!next.totals.empty() || count > max_samples_ || fold_->is_full()) return false;
-    if (takes_tasks_) return true;
+    if (takes_tasks_ || needs_.shows_samples) return true;
     gave_up_on_wakers_ = !has_wakers_ && !expects_wakers_ && count > kSamplesToFindAWaker;
     return !gave_up_on_wakers_;
   }

@@ -32,6 +32,7 @@ struct Needs {
   bool causes = instants == Instants::kOfWakers;
   bool may_read_again = false;  // another query of the source may follow
   bool memory = false;          // readings and holdings, as long as samples are kept
+  bool shows_samples = false;   // so with kOfWakers they are kept even if there are no wakers
   bool events = false;          // and then the source need have no time
 };
 

@@ -67,6 +67,7 @@ pb::Request HistoryRequestFor(TimeWindow window, const ReadRequest& wanted) {
   history.set_since_ns(window.begin_ns);
   history.set_until_ns(window.end_ns);
   history.set_totals_suffice(wanted.totals_suffice);
+  history.set_quick_rows(wanted.quick_rows);
   history.mutable_tids()->Add(wanted.tids.begin(), wanted.tids.end());
   pb::ProcessFilter& processes = *history.mutable_processes();
   processes.mutable_pids()->Add(wanted.pids.begin(), wanted.pids.end());
@@ -116,7 +117,7 @@ absl::StatusOr<Warnings> ReadStored(const Daemon& daemon, TimeWindow window,
                   warnings.empty() ? "" : ": ", warnings.empty() ? "" : warnings.front()));
 }
 
-absl::StatusOr<std::vector<TimeWindow>> AskForGaps(const Daemon& daemon, TimeWindow window) {
+absl::StatusOr<std::vector<TimeWindow>> AskForSegments(const Daemon& daemon) {
   pb::Request request;
   request.mutable_list();
   std::vector<TimeWindow> segments;
@@ -126,7 +127,7 @@ absl::StatusOr<std::vector<TimeWindow>> AskForGaps(const Daemon& daemon, TimeWin
     }
     return absl::OkStatus();
   }));
-  return FindGaps(std::move(segments), window);
+  return segments;
 }
 
 absl::StatusOr<Warnings> ReadHistory(const Daemon& daemon, TimeWindow window,
@@ -134,7 +135,8 @@ absl::StatusOr<Warnings> ReadHistory(const Daemon& daemon, TimeWindow window,
   const TimeWindow past{window.begin_ns, std::min(window.end_ns, UnixNs())};
   absl::StatusOr<Warnings> warnings = ReadStored(daemon, window, wanted, visit);
   if (!warnings.ok() && !absl::IsNotFound(warnings.status())) return warnings;
-  PERFD_ASSIGN(const std::vector<TimeWindow> gaps, AskForGaps(daemon, past));
+  PERFD_ASSIGN(std::vector<TimeWindow> segments, AskForSegments(daemon));
+  const std::vector<TimeWindow> gaps = FindGaps(std::move(segments), past);
   if (gaps.empty()) return warnings;
   const Warnings lines = DescribeGaps(gaps);
   if (!warnings.ok()) return absl::NotFoundError(lines.front());
@@ -150,6 +152,12 @@ absl::StatusOr<Warnings> ReadHistory(const Daemon& daemon, TimeWindow window,
 
 bool AsksForHistory(const Filters& filters) {
   return filters.since.has_value() && filters.since->kind != TimeSpec::Kind::kFromStart;
+}
+
+absl::StatusOr<std::vector<TimeWindow>> HistorySegments(Daemon::Options options) {
+  options.private_allowed = false;
+  PERFD_ASSIGN(const std::unique_ptr<Daemon> daemon, Daemon::Reach(options));
+  return AskForSegments(*daemon);
 }
 
 absl::StatusOr<Source> HistorySource(Daemon::Options options, const Filters& filters) {

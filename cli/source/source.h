@@ -23,6 +23,7 @@ struct ReadRequest {
   bool totals_suffice = false;  // thinned totals may stand for samples
   std::vector<int32_t> tids;    // but these threads must not be summed with others
   bool may_read_again = false;
+  int64_t quick_rows = 0;  // about how many it can take before totals suffice; 0 for the usual
 };
 
 struct Source {

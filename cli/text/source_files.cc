@@ -2,7 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <climits>
+#include <filesystem>
 
 #include <fmt/core.h>
 
@@ -75,12 +77,23 @@ std::vector<std::string> SourceFiles::Candidates(const std::string& recorded_pat
   return candidates;
 }
 
+// A recording can name any path, with ".." or through a link.
+bool SourceFiles::MayRead(const std::string& path) const {
+  if (!confined_) return true;
+  std::error_code missing;
+  const std::filesystem::path file = std::filesystem::canonical(path, missing);
+  return std::ranges::any_of(source_paths_, [&](const std::string& rule) {
+    const auto folder = std::filesystem::canonical(rule.substr(rule.find('=') + 1), missing);
+    return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
+  });
+}
+
 const SourceFile* SourceFiles::Find(const std::string& recorded_path) {
   const auto [entry, is_new] = files_.try_emplace(recorded_path);
   std::optional<SourceFile>& file = entry->second;
   if (is_new && !recorded_path.empty() && recorded_path.size() < PATH_MAX) {
     for (const std::string& path : Candidates(recorded_path)) {
-      if (!file) file = ReadSource(path, recorded_ns_);
+      if (!file && MayRead(path)) file = ReadSource(path, recorded_ns_);
     }
   }
   return file ? &*file : nullptr;

@@ -16,6 +16,7 @@ namespace perfd {
 struct CodeOptions {
   std::vector<std::string> own_paths;
   std::vector<std::string> source_paths;  // "OLD=NEW" replaces a prefix; "DIR" is searched
+  bool only_source_paths = false;         // no file outside their folders is read
 };
 void DeclareCodeOptions(Flags& flags, CodeOptions& options);
 
@@ -30,8 +31,8 @@ inline constexpr size_t kMaxSourceBytes = 16 << 20;
 class SourceFiles {
  public:
   // `recorded_ns` is when the recording ended, or 0 if that is unknown.
-  SourceFiles(std::vector<std::string> source_paths, int64_t recorded_ns)
-      : source_paths_(std::move(source_paths)), recorded_ns_(recorded_ns) {}
+  SourceFiles(const CodeOptions& options, int64_t recorded_ns)
+      : source_paths_(options.source_paths), confined_(options.only_source_paths), recorded_ns_(recorded_ns) {}
 
   // Null unless it is a regular file within the limit. Each is read once.
   const SourceFile* Find(const std::string& recorded_path);
@@ -43,8 +44,10 @@ class SourceFiles {
 
  private:
   std::vector<std::string> Candidates(const std::string& recorded_path) const;
+  bool MayRead(const std::string& path) const;
 
   std::vector<std::string> source_paths_;
+  bool confined_;
   int64_t recorded_ns_;
   std::map<std::string, std::optional<SourceFile>> files_;
 };

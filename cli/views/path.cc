@@ -15,7 +15,6 @@ namespace perfd {
 namespace {
 
 constexpr size_t kCauseNoteColumn = 3;
-constexpr double kLeastCauseShown = 0.005;
 constexpr double kLeastCauseExplained = 0.1;
 
 void AddCauseNotes(const Report& report, const CauseWords& words, const Cause& cause,
@@ -87,6 +86,11 @@ std::vector<std::string> PathRows(const Report& report, const CauseWords& words)
 
 }  // namespace
 
+std::string_view CausesTitle(const Answer& answer) {
+  return answer.jobs > 0 ? "What set the elapsed time"
+                         : "What kept threads busy, with the time of those that waited for it";
+}
+
 std::string CausesText(const Report& report, const CauseWords& words, size_t rows,
                        size_t explained) {
   const Answer& answer = report.answer();
@@ -122,9 +126,7 @@ std::string CausesText(const Report& report, const CauseWords& words, size_t row
                FormatDuration(rest_ns),
                {FormatCount(answer.causes.size() - shown) + " more", Ink::kDim}});
   }
-  return (answer.jobs > 0 ? "What set the elapsed time\n"
-                          : "What kept threads busy, with the time of those that waited for it\n") +
-         table.Render(report.terminal());
+  return fmt::format("{}\n{}", CausesTitle(answer), table.Render(report.terminal()));
 }
 
 std::string StuckText(const Report& report, const CauseWords& words, size_t threads,

@@ -7,6 +7,9 @@
 
 namespace perfd {
 
+inline constexpr double kLeastCauseShown = 0.005;
+std::string_view CausesTitle(const Answer& answer);
+
 // With its title. The first `explained` rows get their source line, and the way to them.
 std::string CausesText(const Report& report, const CauseWords& words, size_t rows,
                        size_t explained);

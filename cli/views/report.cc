@@ -10,7 +10,7 @@ Report::Report(Profile profile, ReportOptions options)
     : Breakdown(std::make_shared<const Profile>(std::move(profile)), options.code.own_paths,
                 /*folds_idle=*/!options.json && !options.keep_idle),
       options_(std::move(options)),
-      sources_(options_.code.source_paths, this->profile().end_ns) {}
+      sources_(options_.code, this->profile().end_ns) {}
 
 const Answer& Report::answer() const {
   constexpr size_t kCausesDescribed = 1000;

@@ -15,5 +15,5 @@ add_custom_command(OUTPUT ${shell}
 add_custom_target(page_shell DEPENDS ${shell})
 add_dependencies(generated page_shell)
 
-perfd_library(cli_web cli_formats)
+perfd_library(cli_web cli_formats cli_views)
 add_dependencies(cli_web page_shell)

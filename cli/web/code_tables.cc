@@ -40,12 +40,12 @@ std::string ExcerptsJson(const SourceFile& file, const std::set<int64_t>& sample
 
 }  // namespace
 
-CodeTables::Importer::Importer(const Tables& from, CodeTables& to, bool is_base)
-    : from_(from),
+CodeTables::Importer::Importer(const Breakdown& from, CodeTables& to, bool is_base)
+    : breakdown_(from), from_(from.tables()),
       to_(to),
       is_base_(is_base),
-      frames_(from.frames.size()),
-      stacks_(from.stacks.size()) {}
+      frames_(from_.frames.size()),
+      stacks_(from_.stacks.size()) {}
 
 uint32_t CodeTables::Importer::operator()(StackId stack) {
   std::vector<StackId> missing;
@@ -72,13 +72,21 @@ uint32_t CodeTables::Importer::ImportFrame(FrameId id) {
   const uint32_t function_row = moved ? namesake->second : to_.functions_(function);
   to_.function_by_name_.try_emplace(name, function_row);
 
-  const bool has_line = !is_base_ && frame.file != StringId{} && frame.line != 0;
+  const bool has_line = frame.file != StringId{} && frame.line != 0;
   const uint32_t line = has_line ? to_.lines_({to_.files_(from_[frame.file]), frame.line}) : 0;
+  if (has_line && breakdown_.IsOwn(id)) to_.own_files_.insert(to_.lines_.rows()[line].first);
   return row = to_.frames_({function_row, line});
 }
 
 uint32_t CodeTables::AddWait(uint32_t stack, const std::string& label) {
   return stacks_({stack, frames_({functions_({label, "", kWaitKind}), 0})});
+}
+
+std::vector<std::string_view> CodeTables::FunctionNames() const {
+  std::vector<std::string_view> names;
+  names.reserve(functions_.rows().size());
+  for (const Function& function : functions_.rows()) names.emplace_back(std::get<0>(function));
+  return names;
 }
 
 std::string CodeTables::FilesJson(SourceFiles& sources) const {
@@ -90,6 +98,7 @@ std::string CodeTables::FilesJson(SourceFiles& sources) const {
     files.push_back(
         JsonObject()
             .Text("path", path)
+            .Bool("own", own_files_.contains(files.size()))
             .Bool("stale", file != nullptr && file->newer)
             .Raw("text", file != nullptr ? ExcerptsJson(*file, sampled[files.size()]) : "{}")
             .str());

@@ -1,12 +1,14 @@
 // The page's functions, lines, frames and stacks: one set for a profile and its base.
 #pragma once
 
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
 
+#include "cli/analysis/breakdown.h"
 #include "cli/text/json.h"
 #include "cli/text/source_files.h"
 #include "proto/tables.h"
@@ -35,14 +37,14 @@ class CodeTables {
   // Adds one profile's stacks, each only when it is asked for.
   class Importer {
    public:
-    // A base comes second. It has no lines, since the source on disk is not its own, and its
-    // functions join those of the same name even if their module has been renamed.
-    Importer(const Tables& from, CodeTables& to, bool is_base);
+    // A base comes second. Its functions join those of the same name, even if their module has been
+    // renamed.
+    Importer(const Breakdown& from, CodeTables& to, bool is_base);
     uint32_t operator()(StackId stack);
-
-   private:
     uint32_t ImportFrame(FrameId id);
 
+   private:
+    const Breakdown& breakdown_;
     const Tables& from_;
     CodeTables& to_;
     bool is_base_;
@@ -52,6 +54,9 @@ class CodeTables {
 
   // The stack, and beneath it a frame that says what it waited for.
   uint32_t AddWait(uint32_t stack, const std::string& label);
+
+  // By function row.
+  std::vector<std::string_view> FunctionNames() const;
 
   // The members of Profile in page/data.js that these tables make.
   JsonObject Json(SourceFiles& sources) const;
@@ -65,6 +70,7 @@ class CodeTables {
   Numbering<Function> functions_;
   absl::flat_hash_map<std::string, uint32_t> function_by_name_;  // the first of each
   Numbering<std::string> files_;
+  std::set<uint32_t> own_files_;
   Numbering<Pair> lines_;   // file, number
   Numbering<Pair> frames_;  // function, line
   Numbering<Pair> stacks_;  // callers, frame

@@ -1,43 +1,56 @@
 // The flame graph's tree. A box's children are worked out only when it is wide enough to need them.
 
-/** @typedef {import('./tally.js').Tally} Tally */
+import {WAIT} from './data.js';
+import {BASE, total} from './times.js';
+
+/**
+ * What all the boxes of one graph share.
+ * @typedef {object} Graph
+ * @property {import('./tally.js').Tally} tally
+ * @property {boolean} inverted Whether children are callers rather than callees.
+ * @property {boolean} differential
+ * @property {string[]} functionIds
+ */
 
 export class Box {
   /**
-   * @param {Tally} tally
-   * @param {boolean} inverted Whether children are callers rather than callees.
+   * @param {Graph} graph
    * @param {?Box} parent
    * @param {number[]} stacks Those that end in this box's function.
    * @param {number[]} leaves If inverted: for each of `stacks`, the sampled stack it is part of.
    */
-  constructor(tally, inverted, parent, stacks, leaves) {
-    this.tally = tally;
-    this.inverted = inverted;
+  constructor(graph, parent, stacks, leaves) {
+    const {tally, inverted} = graph;
+    this.graph = graph;
     this.parent = parent;
     this.stacks = stacks;
     this.leaves = leaves;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
+    /** 0 if it is no one function's. */
     this.fn = parent ? tally.tree.fn[stacks[0]] : 0;
-    this.name = parent ? tally.profile.functions[this.fn].name : 'all';
+    this.id = graph.functionIds[this.fn];
+    this.name = tally.profile.functions[this.fn].name;
+    this.label = tally.profile.functions[this.fn].short;
     this.times = inverted ? tally.self.sum(leaves) : tally.inclusive.sum(stacks);
+    /** A comparison gives the base its width too, so that code which is gone still shows. */
+    this.weight = total(this.times) + (graph.differential ? this.times[BASE] * tally.baseScale : 0);
     /** @private @type {?Box[]} */
     this.expanded = null;
   }
 
-  /**
-   * @param {Tally} tally
-   * @param {boolean} inverted
-   */
-  static root(tally, inverted) {
-    const leaves = inverted ? tally.stacksWhere(() => true) : [];
-    return new Box(tally, inverted, null, inverted ? leaves : [0], leaves);
+  /** @param {Graph} graph */
+  static root(graph, name = 'all') {
+    const leaves = graph.inverted ? graph.tally.stacksWhere(() => true) : [];
+    const root = new Box(graph, null, graph.inverted ? leaves : [0], leaves);
+    root.name = root.label = name;
+    return root;
   }
 
-  /** @return {Box[]} */
+  /** @return {Box[]} The widest first. */
   children() {
     if (!this.expanded) {
-      const {tally, inverted} = this;
+      const {tally, inverted} = this.graph;
       /** @type {Map<number, [number[], number[]]>} */
       const groups = new Map();
       this.eachStep((stack, leaf) => {
@@ -45,10 +58,29 @@ export class Box {
         if (group[0].push(stack) === 1) groups.set(tally.tree.fn[stack], group);
         if (inverted) group[1].push(leaf);
       });
-      this.expanded =
-          Array.from(groups.values(), (group) => new Box(tally, inverted, this, ...group));
+      this.expanded = Array.from(groups.values(), (group) => new Box(this.graph, this, ...group))
+          .filter(({weight}) => weight > 0)
+          .sort((a, b) => b.weight - a.weight || a.fn - b.fn);
     }
     return this.expanded;
+  }
+
+  /**
+   * One box for the children from this rank on. They are its own children.
+   * @param {number} rank
+   */
+  smaller(rank) {
+    const members = this.children().slice(rank);
+    const box = new Box(this.graph, this, members.flatMap(({stacks}) => stacks), members.flatMap(({leaves}) => leaves));
+    box.fn = 0;
+    box.id = `~${rank}`;
+    box.name = box.label = `${members.length.toLocaleString('en')} smaller`;
+    box.expanded = members.map(({stacks, leaves}) => new Box(this.graph, box, stacks, leaves));
+    return box;
+  }
+
+  isSmaller() {
+    return this.id.startsWith('~');
   }
 
   /**
@@ -57,9 +89,9 @@ export class Box {
    * @param {(stack: number, leaf: number) => void} visit
    */
   eachStep(visit) {
-    const {tree, inclusive} = this.tally;
+    const {tally: {tree, inclusive}, inverted} = this.graph;
     this.stacks.forEach((stack, at) => {
-      if (this.inverted) {
+      if (inverted) {
         const next = this.parent ? tree.callers[stack] : stack;
         if (next !== 0) visit(next, this.leaves[at]);
         return;
@@ -77,28 +109,39 @@ export class Box {
     return boxes.reverse();
   }
 
-  /** The functions that lead here. Unlike a box, they mean the same in another tally. */
+  /** The way here. Unlike a box, it means the same in another tally. */
   path() {
-    return this.lineage().slice(1).map((box) => box.fn);
+    return this.lineage().slice(1).map(({id}) => id).join('.');
   }
 
   /**
-   * @param {number[]} path
+   * @param {string} path
    * @return {Box} The box that far along the path as there is time.
    */
   follow(path) {
     let box = /** @type {Box} */ (this);
-    for (const fn of path) {
-      const next = box.children().find((child) => child.fn === fn);
+    for (const id of path.split('.')) {
+      const rank = id.startsWith('~') ? Number(id.slice(1)) : NaN;
+      const next = box.children()[rank] ? box.smaller(rank) : box.children().find((child) => child.id === id);
       if (!next) break;
       box = next;
     }
     return box;
   }
 
-  /** The test for the stacks behind this box. */
+  /** @return {import('./stacks.js').StackTest} Of the sampled stacks behind this box. */
   holds() {
-    const {tree} = this.tally;
-    return this.inverted ? tree.endsWith(this.path()) : tree.startsWith(this.path());
+    const {tally, inverted} = this.graph;
+    const own = new Set(inverted ? this.leaves : this.stacks);
+    if (inverted) return (stack) => own.has(stack);
+    const isBeneath = this.parent ? tally.tree.beneath((stack) => own.has(stack)) : () => true;
+    return (stack) => isBeneath(stack) && !tally.self.isEmpty(stack);
+  }
+
+  /** See Tally.change. What a function waited for changes as the function does. */
+  change() {
+    const {tally} = this.graph;
+    const isWait = tally.profile.functions[this.fn].kind === WAIT;
+    return tally.change(this.times, isWait ? tally.tree.fn[tally.tree.code[this.stacks[0]]] : this.fn, 'total');
   }
 }

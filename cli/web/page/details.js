@@ -1,9 +1,11 @@
-// The side panel: the chosen subject's time, and the sampled stacks behind it.
+// The side panel: the chosen subject's time, who called it and woke it, and the stacks behind it.
 
+import {Memo} from './address.js';
 import {WAIT} from './data.js';
-import {button, byId, fill, make} from './dom.js';
+import {appendInPages, button, byId, fill, make} from './dom.js';
 import {baseName, count} from './format.js';
 import {breakdown, inWords} from './paint.js';
+import {callersOf, causesOf, wakersOf} from './relations.js';
 import {mainState} from './times.js';
 import {heading} from './tooltip.js';
 
@@ -14,26 +16,36 @@ export class Details {
   /** @param {import('./model.js').Model} model */
   constructor(model) {
     this.model = model;
-    model.on(['filter', 'subject'], () => this.draw());
-    this.draw();
+    /** @type {Memo<void>} */
+    const drawn = new Memo();
+    const update = () => drawn.of([model.tally, model.subject], () => this.draw());
+    model.onChange(update);
+    update();
   }
 
   /** @private */
   draw() {
-    const {subject, tally} = this.model;
+    const {model} = this;
+    const {subject, tally} = model;
     const behind = tally.stacksWhere(subject?.holds ?? (() => true));
     const stacks = behind.filter((stack) => tally.self.total(stack) > 0);
     stacks.sort((a, b) => tally.self.total(b) - tally.self.total(a));
     const title = subject ? heading(subject.name, subject.note) :
                             heading('All selected time', 'Choose a box, a row or a line.');
+    const times = tally.self.sum(behind);
+    const change = subject?.fn ? tally.change(times, subject.fn, subject.measure ?? 'total') : null;
+    const isWhole = !subject && !tally.filter.rangeNs && tally.filter.threads.size === 0;
     const list = make('div', 'stacks');
-    appendInPages(
-        list, stacks, PAGE_STACKS, 'stack',
-        (stack) => this.stackElement(stack, stack === stacks[0]));
+    appendInPages(list, stacks, PAGE_STACKS, 'stack', (stack) => this.stackElement(stack, stack === stacks[0]));
     fill(byId('details'), [
-      title, breakdown(tally, tally.self.sum(behind)),
-      make('h2', '', `${count(stacks.length, 'stack')}, costliest first`), list
+      title,
+      breakdown(tally, times, change),
+      ...(isWhole ? causesOf(model) : wakersOf(model, stacks)),
+      ...(subject?.fn ? callersOf(model, subject.fn, stacks) : []),
+      make('h2', '', `${count(stacks.length, 'stack')}, costliest first`),
+      list,
     ]);
+    byId('details').scrollTop = 0;
   }
 
   /**
@@ -49,8 +61,7 @@ export class Details {
         make('span', 'name', profile.functions[tree.fn[tree.code[stack]]].short));
     const element = make('details', '', summary);
     const expand = () => {
-      if (element.children.length === 1)
-        element.append(this.framesOf(stack), ...this.wakerOf(stack));
+      if (element.children.length === 1) element.append(this.framesOf(stack));
     };
     summary.addEventListener('click', expand);
     element.open = open;
@@ -90,40 +101,4 @@ export class Details {
     if (file.text[number]) element.append(make('code', '', file.text[number].trim()));
     return element;
   }
-
-  /**
-   * Whoever ended the most of this stack's waiting.
-   * @private
-   * @param {number} stack
-   */
-  wakerOf(stack) {
-    const {profile: {sites, wakers}, tally: {siteNs}} = this.model;
-    let main = -1;
-    for (let site = 0; site < siteNs.length; site++) {
-      if (sites.stack[site] !== stack || sites.waker[site] === 0) continue;
-      if (siteNs[site] > (siteNs[main] ?? 0)) main = site;
-    }
-    if (main < 0) return [];
-    return [
-      make('h3', '', `woken by ${wakers[sites.waker[main]]}`), this.framesOf(sites.wakerStack[main])
-    ];
-  }
-}
-
-/**
- * Appends some items, and a button for the next as many.
- * @param {HTMLElement} list
- * @param {number[]} items
- * @param {number} pageSize
- * @param {string} noun
- * @param {(item: number) => Node} render
- */
-function appendInPages(list, items, pageSize, noun, render) {
-  list.append(...items.slice(0, pageSize).map((item) => render(item)));
-  if (items.length <= pageSize) return;
-  const more = button('link more', () => {
-    more.remove();
-    appendInPages(list, items.slice(pageSize), pageSize, noun, render);
-  }, count(items.length - pageSize, `more ${noun}`));
-  list.append(more);
 }

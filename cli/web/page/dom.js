@@ -1,5 +1,7 @@
 // Names are untrusted. They reach the page only as text nodes, never as markup.
 
+import {count} from './format.js';
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -54,8 +56,9 @@ export function place(element, left, top, width, height) {
  * Binds keys, named as in 'ArrowLeft' and 'Shift+ArrowLeft'. The browser keeps its own shortcuts.
  * @param {HTMLElement} element
  * @param {Record<string, () => void>} actions
+ * @param {AbortSignal} [signal]
  */
-export function onKeys(element, actions) {
+export function onKeys(element, actions, signal) {
   element.addEventListener('keydown', (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     if (event.target instanceof HTMLInputElement && event.target !== element) return;
@@ -63,7 +66,18 @@ export function onKeys(element, actions) {
     if (!action) return;
     event.preventDefault();
     action();
-  });
+  }, {signal});
+}
+
+/**
+ * One part of a selection, with a button that takes it away.
+ * @param {string} text
+ * @param {() => void} remove
+ */
+export function tag(text, remove) {
+  const element = button('tag', remove, make('span', 'name', text));
+  element.title = `${text}: remove`;
+  return element;
 }
 
 /** @param {string} text What a view shows when it has nothing to show. */
@@ -83,4 +97,23 @@ export function announce(text) {
  */
 export function clamp(value, low, high) {
   return Math.max(low, Math.min(high, value));
+}
+
+/**
+ * Appends some items, and a button for the next as many.
+ * @template Item
+ * @param {HTMLElement} list
+ * @param {Item[]} items
+ * @param {number} pageSize
+ * @param {string} noun
+ * @param {(item: Item) => Node} render
+ */
+export function appendInPages(list, items, pageSize, noun, render) {
+  list.append(...items.slice(0, pageSize).map((item) => render(item)));
+  if (items.length <= pageSize) return;
+  const more = button('link more', () => {
+    more.remove();
+    appendInPages(list, items.slice(pageSize), pageSize, noun, render);
+  }, count(items.length - pageSize, `more ${noun}`));
+  list.append(more);
 }

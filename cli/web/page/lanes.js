@@ -23,11 +23,14 @@ function peakBytes(memory) {
 
 /**
  * @param {Profile} profile
+ * @param {(thread: Thread) => boolean} isShown
  * @return {Lane[]}
  */
-export function lanesOf({processes}) {
+export function lanesOf(profile, isShown) {
   /** @type {Lane[]} */
   const lanes = [];
+  const processes = profile.processes.map((process) => ({...process, threads: process.threads.filter(isShown)}))
+      .filter(({threads}) => threads.length > 0);
   const all = processes.flatMap(({threads}) => threads);
   if (all.length > 1) {
     lanes.push(
@@ -81,14 +84,16 @@ function occupancy({samples, sites}, threads, [beginNs, endNs], columns) {
 }
 
 /**
+ * Stacks the levels, a column of pixels for each step.
  * @param {CanvasRenderingContext2D} context
- * @param {Float64Array[]} levels See occupancy.
- * @param {boolean} single Whether they are of one thread, whose samples may overlap a little.
+ * @param {(Float64Array|number[])[]} levels By state.
+ * @param {{leastPeak?: number, single?: boolean}} options `single` is for those of one thread, whose
+ *     samples may overlap a little.
  */
-function drawStates(context, levels, single) {
+export function drawLevels(context, levels, {leastPeak = 1, single = false}) {
   const {width, height} = context.canvas;
-  const sums = levels[0].map((_, x) => levels.reduce((sum, level) => sum + level[x], 0));
-  const peak = sums.reduce((most, sum) => Math.max(most, sum), 1);
+  const sums = Array.from(levels[0], (_, x) => levels.reduce((sum, level) => sum + level[x], 0));
+  const peak = sums.reduce((most, sum) => Math.max(most, sum), leastPeak);
   const filled = new Float64Array(width);
   levels.forEach((level, state) => {
     context.fillStyle = getComputedStyle(document.body).getPropertyValue(`--${STATES[state]}`);
@@ -117,6 +122,29 @@ function drawMemory(context, memory, [beginNs, endNs]) {
 }
 
 /**
+ * Underlines where the path is on this thread, as dark as the share of each pixel that it takes.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Profile} profile
+ * @param {Thread} thread
+ * @param {Span} span
+ */
+function drawPath(context, {path}, {pathFirst, pathEnd}, [beginNs, endNs]) {
+  const {width, height} = context.canvas;
+  const scale = width / (endNs - beginNs);
+  const shares = new Float64Array(width);
+  for (let at = pathFirst; at < pathEnd; at++) {
+    const from = Math.max(0, (path.timeNs[at] - beginNs) * scale);
+    const to = Math.min(width, (path.timeNs[at] + path.lengthNs[at] - beginNs) * scale);
+    for (let x = Math.floor(from); x < to; x++) shares[x] += Math.min(to, x + 1) - Math.max(from, x);
+  }
+  context.fillStyle = getComputedStyle(document.body).getPropertyValue('--text');
+  shares.forEach((share, x) => {
+    context.globalAlpha = Math.min(share, 1);
+    if (share > 0) context.fillRect(x, 0.75 * height, 1, 0.25 * height);
+  });
+}
+
+/**
  * @param {HTMLCanvasElement} canvas
  * @param {Profile} profile
  * @param {Lane} lane
@@ -129,9 +157,9 @@ export function drawLane(canvas, profile, lane, span) {
   if (lane.kind === 'process') {
     drawMemory(context, lane.memory, span);
   } else {
-    drawStates(
-        context, occupancy(profile, lane.threads, span, canvas.width), lane.kind === 'thread');
+    drawLevels(context, occupancy(profile, lane.threads, span, canvas.width), {single: lane.kind === 'thread'});
   }
+  if (lane.kind === 'thread') drawPath(context, profile, lane.threads[0], span);
 }
 
 /**

@@ -1,114 +1,167 @@
-// What the user has chosen. Views change it through these methods, and redraw when told.
+// What the user has chosen, as it applies to one profile. Views change the address, and draw again
+// from here when told.
 
+import {digest, Memo} from './address.js';
+import {Box} from './box.js';
+import {Scope} from './scopes.js';
+import {findFunctions} from './search.js';
 import {StackTree} from './stacks.js';
+import {findSubject} from './subject.js';
 import {Tally} from './tally.js';
+import {STATES} from './times.js';
 
-/**
- * A box, tile, row or line, known by the stacks that it stands for. It outlives changes of filter.
- * @typedef {object} Subject
- * @property {string} name
- * @property {string} note
- * @property {import('./stacks.js').StackTest} holds
- * @property {number} [fn]
- */
+/** @typedef {import('./data.js').Thread} Thread */
 
-/** @typedef {'filter'|'search'|'subject'|'source'} Topic */
-
-/** @param {string} query A regular expression, or failing that plain text. */
-function matcher(query) {
-  try {
-    const pattern = new RegExp(query, 'i');
-    return (/** @type {string} */ name) => name.includes(query) || pattern.test(name);
-  } catch {
-    return (/** @type {string} */ name) => name.toLowerCase().includes(query.toLowerCase());
-  }
-}
+/** The keys of the address that choose the time which every view sums. */
+const FILTER_KEYS = ['range', 'thread', 'hide', 'idle'];
+/** With those, all that "Show all" forgets. */
+const SELECTION_KEYS = [...FILTER_KEYS, 'span', 'zoom', 'up', 'scope', 'q', 'pick', 'line', 'file'];
 
 export class Model {
-  /** @param {import('./data.js').Profile} profile */
-  constructor(profile) {
+  /**
+   * @param {import('./data.js').Profile} profile
+   * @param {import('./address.js').Address} address
+   * @param {AbortSignal} replaced When another profile takes this one's place.
+   */
+  constructor(profile, address, replaced) {
     this.profile = profile;
+    this.address = address;
+    this.replaced = replaced;
     this.tree = new StackTree(profile);
-    /** @type {import('./tally.js').Filter} */
-    this.filter = {rangeNs: null, threads: new Set(), hiddenStates: new Set()};
-    this.tally = new Tally(profile, this.tree, this.filter);
-    /** @type {?boolean[]} By function; null without a search. */
-    this.matches = null;
-    /** @type {?Subject} */
-    this.subject = null;
-    /** The line that the source view was last asked for. */
-    this.sourceLine = 0;
+    this.threads = profile.processes.flatMap(({threads}) => threads);
+    this.functionIds = profile.functions.map(({name, module}) => digest(`${name}\n${module}`));
+    /** @type {Map<Thread, string>} */
+    this.threadIds = new Map(profile.processes.flatMap(
+        ({name, threads}) => threads.map((thread) => [thread, digest(`${name}\n${thread.tid}\n${thread.name}`)])));
     /** @private */
-    this.events = new EventTarget();
+    this.memos = {
+      tally: /** @type {Memo<Tally>} */ (new Memo()),
+      matches: /** @type {Memo<?boolean[]>} */ (new Memo()),
+      graph: /** @type {Memo<Box>} */ (new Memo()),
+      scopes: /** @type {Memo<Scope>} */ (new Memo()),
+      subject: /** @type {Memo<?import('./subject.js').Subject>} */ (new Memo()),
+    };
+  }
+
+  /** @param {() => void} listener Is called at each change of the address. */
+  onChange(listener) {
+    this.address.addEventListener('change', listener, {signal: this.replaced});
+  }
+
+  get tally() {
+    const {address} = this;
+    return this.memos.tally.of([address.summary(FILTER_KEYS)], () => {
+      const chosen = new Set(address.all('thread'));
+      return new Tally(this.profile, this.tree, {
+        rangeNs: this.profile.timed ? address.span('range') : null,
+        threads: new Set(this.threads.filter((thread) => chosen.has(this.threadIds.get(thread) ?? ''))),
+        hiddenStates: new Set(address.all('hide').map((state) => STATES.indexOf(state))),
+        withIdle: address.get('idle') === '1',
+      });
+    });
+  }
+
+  get filter() {
+    return this.tally.filter;
+  }
+
+  /** By function; null without a search. */
+  get matches() {
+    const query = this.address.get('q');
+    return this.memos.matches.of([query], () => findFunctions(this.profile.functions, query));
+  }
+
+  get view() {
+    return this.address.get('view') || 'flame';
+  }
+
+  get inverted() {
+    return this.address.get('inverted') === '1';
+  }
+
+  get differential() {
+    return this.tally.compares && this.address.get('plain') !== '1';
+  }
+
+  /** The key of the flame graph's zoom. Each direction has its own. */
+  get zoomKey() {
+    return this.inverted ? 'up' : 'zoom';
+  }
+
+  /** The flame graph's root. It has only the stacks inside the other direction's zoom. */
+  get graph() {
+    const {tally, inverted, differential, functionIds} = this;
+    const otherZoom = this.address.get(inverted ? 'zoom' : 'up');
+    return this.memos.graph.of([tally, inverted, differential, otherZoom], () => {
+      const whole = Box.root({tally, differential, functionIds, inverted: otherZoom ? !inverted : inverted});
+      if (!otherZoom) return whole;
+      const focus = whole.follow(otherZoom);
+      const name = focus.parent ? `all ${inverted ? 'under' : 'in'} ${focus.label}` : 'all';
+      return Box.root({tally: tally.within(focus.holds()), differential, functionIds, inverted}, name);
+    });
+  }
+
+  get zoomed() {
+    return this.graph.follow(this.address.get(this.zoomKey));
+  }
+
+  get scopes() {
+    return this.memos.scopes.of([], () => Scope.root(this.profile));
+  }
+
+  get subject() {
+    const pick = this.address.get('pick');
+    const graph = pick.startsWith('box:') ? this.graph : null;
+    return this.memos.subject.of([pick, graph], () => findSubject(this, pick));
+  }
+
+  /** @param {number} line Its row. */
+  lineId(line) {
+    const {files, lines} = this.profile;
+    return `${digest(files[lines.file[line]].path)}.${lines.number[line]}`;
   }
 
   /**
-   * @param {Topic[]} topics
-   * @param {() => void} listener
+   * @param {string} id
+   * @return {number} Its row, or 0.
    */
-  on(topics, listener) {
-    for (const topic of topics) this.events.addEventListener(topic, listener);
+  findLine(id) {
+    const number = Number(id.split('.')[1]);
+    return Math.max(0, this.profile.lines.number.findIndex((each, line) => each === number && this.lineId(line) === id));
   }
 
   /**
-   * @private
-   * @param {Topic} topic
+   * Chooses what the side panel is about. The source view then goes to that too.
+   * @param {?string} pick See findSubject.
+   * @param {boolean} isStep
+   * @param {import('./address.js').Changes} more
    */
-  tell(topic) {
-    this.events.dispatchEvent(new Event(topic));
+  choose(pick, isStep = true, more = {}) {
+    this.address.set({pick, line: null, file: null, ...more}, isStep);
   }
 
-  /** @param {Partial<import('./tally.js').Filter>} change */
-  refilter(change) {
-    this.filter = {...this.filter, ...change};
-    this.tally = new Tally(this.profile, this.tree, this.filter);
-    this.tell('filter');
-  }
-
-  /** @param {string} query */
-  search(query) {
-    const matches = matcher(query);
-    this.matches = query ? this.profile.functions.map(({name}) => matches(name)) : null;
-    this.tell('search');
-  }
-
-  /** @param {?Subject} subject */
-  select(subject) {
-    this.subject = subject;
-    this.tell('subject');
-  }
-
-  /**
-   * @param {number} fn
-   * @param {import('./stacks.js').StackTest} holds
-   */
-  selectFunction(fn, holds) {
-    const {name, module} = this.profile.functions[fn];
-    this.select({name, note: module, holds, fn});
+  /** @param {number} fn */
+  chooseFunction(fn, isStep = true) {
+    this.choose(`function:${this.functionIds[fn]}`, isStep);
   }
 
   /** @param {number} line */
   showSource(line) {
-    this.sourceLine = line;
-    this.tell('source');
+    this.address.set({view: 'source', line: this.lineId(line), file: null});
   }
-}
 
-/**
- * @template Member
- * @param {Set<Member>} set
- * @param {Member[]} members
- * @return {Set<Member>} The set without the members if it had them all, or else with them.
- */
-export function toggled(set, members) {
-  const had = members.every((member) => set.has(member));
-  const result = new Set(set);
-  for (const member of members) {
-    if (had) {
-      result.delete(member);
-    } else {
-      result.add(member);
-    }
+  invert() {
+    const {address, inverted} = this;
+    const zoom = address.get(inverted ? 'zoom' : 'up');
+    const isZoomed = zoom || address.get(this.zoomKey);
+    this.choose(isZoomed ? `box:${zoom}` : null, true, {inverted: inverted ? null : '1', view: null});
   }
-  return result;
+
+  get hasSelection() {
+    return SELECTION_KEYS.some((key) => this.address.get(key));
+  }
+
+  showAll() {
+    this.address.set(Object.fromEntries(SELECTION_KEYS.map((key) => [key, null])));
+  }
 }

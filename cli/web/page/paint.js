@@ -64,14 +64,17 @@ export function stateBar(times, wholeNs) {
 }
 
 /**
- * @param {Tally} tally
+ * "+1.45 s · 2.85×"
  * @param {Times} times
+ * @param {?number} change See Tally.change; null if `diff` has no row for it.
  */
-export function changeLabel(tally, times) {
-  const points = tally.points(times);
-  const change = tally.change(times);
-  const tone = change === 0 ? 'muted' : change > 0 ? 'worse' : 'better';
-  return make('span', tone, `${points < 0 ? '−' : '+'}${Math.abs(points).toFixed(1)} pt`);
+export function changeLabel(times, change) {
+  const [afterNs, beforeNs] = [total(times), times[BASE]];
+  if (afterNs === beforeNs) return make('span', 'muted', afterNs === 0 ? '' : 'same');
+  const ratio = beforeNs === 0 ? 'new' : afterNs === 0 ? 'gone' : `${(afterNs / beforeNs).toFixed(2)}×`;
+  return make(
+      'span', change ? change > 0 ? 'worse' : 'better' : 'muted',
+      `${afterNs < beforeNs ? '−' : '+'}${duration(Math.abs(afterNs - beforeNs))} · ${ratio}`);
 }
 
 /**
@@ -86,8 +89,9 @@ export function inWords(tally, times) {
  * A total, its states, and its change from the base.
  * @param {Tally} tally
  * @param {Times} times
+ * @param {?number} change See changeLabel.
  */
-export function breakdown(tally, times) {
+export function breakdown(tally, times, change) {
   const row = (/** @type {(Node|string)[]} */...cells) =>
       make('div', 'figure', ...cells.map((cell) => make('span', '', cell)));
   const rows = STATES.flatMap((name, state) => {
@@ -95,10 +99,9 @@ export function breakdown(tally, times) {
     if (ns === 0) return [];
     return row(make('span', `key ${name}`, name), duration(ns), percent(ns, tally.totalNs));
   });
-  if (tally.profile.base) {
-    rows.push(row('base', duration(times[BASE]), percent(times[BASE], tally.all[BASE])));
-    const verdict = tally.change(times) === 0 ? 'change, within noise' : 'change';
-    rows.push(row(verdict, '', changeLabel(tally, times)));
+  if (tally.compares) {
+    rows.push(row('base', duration(times[BASE]), ''));
+    rows.push(make('div', 'figure change', change === 0 ? 'change, within noise' : 'change', changeLabel(times, change)));
   }
   return make(
       'div', 'breakdown', make('div', 'total', inWords(tally, times)),

@@ -1,14 +1,14 @@
 // The timeline's axis, and the range of time that is selected on it.
 
-import {announce, byId, clamp, fill, make, onKeys} from './dom.js';
+import {spanText} from './address.js';
+import {announce, byId, fill, make, onKeys} from './dom.js';
+import {Axis} from './drag.js';
 import {duration, instant} from './format.js';
 
-/** @typedef {import('./lanes.js').Span} Span */
+/** @typedef {import('./drag.js').Span} Span */
 
 const TICK_SPACING = 110;
 const TICK_WIDTH = 45;
-const SHORTEST_DRAG = 3;
-const KEY_STEPS = 20;
 const SHORTEST_RANGE_NS = 1000;
 
 /** @param {number} roughNs */
@@ -18,41 +18,29 @@ function roundStep(roughNs) {
 }
 
 export class RangePicker {
-  /**
-   * @param {import('./model.js').Model} model
-   * @param {() => void} zoomed Called when `span` changes.
-   */
-  constructor(model, zoomed) {
+  /** @param {import('./model.js').Model} model */
+  constructor(model) {
+    const {address} = model;
     this.model = model;
-    this.zoomed = zoomed;
-    this.axis = byId('axis');
-    /** @type {Span} */
-    this.whole = [0, Math.max(SHORTEST_RANGE_NS, model.profile.durationNs)];
-    /** What the lanes show. */
-    this.span = this.whole;
-    byId('timeline').addEventListener('pointerdown', (event) => this.drag(event));
-    byId('zoom-range').addEventListener('click', () => this.zoom(model.filter.rangeNs));
+    this.axis = new Axis(byId('axis'), byId('brush'), SHORTEST_RANGE_NS);
+    byId('timeline').addEventListener('pointerdown', (event) => this.axis.drag(
+        event, (range) => this.drawRange(range), (range) => address.set({range: spanText(range)}),
+        () => this.drawRange(model.filter.rangeNs)));
+    const zoom = () => address.set({span: address.get('range')});
+    byId('zoom-range').addEventListener('click', zoom);
     onKeys(byId('lanes'), {
-      'ArrowLeft': () => this.nudge(-1, -1),
-      'ArrowRight': () => this.nudge(1, 1),
-      'Shift+ArrowLeft': () => this.nudge(0, -1),
-      'Shift+ArrowRight': () => this.nudge(0, 1),
-      'Enter': () => this.zoom(model.filter.rangeNs),
-      'Backspace': () => this.zoom(null),
+      ...this.axis.arrowKeys(() => model.filter.rangeNs, (range) => {
+        address.set({range: spanText(range)}, !model.filter.rangeNs);
+        announce(byId('range').textContent ?? '');
+      }),
+      Enter: zoom,
+      Backspace: () => address.set({span: null}),
     });
   }
 
-  /** @param {?Span} span Null for all the time. */
-  zoom(span) {
-    this.span = span ?? this.whole;
-    this.zoomed();
-  }
-
-  /** @param {number} clientX */
-  timeAt(clientX) {
-    const {left, width} = this.axis.getBoundingClientRect();
-    const [beginNs, endNs] = this.span;
-    return Math.round(beginNs + clamp((clientX - left) / width, 0, 1) * (endNs - beginNs));
+  /** @return {Span} What the lanes show. */
+  get span() {
+    return this.model.address.span('span') ?? [0, Math.max(SHORTEST_RANGE_NS, this.model.profile.durationNs)];
   }
 
   /** @param {number} ns */
@@ -60,72 +48,19 @@ export class RangePicker {
     return instant(ns, (this.span[1] - this.span[0]) / 500);
   }
 
-  /**
-   * A drag selects a range, and a click clears it.
-   * @private
-   * @param {PointerEvent} down
-   */
-  drag(down) {
-    const {left, right} = this.axis.getBoundingClientRect();
-    if (down.button !== 0 || down.clientX < left || down.clientX > right) return;
-    /** @type {(event: PointerEvent) => ?Span} */
-    const rangeTo = ({clientX}) => {
-      const [from, to] = [down.clientX, clientX].map((x) => this.timeAt(x)).sort((a, b) => a - b);
-      const dragged = Math.abs(clientX - down.clientX) >= SHORTEST_DRAG;
-      return dragged && to - from >= SHORTEST_RANGE_NS ? [from, to] : null;
-    };
-    const done = new AbortController();
-    const options = {signal: done.signal};
-    addEventListener('pointermove', (event) => this.drawRange(rangeTo(event)), options);
-    addEventListener('pointercancel', () => {
-      done.abort();
-      this.drawRange(this.model.filter.rangeNs);
-    }, options);
-    addEventListener('pointerup', (event) => {
-      done.abort();
-      this.model.refilter({rangeNs: rangeTo(event)});
-    }, options);
-  }
-
-  /**
-   * Moves the range's ends by steps. With no range, selects the first two steps.
-   * @private
-   * @param {number} beginSteps
-   * @param {number} endSteps
-   */
-  nudge(beginSteps, endSteps) {
-    const [firstNs, lastNs] = this.span;
-    const stepNs = (lastNs - firstNs) / KEY_STEPS;
-    const range = this.model.filter.rangeNs;
-    const beginNs =
-        range ? clamp(range[0] + beginSteps * stepNs, firstNs, lastNs - stepNs) : firstNs;
-    const endNs = range ? clamp(range[1] + endSteps * stepNs, beginNs + stepNs, lastNs) :
-                          firstNs + 2 * stepNs;
-    this.model.refilter({rangeNs: [beginNs, endNs]});
-    announce(`${this.label(beginNs)} to ${this.label(endNs)}`);
-  }
-
   draw() {
-    const [beginNs, endNs] = this.span;
-    const pixelNs = (endNs - beginNs) / Math.max(1, this.axis.clientWidth);
+    const {axis} = this;
+    const [beginNs, endNs] = axis.span = this.span;
+    const pixelNs = (endNs - beginNs) / Math.max(1, axis.element.clientWidth);
     const stepNs = roundStep(TICK_SPACING * pixelNs);
-    const lastNs = endNs - TICK_WIDTH * pixelNs;
-    const ticks = [];
-    for (let step = Math.ceil(beginNs / stepNs); step * stepNs < lastNs; step++) {
-      const tick = make('span', '', instant(step * stepNs, stepNs));
-      tick.style.left = this.position(step * stepNs);
-      ticks.push(tick);
-    }
-    fill(this.axis, ticks);
+    const firstStep = Math.ceil(beginNs / stepNs);
+    const ticks = Array.from({length: Math.ceil((endNs - TICK_WIDTH * pixelNs) / stepNs) - firstStep}, (_, at) => {
+      const tick = make('span', '', instant((firstStep + at) * stepNs, stepNs));
+      tick.style.left = axis.position((firstStep + at) * stepNs);
+      return tick;
+    });
+    fill(axis.element, ticks);
     this.drawRange(this.model.filter.rangeNs);
-  }
-
-  /**
-   * @private
-   * @param {number} ns
-   */
-  position(ns) {
-    return `${clamp(100 * (ns - this.span[0]) / (this.span[1] - this.span[0]), 0, 100)}%`;
   }
 
   /**
@@ -133,14 +68,10 @@ export class RangePicker {
    * @param {?Span} range
    */
   drawRange(range) {
-    const brush = byId('brush');
-    brush.hidden = !range;
+    this.axis.place(range);
     byId('zoom-range').hidden = !range || String(range) === String(this.span);
     byId('range').textContent = range ?
         `${this.label(range[0])} to ${this.label(range[1])} (${duration(range[1] - range[0])})` :
         'Drag to select a range. Click a name to select threads.';
-    if (!range) return;
-    brush.style.left = this.position(range[0]);
-    brush.style.right = `calc(100% - ${this.position(range[1])})`;
   }
 }

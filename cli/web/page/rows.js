@@ -11,26 +11,28 @@ export function bindRowKeys(body) {
   onKeys(body, {ArrowUp: () => move(-1), ArrowDown: () => move(1), Enter: () => move(0)});
 }
 
-/** @param {HTMLElement} row */
-export function markRow(row) {
-  for (const other of row.parentElement?.querySelectorAll('[tabindex="0"]') ?? []) {
+/**
+ * With no row chosen, the first is the tab stop.
+ * @param {HTMLElement} body
+ * @param {HTMLElement|undefined} row
+ */
+export function markRow(body, row) {
+  for (const other of body.querySelectorAll('[tabindex="0"]')) {
     other.setAttribute('tabindex', '-1');
     other.classList.remove('current');
   }
-  row.tabIndex = 0;
-  row.classList.add('current');
+  (row ?? body.querySelector('[tabindex]'))?.setAttribute('tabindex', '0');
+  row?.classList.add('current');
 }
 
 /**
  * @param {HTMLElement} row
- * @param {boolean} first Whether it is the tab stop until a row is chosen.
- * @param {() => void} choose
+ * @param {(isStep: boolean) => void} choose Not a step for Back if an arrow key did it.
  */
-export function makeChoosable(row, first, choose) {
-  row.tabIndex = first ? 0 : -1;
-  row.addEventListener('click', () => {
-    markRow(row);
+export function makeChoosable(row, choose) {
+  row.tabIndex = -1;
+  row.addEventListener('click', ({isTrusted}) => {
     row.focus();
-    choose();
+    choose(isTrusted);
   });
 }

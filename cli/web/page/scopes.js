@@ -1,7 +1,8 @@
 // The treemap's tree: modules, then namespaces and classes, then functions.
 
+import {digest} from './address.js';
 import {WAIT} from './data.js';
-import {total} from './times.js';
+import {BASE, total} from './times.js';
 
 /**
  * Splits `ns::Class<a::b>::method` or `package.Type.Method` at its outermost separators.
@@ -39,7 +40,8 @@ export class Scope {
     this.functions = [];
     /** @type {import('./times.js').Times} Their self time. */
     this.times = [];
-    this.totalNs = 0;
+    /** With the base's, in a comparison. */
+    this.weight = 0;
   }
 
   /** @param {import('./data.js').Profile} profile */
@@ -65,11 +67,47 @@ export class Scope {
     return this.members.size === 0;
   }
 
-  /** @param {import('./times.js').TimesTable} self By function. */
-  weigh(self) {
+  /**
+   * @param {import('./times.js').TimesTable} self By function.
+   * @param {number} baseScale
+   */
+  weigh(self, baseScale) {
     this.times = self.sum(this.functions);
-    this.totalNs = total(this.times);
+    this.weight = total(this.times) + baseScale * this.times[BASE];
     return this;
+  }
+
+  /** The way here, for the address. */
+  path() {
+    return this.lineage().slice(1).map((scope) => scope.id()).join('.');
+  }
+
+  id() {
+    return digest(this.isFunction() ? `${this.name}()` : this.name);
+  }
+
+  /**
+   * @param {string} path
+   * @return {Scope} As far along it as there is one.
+   */
+  follow(path) {
+    let scope = /** @type {Scope} */ (this);
+    for (const id of path.split('.')) {
+      const next = [...scope.members.values()].find((member) => member.id() === id);
+      if (!next) break;
+      scope = next;
+    }
+    return scope;
+  }
+
+  /**
+   * @param {import('./data.js').Profile} profile
+   * @return {[string, string]} Its full name, and its module.
+   */
+  titles({functions}) {
+    const [, module, ...names] = this.lineage().map(({name}) => name);
+    if (this.isFunction()) return [functions[this.functions[0]].name, module];
+    return names.length > 0 ? [names.join('::'), module] : [this.name, 'module'];
   }
 
   /** @return {Scope[]} From the root to here. */

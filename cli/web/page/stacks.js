@@ -12,6 +12,10 @@ export class StackTree {
     this.callers = new Int32Array(stacks.callers);
     this.fn = new Int32Array(this.size);
     this.line = new Int32Array(this.size);
+    this.modules = [...new Set(functions.map(({module}) => module))];
+    const moduleRows = new Map(this.modules.map((name, row) => [name, row]));
+    const moduleOf = functions.map(({module}) => moduleRows.get(module) ?? 0);
+    this.module = new Int32Array(this.size);
     /** The stack without its wait frame, if it ends in one. */
     this.code = new Int32Array(this.size);
     this.firstCallee = new Int32Array(this.size);
@@ -19,12 +23,14 @@ export class StackTree {
     for (let stack = this.size - 1; stack > 0; stack--) {
       const callers = this.callers[stack];
       this.fn[stack] = frames.fn[stacks.frame[stack]];
+      this.module[stack] = moduleOf[this.fn[stack]];
       this.line[stack] = frames.line[stacks.frame[stack]];
       this.code[stack] = functions[this.fn[stack]].kind === WAIT ? callers : stack;
       this.nextSibling[stack] = this.firstCallee[callers];
       this.firstCallee[callers] = stack;
     }
     this.opensFunction = this.firstOccurrences(this.fn, functions.length);
+    this.opensModule = this.firstOccurrences(this.module, this.modules.length);
     this.opensLine = this.firstOccurrences(this.line, lines.file.length);
   }
 
@@ -60,38 +66,6 @@ export class StackTree {
       marks[stack] = marks[this.callers[stack]] || Number(test(stack));
     }
     return (stack) => marks[stack] === 1;
-  }
-
-  /**
-   * @param {number[]} path Functions, outermost first.
-   * @return {StackTest}
-   */
-  startsWith(path) {
-    const matched = new Int32Array(this.size);  // how much of the path; -1 after leaving it
-    for (let stack = 1; stack < this.size; stack++) {
-      const before = matched[this.callers[stack]];
-      if (before < 0 || before === path.length) {
-        matched[stack] = before;
-      } else {
-        matched[stack] = path[before] === this.fn[stack] ? before + 1 : -1;
-      }
-    }
-    return (stack) => matched[stack] === path.length;
-  }
-
-  /**
-   * @param {number[]} path Functions, innermost first.
-   * @return {StackTest}
-   */
-  endsWith(path) {
-    return (stack) => {
-      let rest = stack;
-      for (const fn of path) {
-        if (this.fn[rest] !== fn) return false;
-        rest = this.callers[rest];
-      }
-      return true;
-    };
   }
 
   /**

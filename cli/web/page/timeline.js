@@ -1,10 +1,10 @@
 // Lanes of threads and memory, on which the user selects what the other views show. Only the lanes
 // in sight are in the document.
 
+import {toggled} from './address.js';
 import {announce, byId, clamp, make, onKeys} from './dom.js';
 import {duration, size} from './format.js';
 import {drawLane, lanesOf, sampleAt} from './lanes.js';
-import {toggled} from './model.js';
 import {RangePicker} from './range.js';
 import {STATES} from './times.js';
 import {attachTooltip, heading} from './tooltip.js';
@@ -13,35 +13,31 @@ import {attachTooltip, heading} from './tooltip.js';
 
 const LANE_HEIGHT = 20;
 const TOOLTIP_FRAMES = 8;
+const LAYOUT_KEYS = ['span', 'idle'];
 
 export class Timeline {
   /** @param {import('./model.js').Model} model */
   constructor(model) {
     this.model = model;
-    this.lanes = lanesOf(model.profile);
+    /** @type {Lane[]} */
+    this.lanes = [];
     this.scroller = byId('lanes');
     this.surface = byId('lane-rows');
-    this.surface.style.height = `${this.lanes.length * LANE_HEIGHT}px`;
     this.cursor = 0;
     /** @type {Map<number, HTMLElement>} */
     this.rows = new Map();
-    this.picker = new RangePicker(model, () => this.draw());
-    model.on(['filter'], () => this.drawSelection());
+    this.picker = new RangePicker(model);
+    this.drawnFor = '';
+    model.onChange(() => this.drawnFor === model.address.summary(LAYOUT_KEYS) ? this.drawSelection() : this.draw());
     this.scroller.addEventListener('scroll', () => this.drawRows());
-    byId('clear-selection').addEventListener('click', () => this.clear());
     attachTooltip(this.scroller, (event) => this.describe(event));
     onKeys(this.scroller, {
       'ArrowUp': () => this.moveCursor(-1),
       'ArrowDown': () => this.moveCursor(1),
       ' ': () => this.lanes.length > 0 && this.toggle(this.lanes[this.cursor]),
-      'Escape': () => this.clear(),
     });
-  }
-
-  /** @private */
-  clear() {
-    this.picker.zoom(null);
-    this.model.refilter({rangeNs: null, threads: new Set()});
+    byId('path-key').hidden = model.profile.path.timeNs.length === 0;
+    this.draw();
   }
 
   /**
@@ -49,8 +45,9 @@ export class Timeline {
    * @param {Lane} lane
    */
   toggle({kind, threads}) {
-    this.model.refilter(
-        {threads: kind === 'all' ? new Set() : toggled(this.model.filter.threads, threads)});
+    const {address, threadIds} = this.model;
+    const ids = threads.map((thread) => threadIds.get(thread) ?? '');
+    address.set({thread: kind === 'all' ? null : toggled(address.all('thread'), ids)});
   }
 
   /**
@@ -68,6 +65,14 @@ export class Timeline {
 
   /** Redraws all, for another width, theme or span. */
   draw() {
+    const {address, profile, filter} = this.model;
+    this.drawnFor = address.summary(LAYOUT_KEYS);
+    const leastPathNs = profile.durationNs / 100;
+    const pathNs = (/** @type {import('./data.js').Thread} */ {pathFirst, pathEnd}) =>
+        profile.path.lengthNs.subarray(pathFirst, pathEnd).reduce((sum, ns) => sum + ns, 0);
+    this.lanes = lanesOf(profile, (thread) => filter.withIdle || !thread.idle || filter.threads.has(thread) || pathNs(thread) > leastPathNs);
+    this.cursor = clamp(this.cursor, 0, this.lanes.length - 1);
+    this.surface.style.height = `${this.lanes.length * LANE_HEIGHT}px`;
     this.rows.clear();
     this.surface.replaceChildren();
     byId('timeline')
@@ -111,14 +116,12 @@ export class Timeline {
 
   /** @private */
   drawSelection() {
-    const {threads, rangeNs} = this.model.filter;
+    const {threads} = this.model.filter;
     for (const [at, row] of this.rows) {
       const chosen = this.lanes[at].threads.some((thread) => threads.has(thread));
       row.classList.toggle('faded', threads.size > 0 && !chosen);
       row.classList.toggle('cursor', at === this.cursor);
     }
-    const zoomed = this.picker.span !== this.picker.whole;
-    byId('clear-selection').hidden = !rangeNs && threads.size === 0 && !zoomed;
     this.picker.draw();
   }
 
@@ -131,7 +134,7 @@ export class Timeline {
     const at = Math.floor((clientY - this.surface.getBoundingClientRect().top) / LANE_HEIGHT);
     const lane = this.lanes[at];
     if (!lane || !(target instanceof HTMLCanvasElement)) return [];
-    const timeNs = this.picker.timeAt(clientX);
+    const timeNs = this.picker.axis.timeAt(clientX);
     const title = heading(lane.name, `at ${this.picker.label(timeNs)}`);
     const reading = lane.memory.filter(([sinceNs]) => sinceNs <= timeNs).pop();
     if (reading) return [title, make('div', '', `${size(reading[1])} resident`)];

@@ -3,11 +3,11 @@
 import {hierarchy, treemap} from 'd3-hierarchy';
 
 import {announce, button, byId, clamp, emptyNote, fill, make, onKeys, place} from './dom.js';
-import {breakdown, inWords, paintByState} from './paint.js';
-import {Scope} from './scopes.js';
+import {breakdown, changeLabel, inWords, paintByChange, paintByState} from './paint.js';
 import {TimesTable} from './times.js';
 import {attachTooltip, heading} from './tooltip.js';
 
+/** @typedef {import('./scopes.js').Scope} Scope */
 /** @typedef {import('d3-hierarchy').Tile<Scope>} Tile */
 
 const TITLE_HEIGHT = 20;
@@ -24,7 +24,7 @@ export class Treemap {
   constructor(model) {
     this.model = model;
     this.surface = byId('tiles');
-    this.root = Scope.root(model.profile);
+    this.root = model.scopes;
     this.zoomed = this.root;
     this.current = this.root;
     this.self = new TimesTable(0);
@@ -50,8 +50,8 @@ export class Treemap {
     });
     attachTooltip(this.surface, (event) => {
       const scope = scopeAt(event);
-      return scope ? [heading(...this.titles(scope)), breakdown(this.model.tally, scope.times)] :
-                     [];
+      if (!scope) return [];
+      return [heading(...scope.titles(this.model.profile)), breakdown(this.model.tally, scope.times, this.changeOf(scope))];
     });
   }
 
@@ -68,19 +68,23 @@ export class Treemap {
       ArrowRight: () => this.moveTo(sibling(1) ?? this.current),
       Enter: () => this.zoomTo(this.current),
       Backspace: () => this.zoomTo(this.zoomed.parent ?? this.root),
-      Escape: () => this.zoomTo(this.root),
     });
   }
 
   /**
    * @private
    * @param {Scope} scope
-   * @return {[string, string]} Its full name, and its module.
    */
-  titles(scope) {
-    const [, module, ...names] = scope.lineage().map(({name}) => name);
-    if (scope.isFunction()) return [this.model.profile.functions[scope.functions[0]].name, module];
-    return names.length > 0 ? [names.join('::'), module] : [scope.name, 'module'];
+  changeOf(scope) {
+    return scope.isFunction() ? this.model.tally.change(scope.times, scope.functions[0], 'self') : null;
+  }
+
+  /**
+   * @private
+   * @param {Scope} scope
+   */
+  weigh(scope) {
+    return scope.weigh(this.self, this.model.differential ? this.model.tally.baseScale : 0);
   }
 
   /**
@@ -89,9 +93,9 @@ export class Treemap {
    * @param {number} lightestNs
    */
   membersOf(scope, lightestNs = Number.MIN_VALUE) {
-    return Array.from(scope.members.values(), (member) => member.weigh(this.self))
-        .filter(({totalNs}) => totalNs >= lightestNs)
-        .sort((a, b) => b.totalNs - a.totalNs);
+    return Array.from(scope.members.values(), (member) => this.weigh(member))
+        .filter(({weight}) => weight >= lightestNs)
+        .sort((a, b) => b.weight - a.weight);
   }
 
   /**
@@ -99,49 +103,37 @@ export class Treemap {
    * @param {Scope} scope A function stands for the scope that it is in.
    */
   zoomTo(scope) {
-    this.zoomed = scope.isFunction() ? scope.parent ?? this.root : scope;
-    this.layOut();
-    this.moveTo(scope);
+    this.moveTo(scope, scope.isFunction() ? scope.parent ?? this.root : scope);
   }
 
   /**
    * @private
    * @param {Scope} scope
+   * @param {Scope} zoomed
    */
-  moveTo(scope) {
-    if (!this.tiles.some(({data}) => data === scope)) {
-      this.zoomed = scope;
-      this.layOut();
-    }
-    this.current = scope;
-    this.drawTiles();
-    const {tree, tally} = this.model;
-    const inside = new Set(scope.functions);
-    const [name, note] = this.titles(scope);
-    this.model.select(scope === this.root ? null : {
-      name,
-      note: `${note} · self time`,
-      holds: (stack) => inside.has(tree.fn[tree.code[stack]]),
-      fn: scope.isFunction() ? scope.functions[0] : undefined,
-    });
-    announce(`${name}, ${inWords(tally, scope.times)}`);
+  moveTo(scope, zoomed = this.tiles.some(({data}) => data === scope) ? this.zoomed : scope) {
+    const {model} = this;
+    model.choose(scope.parent && `scope:${scope.path()}`, zoomed !== this.zoomed, {scope: zoomed.path()});
+    announce(`${scope.titles(model.profile)[0]}, ${inWords(model.tally, scope.times)}`);
   }
 
   draw() {
-    this.self = this.model.tally.byFunction().self;
+    const {address, tally} = this.model;
+    const [kind, path = ''] = address.get('pick').split(':');
+    this.self = tally.byFunction().self;
+    this.zoomed = this.root.follow(address.get('scope'));
+    this.current = kind === 'scope' ? this.root.follow(path) : this.root;
     this.layOut();
     this.drawTiles();
   }
 
   /** @private */
   layOut() {
-    while (this.zoomed.weigh(this.self).totalNs === 0 && this.zoomed.parent) {
-      this.zoomed = this.zoomed.parent;
-    }
+    while (this.weigh(this.zoomed).weight === 0 && this.zoomed.parent) this.zoomed = this.zoomed.parent;
     const {clientWidth, clientHeight} = this.surface;
-    const lightestNs = this.zoomed.totalNs * SMALLEST_AREA / (clientWidth * clientHeight);
+    const lightestNs = this.zoomed.weight * SMALLEST_AREA / (clientWidth * clientHeight);
     const root = hierarchy(this.zoomed, (scope) => this.membersOf(scope, lightestNs));
-    root.each((tile) => tile.value = tile.data.totalNs);
+    root.each((tile) => tile.value = tile.data.weight);
     const layout = /** @type {import('d3-hierarchy').Treemap<Scope>} */ (treemap());
     layout.size([clientWidth, clientHeight]).round(true).paddingInner(1).paddingOuter(2);
     layout.paddingTop((tile) => hasTitle(tile) ? TITLE_HEIGHT : 2);
@@ -153,7 +145,7 @@ export class Treemap {
 
   /** @private */
   drawTiles() {
-    const empty = this.zoomed.totalNs === 0;
+    const empty = this.zoomed.weight === 0;
     fill(
         this.surface,
         empty ? [emptyNote('No time in this selection.')] :
@@ -166,13 +158,17 @@ export class Treemap {
    */
   tileElement(tile) {
     const {data: scope, x0, x1, y0, y1} = tile;
-    const {matches, profile, tally} = this.model;
+    const {matches, profile, tally, differential} = this.model;
     const element = make('div', scope.isFunction() ? 'box tile' : 'scope');
-    const figures = make('small', '', inWords(tally, scope.times));
+    const figures = make('small', '', differential ? changeLabel(scope.times, null).textContent ?? '' : inWords(tally, scope.times));
     place(element, x0, y0, x1 - x0, y1 - y0);
     if (scope.isFunction()) {
       const [fn] = scope.functions;
-      paintByState(element, scope.times, profile.functions[fn]);
+      if (differential) {
+ paintByChange(element, this.changeOf(scope) ?? 0);
+ } else {
+ paintByState(element, scope.times, profile.functions[fn]);
+ }
       if (x1 - x0 >= NARROWEST_LABEL && y1 - y0 >= TITLE_HEIGHT) element.append(scope.name);
       if (hasTitle(tile)) element.append(figures);
       if (matches) element.classList.add(matches[fn] ? 'match' : 'faded');

@@ -181,7 +181,7 @@ TEST(SourceFiles, AreRemappedCleanedAndFlaggedWhenNewer) {
                         "first\r\n\r\n\tthird")
                   .ok());
   for (const std::string& rule : {"/build/src=" + dir.path(), dir.path()}) {
-    SourceFiles files({rule}, kSecond);
+    SourceFiles files({.source_paths = {rule}}, kSecond);
     EXPECT_EQ(files.Line("/build/src/a.cc", 1), "first");
     EXPECT_EQ(files.Line("/build/src/a.cc", 3), "third");
     EXPECT_EQ(files.Line("/build/src/a.cc", 4), "");
