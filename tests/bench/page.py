@@ -10,7 +10,7 @@ ROUNDS = 5
 # Hides or shows running time, which recounts every sample and redraws.
 REFILTER = """
 const [done, start] = [arguments[0], performance.now()];
-document.querySelector('#states button').click();
+document.querySelector('#states .state').click();
 requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
 """
 

@@ -1,23 +1,20 @@
-"""Drives exported pages in Chromium. page_fixture.cc says what the recordings hold."""
+"""Drives the views of exported pages. page_fixture.cc says what the recordings hold."""
 
-import shutil
 import subprocess
 import unittest
 
-from ctl_case import BUILD, CtlCase, require
-
-require(shutil.which("chromedriver"), "needs the packages chromium-driver and python3-selenium")
-
-import browser  # noqa: E402
-from selenium.webdriver import ActionChains, Keys  # noqa: E402
+from ctl_case import BUILD
+from page_case import IN_FIREFOX, PageCase
+from selenium.webdriver import Keys
 
 FIXTURE = BUILD / "tests/bin/page_fixture"
 SOURCE = {8: "handle(parse(request));", 15: "total += price;", 1: "</script><b>line one</b>"}
 COMMIT = "shop::Store<a::b>::commit"
 PARSE = "shop::Order::parse"
+SCHEME = "prefers-color-scheme"
 
 
-class PageTest(CtlCase):
+class ViewsTest(PageCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
@@ -25,45 +22,13 @@ class PageTest(CtlCase):
         source.write_text("\n".join(SOURCE.get(n, f"// {n}") for n in range(1, 200)))
         for kind in ["shop", "shop-before", "hostile", "deep"]:
             (cls.work / kind).write_bytes(subprocess.check_output([FIXTURE, kind, source]))
-        cls.browser = cls.enterClassContext(browser.start())
 
     def open(self, *arguments):
-        page = self.work / f"{self.id()}.html"
-        self.ctl("export", "--format", "html", "-o", page, *arguments)
-        browser.open_page(self.browser, page)
-        return page
-
-    def tearDown(self):
-        # Errors, and anything that the page's policy had to block, end up here.
-        self.assertEqual(self.browser.get_log("browser"), [])
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def find(self, selector, text=""):
-        at = next(at for at, each in enumerate(self.texts(selector)) if each.startswith(text))
-        return self.browser.find_elements("css selector", selector)[at]
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-
-    def share_of_width(self, name):
-        return (
-            self.find("#flame .box", name).rect["width"] / self.find("#flame-boxes").rect["width"]
-        )
-
-    def chosen(self):
-        return self.texts("#details .heading .name")[0], self.texts("#details .total")[0]
-
-    def rows(self, selector):
-        script = """return [...document.querySelectorAll(arguments[0])].map(
-            (row) => [...row.cells].map((cell) => cell.firstChild?.textContent ?? ''))"""
-        return self.browser.execute_script(script, selector)
+        return super().open(*arguments, state="idle=1")
 
     def test_flame_graph_has_widths_of_time_and_colours_of_state(self):
         self.open("shop")
-        self.assertEqual(self.texts("#states button"), ["running6 s", "blocked14 s"])
+        self.assertEqual(self.texts("#states .state"), ["running6 s", "blocked14 s"])
         self.assertAlmostEqual(self.share_of_width("shop::serve"), 0.5, delta=0.005)
         self.assertAlmostEqual(self.share_of_width("blocked: disk /srv/shop.db"), 0.2, delta=0.005)
         self.assertIn(COMMIT, self.texts("#flame .blocked"))
@@ -143,10 +108,7 @@ class PageTest(CtlCase):
 
     def test_dragging_selects_a_range_for_every_view(self):
         self.open("shop")
-        lane = self.find(".lane.thread canvas")
-        width = lane.rect["width"]
-        drag = ActionChains(self.browser, duration=0).move_to_element(lane).click_and_hold()
-        drag.move_by_offset(width // 5, 0).release().perform()  # from 5 s to 7 s
+        self.drag(".lane.thread canvas", 0.5, 0.7)
         self.assertAlmostEqual(self.share_of_width(COMMIT), 0.5, delta=0.005)
         self.assertAlmostEqual(float(self.chosen()[1].split()[0]), 4, delta=0.1)
         for key, view in [("1", "#flame"), ("2", "#tiles"), ("3", "#table-rows")]:
@@ -175,9 +137,9 @@ class PageTest(CtlCase):
         self.open("shop")
         self.find(".lane .label", "worker").click()
         self.assertEqual(self.chosen()[1], "10 s · 100.0%")
-        self.find("#states button", "blocked").click()
+        self.find("#states .state", "blocked").click()
         self.assertEqual(self.chosen()[1], "6 s · 100.0%")
-        self.find("#states button", "running").click()
+        self.find("#states .state", "running").click()
         self.assertEqual(self.texts("#flame-boxes"), ["No time in this selection."])
         self.press("2", "3", "4", "1")
 
@@ -198,20 +160,25 @@ class PageTest(CtlCase):
         self.press("3", Keys.UP, Keys.DOWN)
         self.assertEqual(self.chosen(), ("main", "20 s · 100.0%"))
         self.press("?")
-        self.assertTrue(self.find("#help").is_displayed())
+        self.assertGreater(self.find("#help").rect["height"], 0)
 
     def test_the_theme_follows_the_system_and_then_the_user(self):
         def brightness():
             colour = self.find("body").value_of_css_property("background-color")
             return int(colour.split(",")[1])
 
-        for scheme in ["dark", "light"]:
-            features = [{"name": "prefers-color-scheme", "value": scheme}]
-            self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        def check():
             self.open("shop")
-            self.assertEqual(brightness() < 128, scheme == "dark")
+            dark = self.browser.execute_script(f"return matchMedia('({SCHEME}: dark)').matches")
+            self.assertEqual(brightness() < 128, dark)
             self.press("d")
-            self.assertEqual(brightness() < 128, scheme != "dark")
+            self.assertEqual(brightness() < 128, not dark)
+
+        for scheme in [] if IN_FIREFOX else ["dark", "light"]:
+            features = [{"name": SCHEME, "value": scheme}]
+            self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+            check()
+        check()
 
     def test_hostile_names_stay_text(self):
         self.open("hostile")
@@ -235,7 +202,7 @@ class PageTest(CtlCase):
     def test_totals_without_instants_have_no_timeline(self):
         (self.work / "folded").write_text("main;a 3\nmain;b 1\n")
         self.open("folded")
-        self.assertFalse(self.find("#timeline").is_displayed())
+        self.assertEqual(self.find("#timeline").rect["height"], 0)
         self.assertAlmostEqual(self.share_of_width("b"), 0.25, delta=0.005)
 
     def test_no_samples(self):
