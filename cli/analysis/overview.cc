@@ -106,12 +106,14 @@ class OverviewSums {
 
   LoadSteps* NoteKind(const Tables& tables, const Process& process) {
     const auto offer = [&](std::string term) {
-      if (overview_.terms.size() < kMostTerms && !term.ends_with('=')) overview_.terms.insert(std::move(term));
+      if (overview_.terms.size() < kMostTerms && !term.ends_with('='))
+        overview_.terms.insert(std::move(term));
     };
     for (const GroupBy way : {GroupBy::kProcess, GroupBy::kService, GroupBy::kHost}) {
       offer(GroupTerm(tables, process, way));
     }
-    for (const auto& [key, value] : process.labels) offer(fmt::format("{}={}", tables[key], tables[value]));
+    for (const auto& [key, value] : process.labels)
+      offer(fmt::format("{}={}", tables[key], tables[value]));
     const std::string term = GroupTerm(tables, process, group_by_);
     return groups_.size() < kMostGroups || groups_.contains(term) ? &groups_[term] : &others_;
   }
@@ -128,14 +130,19 @@ class OverviewSums {
   void Spread(const Tables& tables, const Row& row, TimeWindow during) {
     const State state = tables[row.site].state;
     if (state == State::kLost || during.end_ns <= during.begin_ns) return;
-    if (state == State::kBlocked && classifier_->Classified(row.site).wait_kind != WaitKind::kHeldUp) return;
+    if (state == State::kBlocked &&
+        classifier_->Classified(row.site).wait_kind != WaitKind::kHeldUp)
+      return;
     LoadSteps& group = *groups_of_processes_[Index(tables[row.thread].process)];
-    Raise(group[Index(state)], during, static_cast<double>(row.weight_ns) / (during.end_ns - during.begin_ns));
+    Raise(group[Index(state)], during,
+          static_cast<double>(row.weight_ns) / (during.end_ns - during.begin_ns));
   }
 
   void Raise(LoadSteps::value_type& steps, TimeWindow during, double level) const {
-    for (const auto& [time_ns, change] : {std::pair(during.begin_ns, level), {during.end_ns, -level}}) {
-      const double at = std::clamp<double>((time_ns - window_.begin_ns) / column_ns_, 0, kOverviewColumns);
+    for (const auto& [time_ns, change] :
+         {std::pair(during.begin_ns, level), {during.end_ns, -level}}) {
+      const double at =
+          std::clamp<double>((time_ns - window_.begin_ns) / column_ns_, 0, kOverviewColumns);
       const auto column = static_cast<size_t>(at);
       steps[column] += change * (1 - (at - column));
       steps[column + 1] += change * (at - column);
@@ -178,7 +185,8 @@ class OverviewSums {
         if (coverage[column] < 0.5) known[column] = NAN;
       }
       const std::vector<bool> unusual = FindUnusual(known);
-      std::transform(unusual.begin(), unusual.end(), row.unusual.begin(), row.unusual.begin(), std::logical_or());
+      std::transform(unusual.begin(), unusual.end(), row.unusual.begin(), row.unusual.begin(),
+                     std::logical_or());
     }
     return row;
   }
@@ -204,8 +212,8 @@ std::vector<bool> FindUnusual(const std::vector<double>& levels) {
   if (known.empty()) return unusual;
   const double median = MedianOf(known);
   for (double& level : known) level = std::abs(level - median);
-  const double least_rise =
-      std::max({kLeastRiseThreads, kLeastRiseOfMedian * median, kLeastRiseDeviations * MedianOf(known)});
+  const double least_rise = std::max(
+      {kLeastRiseThreads, kLeastRiseOfMedian * median, kLeastRiseDeviations * MedianOf(known)});
   for (size_t column = 0; column < levels.size(); ++column) {
     unusual[column] = levels[column] - median > least_rise;
   }

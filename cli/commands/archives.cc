@@ -15,9 +15,11 @@ constexpr int64_t kBrowsedFleetNs = 7 * kDay;
 constexpr int64_t kMostBrowsedSamples = 200'000;
 
 // The part of the data's times that the command line takes.
-absl::StatusOr<TimeWindow> WithinFilters(TimeWindow data, TimeWindow reference, const Filters& filters) {
+absl::StatusOr<TimeWindow> WithinFilters(TimeWindow data, TimeWindow reference,
+                                         const Filters& filters) {
   PERFD_ASSIGN(const TimeWindow wanted, ResolveWindow(filters.since, filters.until, reference));
-  const TimeWindow window{std::max(data.begin_ns, wanted.begin_ns), std::min(data.end_ns, wanted.end_ns)};
+  const TimeWindow window{std::max(data.begin_ns, wanted.begin_ns),
+                          std::min(data.end_ns, wanted.end_ns)};
   if (window.begin_ns < window.end_ns) return window;
   return absl::NotFoundError("the data runs from " + FormatTime(data.begin_ns) + " to " +
                              FormatTime(data.end_ns) + "; change --since or --until");
@@ -28,27 +30,34 @@ TimeWindow HullOf(const std::vector<TimeWindow>& windows) {
           std::ranges::max(windows, {}, &TimeWindow::end_ns).end_ns};
 }
 
-absl::StatusOr<Archive::Extent> ExtentOfFiles(const ProfileSource& source, const Invocation& invocation) {
+absl::StatusOr<Archive::Extent> ExtentOfFiles(const ProfileSource& source,
+                                              const Invocation& invocation) {
   for (const std::string& path : source.files) {
     if (std::error_code unknown; path == "-" || std::filesystem::is_fifo(path, unknown)) {
-      return absl::InvalidArgumentError("serve reads its source again and again; save the pipe to a file");
+      return absl::InvalidArgumentError(
+          "serve reads its source again and again; save the pipe to a file");
     }
   }
   PERFD_ASSIGN(const OpenSource open, source.Open(invocation));
   std::vector<TimeWindow> batches;
   const auto note = [&](const DecodedBatch& decoded) {
-    if (decoded.batch.end_ns != 0) batches.push_back({decoded.batch.begin_ns, decoded.batch.end_ns});
+    if (decoded.batch.end_ns != 0)
+      batches.push_back({decoded.batch.begin_ns, decoded.batch.end_ns});
     return absl::OkStatus();
   };
   PERFD_TRY(open.source.read({}, note).status());
   if (batches.empty()) return Archive::Extent{};
-  PERFD_ASSIGN(const TimeWindow whole, WithinFilters(HullOf(batches), HullOf(batches), source.filters));
+  PERFD_ASSIGN(const TimeWindow whole,
+               WithinFilters(HullOf(batches), HullOf(batches), source.filters));
   return Archive::Extent{whole};
 }
 
-absl::StatusOr<Archive::Extent> ExtentOfHistory(const Filters& filters, const Invocation& invocation) {
-  PERFD_ASSIGN(std::vector<TimeWindow> segments, HistorySegments({invocation.socket, invocation.standalone}));
-  if (segments.empty()) return absl::NotFoundError("the daemon's history is empty; see `perfd-ctl status`");
+absl::StatusOr<Archive::Extent> ExtentOfHistory(const Filters& filters,
+                                                const Invocation& invocation) {
+  PERFD_ASSIGN(std::vector<TimeWindow> segments,
+               HistorySegments({invocation.socket, invocation.standalone}));
+  if (segments.empty())
+    return absl::NotFoundError("the daemon's history is empty; see `perfd-ctl status`");
   PERFD_ASSIGN(const TimeWindow whole, WithinFilters(HullOf(segments), {0, UnixNs()}, filters));
   return Archive::Extent{whole, std::move(segments)};
 }
@@ -62,9 +71,11 @@ void BrowseFleet(const ProfileSource& source, Archive& archive) {
     return Archive::Extent{whole};
   };
   archive.overview = [source](const Filters& filters, TimeWindow window, GroupBy group_by) {
-    const auto read = [&](const ReadRequest&, const BatchVisitor& visit) -> absl::StatusOr<Warnings> {
+    const auto read = [&](const ReadRequest&,
+                          const BatchVisitor& visit) -> absl::StatusOr<Warnings> {
       PERFD_ASSIGN(ClickHouse server, ClickHouse::Create(source.fleet_url, source.fleet_options));
-      PERFD_TRY(ReadFleetTimeline(server, filters, kOverviewColumns, group_by == GroupBy::kHost, visit));
+      PERFD_TRY(
+          ReadFleetTimeline(server, filters, kOverviewColumns, group_by == GroupBy::kHost, visit));
       return Warnings();
     };
     return TakeOverview({read}, {}, window, group_by);
@@ -80,7 +91,8 @@ absl::StatusOr<Archive> OpenArchive(ProfileSource source, const Invocation& invo
                           (AsksForHistory(source.filters) || access(kDefaultSource, F_OK) != 0);
   if (of_history && source.max_samples == 0) source.max_samples = kMostBrowsedSamples;
   if (!of_fleet && !of_history && source.files.empty()) source.files = {kDefaultSource};
-  for (const std::string& selector : of_fleet ? std::exchange(source.files, {}) : std::vector<std::string>()) {
+  for (const std::string& selector :
+       of_fleet ? std::exchange(source.files, {}) : std::vector<std::string>()) {
     PERFD_TRY(ApplySelector(selector, source.filters));
   }
   const auto with = [source](const Filters& filters) {
@@ -92,7 +104,8 @@ absl::StatusOr<Archive> OpenArchive(ProfileSource source, const Invocation& invo
   archive.report = [=](const Filters& filters) {
     return with(filters).RunReport(invocation, PageNeeds(), PageOptions(code));
   };
-  archive.overview = [=](const Filters& filters, TimeWindow window, GroupBy group_by) -> absl::StatusOr<Overview> {
+  archive.overview = [=](const Filters& filters, TimeWindow window,
+                         GroupBy group_by) -> absl::StatusOr<Overview> {
     PERFD_ASSIGN(const OpenSource open, with(filters).Open(invocation));
     return TakeOverview(open.source, open.filters, window, group_by);
   };

@@ -80,7 +80,8 @@ class ExportCommand : public Command {
   }
 
   absl::StatusOr<Report> LoadForPage(const Invocation& invocation) const {
-    PERFD_ASSIGN(Report report, source_.RunReport(invocation, PageNeeds(), PageOptions(options_.code)));
+    PERFD_ASSIGN(Report report,
+                 source_.RunReport(invocation, PageNeeds(), PageOptions(options_.code)));
     for (const std::string& warning : report.profile().warnings) Warn(warning);
     return report;
   }
@@ -93,7 +94,9 @@ class ExportCommand : public Command {
       if (source_.Reads(output_)) return ReplacesSource();
       PERFD_ASSIGN(base, LoadForPage(invocation));
     }
-    PERFD_TRY(WriteOutput(output_, [&](const ByteSink& sink) { return WritePage(report, base ? &*base : nullptr, sink); }));
+    PERFD_TRY(WriteOutput(output_, [&](const ByteSink& sink) {
+      return WritePage(report, base ? &*base : nullptr, sink);
+    }));
     return 0;
   }
 

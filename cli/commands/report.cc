@@ -40,7 +40,8 @@ class ReportCommand : public Command {
     options_.at_end = source_.filters.until.has_value();
     options_.terminal = Terminal::OfStdout();
     if (view->render == TasksView) source_.filters.tasks = TaskChoice::kInPlaceOfThreads;
-    PERFD_ASSIGN(const Report report, source_.RunReport(invocation, ViewNeeds(*view, options_), options_));
+    PERFD_ASSIGN(const Report report,
+                 source_.RunReport(invocation, ViewNeeds(*view, options_), options_));
     for (const std::string& warning : report.profile().warnings) Warn(warning);
     PERFD_ASSIGN(const std::string text, RenderReport(report, *view));
     PERFD_TRY(WriteAll(STDOUT_FILENO, text));

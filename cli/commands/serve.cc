@@ -13,10 +13,13 @@ namespace {
 class ServeCommand : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("--listen", "ADDRESS:PORT", &listen_, "Where to listen (default: 127.0.0.1, on a free port)");
-    flags.Texts("--allow-host", "NAME", &hosts_, "A name that browsers may call it by, such as a proxy's; may be repeated");
-    flags.Footer("With no source, it serves perfd.data or else the daemon's history. Source text is "
-                 "shown only from the folders of --source-path.");
+    flags.Text("--listen", "ADDRESS:PORT", &listen_,
+               "Where to listen (default: 127.0.0.1, on a free port)");
+    flags.Texts("--allow-host", "NAME", &hosts_,
+                "A name that browsers may call it by, such as a proxy's; may be repeated");
+    flags.Footer(
+        "With no source, it serves perfd.data or else the daemon's history. Source text is "
+        "shown only from the folders of --source-path.");
     DeclareCodeOptions(flags, code_);
     source_.Declare(flags);
   }
@@ -30,11 +33,14 @@ class ServeCommand : public Command {
     hosts_.push_back(MachineName());
     const Gate gate(hosts_);
     WebSite site(std::move(archive), gate);
-    PERFD_ASSIGN(const auto server, HttpServer::Start(listen_, std::bind_front(&WebSite::Answer, &site)));
+    PERFD_ASSIGN(const auto server,
+                 HttpServer::Start(listen_, std::bind_front(&WebSite::Answer, &site)));
     if (!server->on_loopback()) {
-      Warn("other machines can connect, and the token travels unencrypted; prefer a proxy with TLS");
+      Warn(
+          "other machines can connect, and the token travels unencrypted; prefer a proxy with TLS");
     }
-    PERFD_TRY(WriteAll(STDOUT_FILENO, "http://" + server->authority() + "/" + gate.token() + "/\n"));
+    PERFD_TRY(
+        WriteAll(STDOUT_FILENO, "http://" + server->authority() + "/" + gate.token() + "/\n"));
     Say("open that address in a browser; Ctrl-C stops the server");
     pollfd stop{interrupts.fd(), POLLIN};
     TEMP_FAILURE_RETRY(poll(&stop, 1, -1));

@@ -11,7 +11,7 @@
 namespace perfd {
 
 struct ExportOptions {
-  bool by_module = false;         // dot
+  bool by_module = false;  // dot
   CodeOptions code;
 };
 

@@ -29,8 +29,9 @@ absl::Status ApplyTerms(const std::vector<std::string>& terms, Filters& filters)
     const size_t equals = term.find('=');
     if (equals == 0 || equals == std::string::npos || term.size() > kLongestTermBytes ||
         terms.size() > kMostRequestTerms) {
-      return absl::InvalidArgumentError(fmt::format(
-          "narrow by up to {} terms such as process=nginx, host=web1 or version=41", kMostRequestTerms));
+      return absl::InvalidArgumentError(
+          fmt::format("narrow by up to {} terms such as process=nginx, host=web1 or version=41",
+                      kMostRequestTerms));
     }
     wanted[term.substr(0, equals)].push_back(term.substr(equals + 1));
   }
@@ -40,12 +41,13 @@ absl::Status ApplyTerms(const std::vector<std::string>& terms, Filters& filters)
     for (const auto& [name, value] : filters.labels) {
       if (name == key) of_label.push_back(value);
     }
-    std::vector<std::string>& values = key == "process" ? filters.processes
-                                       : key == "host"  ? filters.hosts
+    std::vector<std::string>& values = key == "process"  ? filters.processes
+                                       : key == "host"   ? filters.hosts
                                        : key == "cgroup" ? filters.cgroups
                                                          : of_label;
     if (!NarrowTo(values, entry.second)) {
-      return absl::PermissionDeniedError(fmt::format("the command line has chosen the {} already", key));
+      return absl::PermissionDeniedError(
+          fmt::format("the command line has chosen the {} already", key));
     }
     if (&values != &of_label) continue;
     std::erase_if(filters.labels, [&](const auto& label) { return label.first == key; });
@@ -73,7 +75,8 @@ absl::StatusOr<Choice> ReadChoice(const WebRequest& request, const std::string& 
 
   const TimeWindow whole = *extent.whole;
   PERFD_ASSIGN(const int64_t last_ns, TimeOr(request.Last(prefix + "last"), whole.end_ns));
-  PERFD_ASSIGN(const int64_t since_ns, TimeOr(request.Last(prefix + "since"), whole.end_ns - last_ns));
+  PERFD_ASSIGN(const int64_t since_ns,
+               TimeOr(request.Last(prefix + "since"), whole.end_ns - last_ns));
   PERFD_ASSIGN(const int64_t until_ns, TimeOr(request.Last(prefix + "until"), whole.end_ns));
   const TimeWindow window{std::max(since_ns, whole.begin_ns), std::min(until_ns, whole.end_ns)};
   if (window.begin_ns >= window.end_ns) {

@@ -37,7 +37,8 @@ absl::StatusOr<std::string> Gate::Admit(const WebRequest& request) const {
   const std::string host = request.host.value_or("");
   const std::string name = WithoutPort(host);
   if (name != request.local_address && std::ranges::count(names_, name) == 0) {
-    return absl::PermissionDeniedError("this server is not known by that name; add it with --allow-host");
+    return absl::PermissionDeniedError(
+        "this server is not known by that name; add it with --allow-host");
   }
   if (request.origin && request.origin != "http://" + host && request.origin != "https://" + host) {
     return absl::PermissionDeniedError("another site's page may not ask this server");

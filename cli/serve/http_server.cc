@@ -38,7 +38,8 @@ std::pair<std::string, std::string> LocalEnd(int socket) {
               port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
   std::string_view name = host.data();
   if (name.starts_with("::ffff:")) name.remove_prefix(name.rfind(':') + 1);
-  return {name.find(':') == std::string_view::npos ? std::string(name) : fmt::format("[{}]", name), port.data()};
+  return {name.find(':') == std::string_view::npos ? std::string(name) : fmt::format("[{}]", name),
+          port.data()};
 }
 
 absl::StatusOr<UniqueFd> Listen(const std::string& listen) {
@@ -52,20 +53,24 @@ absl::StatusOr<UniqueFd> Listen(const std::string& listen) {
   if (colon == std::string::npos || !NumberIn<uint16_t>(port) ||
       getaddrinfo(host.c_str(), port.c_str(), &hints, &found) != 0) {
     return absl::InvalidArgumentError(fmt::format(
-        "--listen: '{}' is not an IP address and a port, such as 127.0.0.1:8080 or [::1]:8080", listen));
+        "--listen: '{}' is not an IP address and a port, such as 127.0.0.1:8080 or [::1]:8080",
+        listen));
   }
   const Owned<addrinfo, freeaddrinfo> address(found);
   UniqueFd socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int on = 1;
   if (!socket || setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) != 0 ||
-      bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
-    return WithRemedy(ErrnoError("cannot listen on " + listen), "choose another with --listen; port 0 is any free one");
+      bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0) {
+    return WithRemedy(ErrnoError("cannot listen on " + listen),
+                      "choose another with --listen; port 0 is any free one");
   }
   return socket;
 }
 
 WebRequest RequestOn(MHD_Connection* connection, const char* path) {
-  const int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+  const int socket =
+      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
   WebRequest request{.path = path, .local_address = LocalEnd(socket).first};
   request.abandoned = [socket] {
     pollfd peer{socket, POLLRDHUP};
@@ -95,8 +100,10 @@ MHD_Result Respond(void* handler, MHD_Connection* connection, const char* path, 
   const unsigned status = answer->status;
   const char* type = answer->type;
   std::string& body = answer->body;
-  const Owned<MHD_Response, MHD_destroy_response> response(MHD_create_response_from_buffer_with_free_callback_cls(
-      body.size(), body.data(), [](void* sent) { delete static_cast<WebResponse*>(sent); }, answer.release()));
+  const Owned<MHD_Response, MHD_destroy_response> response(
+      MHD_create_response_from_buffer_with_free_callback_cls(
+          body.size(), body.data(), [](void* sent) { delete static_cast<WebResponse*>(sent); },
+          answer.release()));
   if (response == nullptr) return MHD_NO;
   MHD_add_response_header(response.get(), "Content-Type", type);
   for (const auto& [name, value] : kHeaders) MHD_add_response_header(response.get(), name, value);
@@ -124,17 +131,19 @@ std::string MachineName() {
   return system.nodename;
 }
 
-absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& listen, Handler handler) {
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const std::string& listen,
+                                                              Handler handler) {
   PERFD_ASSIGN(UniqueFd socket, Listen(listen));
   std::unique_ptr<HttpServer> server(new HttpServer(std::move(handler)));
   const auto [address, port] = LocalEnd(socket.get());
-  server->authority_ = (address == "0.0.0.0" || address == "[::]" ? MachineName() : address) + ":" + port;
+  server->authority_ =
+      (address == "0.0.0.0" || address == "[::]" ? MachineName() : address) + ":" + port;
   server->on_loopback_ = address.starts_with("127.") || address == "[::1]";
   server->daemon_ = MHD_start_daemon(
-      MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr, Respond,
-      &server->handler_, MHD_OPTION_LISTEN_SOCKET, socket.release(), MHD_OPTION_CONNECTION_LIMIT, kMostConnections,
-      MHD_OPTION_CONNECTION_MEMORY_LIMIT, kMostRequestBytes, MHD_OPTION_CONNECTION_TIMEOUT, kSilenceLimitS,
-      MHD_OPTION_END);
+      MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr,
+      nullptr, Respond, &server->handler_, MHD_OPTION_LISTEN_SOCKET, socket.release(),
+      MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+      kMostRequestBytes, MHD_OPTION_CONNECTION_TIMEOUT, kSilenceLimitS, MHD_OPTION_END);
   if (server->daemon_ == nullptr) return ErrnoError("cannot start the server");
   return server;
 }

@@ -19,7 +19,7 @@ struct WebRequest {
   std::vector<std::pair<std::string, std::string>> query;  // decoded
   std::optional<std::string> host;                         // these two headers
   std::optional<std::string> origin;
-  std::string local_address;         // that the client reached, as a URL has it
+  std::string local_address;        // that the client reached, as a URL has it
   std::function<bool()> abandoned;  // whether the client has gone
 
   std::vector<std::string> All(std::string_view key) const;
@@ -38,7 +38,8 @@ class HttpServer {
   using Handler = std::function<WebResponse(const WebRequest&)>;
 
   // `listen` is ADDRESS:PORT, where port 0 is any that is free.
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& listen, Handler handler);
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const std::string& listen,
+                                                           Handler handler);
   // Waits for the answers that are under way.
   ~HttpServer();
 

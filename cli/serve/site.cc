@@ -32,7 +32,8 @@ unsigned HttpStatusOf(const absl::Status& status) {
 
 // Rounded outward.
 std::string WindowJson(TimeWindow window) {
-  return fmt::format("[{},{}]", window.begin_ns / kMicrosecond, (window.end_ns + kMicrosecond - 1) / kMicrosecond);
+  return fmt::format("[{},{}]", window.begin_ns / kMicrosecond,
+                     (window.end_ns + kMicrosecond - 1) / kMicrosecond);
 }
 
 std::string OverviewRowJson(const OverviewRow& row) {
@@ -59,12 +60,14 @@ std::string JsonOfEach(const Rows& rows, ToJson to_json) {
 
 absl::StatusOr<std::string> WebSite::AnswerOverview(const WebRequest& request) const {
   const auto* by = std::ranges::find(kGroupByNames, request.Last("by"));
-  if (by == std::end(kGroupByNames)) return absl::InvalidArgumentError("group by process, service or host");
+  if (by == std::end(kGroupByNames))
+    return absl::InvalidArgumentError("group by process, service or host");
   PERFD_ASSIGN(const Archive::Extent extent, archive_.extent());
   PERFD_ASSIGN(const Choice choice, ReadChoice(request, "", archive_, extent));
   const TimeWindow window = choice.window.value_or(TimeWindow{0, 1});
   PERFD_ASSIGN(const Overview overview,
-               archive_.overview(choice.filters, window, static_cast<GroupBy>(by - std::begin(kGroupByNames))));
+               archive_.overview(choice.filters, window,
+                                 static_cast<GroupBy>(by - std::begin(kGroupByNames))));
   std::vector<TimeWindow> covered = extent.covered.value_or(overview.covered);
   covered.push_back({window.begin_ns, window.begin_ns});
   return JsonObject()
@@ -85,7 +88,8 @@ absl::StatusOr<std::string> WebSite::AnswerProfile(const WebRequest& request) co
   PERFD_ASSIGN(const Choice earlier, ReadChoice(request, "base_", archive_, extent));
   PERFD_ASSIGN(const Report base, archive_.report(earlier.filters));
   if (base.profile().empty() || report.profile().empty()) {
-    return absl::FailedPreconditionError("one side has no selected time to compare; choose another");
+    return absl::FailedPreconditionError(
+        "one side has no selected time to compare; choose another");
   }
   return ProfileJson(report, &base);
 }
@@ -112,7 +116,8 @@ WebResponse WebSite::Answer(const WebRequest& request) {
     response = absl::ResourceExhaustedError("out of memory; narrow the selection");
   }
   if (response.ok()) return *std::move(response);
-  return {.status = HttpStatusOf(response.status()), .body = std::string(Message(response.status()))};
+  return {.status = HttpStatusOf(response.status()),
+          .body = std::string(Message(response.status()))};
 }
 
 }  // namespace perfd

@@ -32,7 +32,9 @@ class SourceFiles {
  public:
   // `recorded_ns` is when the recording ended, or 0 if that is unknown.
   SourceFiles(const CodeOptions& options, int64_t recorded_ns)
-      : source_paths_(options.source_paths), confined_(options.only_source_paths), recorded_ns_(recorded_ns) {}
+      : source_paths_(options.source_paths),
+        confined_(options.only_source_paths),
+        recorded_ns_(recorded_ns) {}
 
   // Null unless it is a regular file within the limit. Each is read once.
   const SourceFile* Find(const std::string& recorded_path);

@@ -32,14 +32,20 @@ BaseProfile::BaseProfile(const Report& base, const Report& report) : base_(base)
   inclusive_ = Compare(before, after, {.inclusive = true});
 }
 
-JsonObject BaseProfile::Json(const PageLanes& lanes, PageSites& sites, const CodeTables& code) const {
+JsonObject BaseProfile::Json(const PageLanes& lanes, PageSites& sites,
+                             const CodeTables& code) const {
   PageSites::Importer import(base_, sites, /*is_base=*/true);
   const std::string totals = lanes.BaseTotalsJson(PageLanes(base_), std::ref(import));
   JsonObject trends;
   trends.Raw("self", TrendsJson(by_place_, code)).Raw("total", TrendsJson(inclusive_, code));
-  return JsonObject().Number("lengthFactor", inclusive_.length_factor).Raw("totals", totals).Raw("trends", trends.str());
+  return JsonObject()
+      .Number("lengthFactor", inclusive_.length_factor)
+      .Raw("totals", totals)
+      .Raw("trends", trends.str());
 }
 
-std::string BaseProfile::Text() const { return ComparisonText(by_place_, base_.terminal(), kChangesShown); }
+std::string BaseProfile::Text() const {
+  return ComparisonText(by_place_, base_.terminal(), kChangesShown);
+}
 
 }  // namespace perfd

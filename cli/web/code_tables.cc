@@ -41,7 +41,8 @@ std::string ExcerptsJson(const SourceFile& file, const std::set<int64_t>& sample
 }  // namespace
 
 CodeTables::Importer::Importer(const Breakdown& from, CodeTables& to, bool is_base)
-    : breakdown_(from), from_(from.tables()),
+    : breakdown_(from),
+      from_(from.tables()),
       to_(to),
       is_base_(is_base),
       frames_(from_.frames.size()),

@@ -16,7 +16,8 @@ namespace {
 constexpr size_t kPageCauses = 5;
 
 std::string AsOneLine(const std::string& paragraph) {
-  return JsonString(absl::StrJoin(absl::StrSplit(paragraph, absl::ByAnyChar(" \n"), absl::SkipEmpty()), " "));
+  return JsonString(
+      absl::StrJoin(absl::StrSplit(paragraph, absl::ByAnyChar(" \n"), absl::SkipEmpty()), " "));
 }
 
 std::string CausesJson(const Report& report, CodeTables::Importer& import) {
@@ -27,13 +28,14 @@ std::string CausesJson(const Report& report, CodeTables::Importer& import) {
   for (const Cause& cause : answer.causes) {
     const double share = Share(cause.ns(), answer.CausesNs());
     if (rows.size() == kPageCauses || share < kLeastCauseShown) break;
-    rows.push_back(JsonObject()
-                       .Text("text", words.Phrase(cause))
-                       .Text("state", Name(cause.state))
-                       .Integer("ns", cause.ns())
-                       .Number("share", share)
-                       .Integer("frame", cause.frames.empty() ? 0 : import.ImportFrame(cause.frames.front()))
-                       .str());
+    rows.push_back(
+        JsonObject()
+            .Text("text", words.Phrase(cause))
+            .Text("state", Name(cause.state))
+            .Integer("ns", cause.ns())
+            .Number("share", share)
+            .Integer("frame", cause.frames.empty() ? 0 : import.ImportFrame(cause.frames.front()))
+            .str());
   }
   return JsonArray(rows);
 }
@@ -50,7 +52,8 @@ std::vector<PageSection> SectionsOf(const Report& report) {
     return report.tables()[entry.site].state != State::kRunning;
   };
   if (!report.answer().causes.empty()) add("causes", "Causes", PathView(report));
-  if (std::ranges::any_of(SitesWithWeight(report.sites()), waits)) add("waits", "Waits", WaitsView(report));
+  if (std::ranges::any_of(SitesWithWeight(report.sites()), waits))
+    add("waits", "Waits", WaitsView(report));
   if (!FindLocks(report).empty()) add("locks", "Locks", LocksView(report));
   if (report.of_tasks() != nullptr) add("tasks", "Tasks", TasksView(*report.of_tasks()));
   if (report.profile().has_instants()) add("memory", "Memory", MemoryView(report));
@@ -72,7 +75,9 @@ JsonObject FindingsJson(const Report& report, const std::vector<PageSection>& se
   std::vector<std::string> notices;
   std::ranges::transform(report.profile().warnings, std::back_inserter(notices), AsOneLine);
   std::ranges::transform(std::span(quality).subspan(1), std::back_inserter(notices), AsOneLine);
-  return findings.Raw("sections", JsonArray(shown)).Raw("quality", AsOneLine(quality.front())).Raw("notices", JsonArray(notices));
+  return findings.Raw("sections", JsonArray(shown))
+      .Raw("quality", AsOneLine(quality.front()))
+      .Raw("notices", JsonArray(notices));
 }
 
 }  // namespace perfd

@@ -42,7 +42,8 @@ struct PageLanes::Columns {
 PageLanes::PageLanes(const Report& report) : report_(report) {
   const Tables& tables = report.tables();
   std::vector<Lane> lanes = report.profile().has_instants() ? TimedLanes() : UntimedLanes();
-  std::ranges::stable_sort(lanes, std::greater(), [](const Lane& lane) { return std::pair(!lane.idle, lane.running_ns); });
+  std::ranges::stable_sort(lanes, std::greater(),
+                           [](const Lane& lane) { return std::pair(!lane.idle, lane.running_ns); });
   std::map<ProcessKey, ProcessLanes> by_key;
   for (Lane& lane : lanes) {
     ProcessLanes& process = by_key[KeyOf(tables[tables[lane.thread].process])];
@@ -51,7 +52,8 @@ PageLanes::PageLanes(const Report& report) : report_(report) {
   }
   for (const MemoryReading& reading : report.profile().memory) {
     const auto process = by_key.find(KeyOf(tables[reading.process]));
-    if (process != by_key.end() && report.profile().has_instants()) process->second.memory.push_back(&reading);
+    if (process != by_key.end() && report.profile().has_instants())
+      process->second.memory.push_back(&reading);
   }
   for (auto& [key, process] : by_key) {
     std::ranges::stable_sort(process.memory, {}, &MemoryReading::time_ns);
@@ -95,11 +97,13 @@ std::vector<PageLanes::Lane> PageLanes::UntimedLanes() const {
   return lanes;
 }
 
-std::string PageLanes::ThreadJson(const Lane& lane, const SiteRows& site_rows, Columns& columns) const {
+std::string PageLanes::ThreadJson(const Lane& lane, const SiteRows& site_rows,
+                                  Columns& columns) const {
   const Tables& tables = report_.tables();
   const int64_t begin_ns = report_.profile().begin_ns;
   JsonObject thread;
-  thread.Text("name", ThreadLabel(tables, lane.thread)).Integer("tid", tables.NumberOf(tables[lane.thread]));
+  thread.Text("name", ThreadLabel(tables, lane.thread))
+      .Integer("tid", tables.NumberOf(tables[lane.thread]));
   thread.Bool("idle", lane.idle).Integer("first", columns.times.size());
   const auto add = [&](int64_t gap_ns, int64_t weight_ns, SiteId site) {
     columns.times.Add(gap_ns);
@@ -130,9 +134,11 @@ JsonObject PageLanes::Json(const SiteRows& site_rows) const {
     std::vector<std::string> memory;
     threads.reserve(process.threads.size());
     memory.reserve(process.memory.size());
-    for (const Lane& lane : process.threads) threads.push_back(ThreadJson(lane, site_rows, columns));
+    for (const Lane& lane : process.threads)
+      threads.push_back(ThreadJson(lane, site_rows, columns));
     for (const MemoryReading* reading : process.memory) {
-      memory.push_back(fmt::format("[{},{}]", reading->time_ns - profile.begin_ns, reading->rss_bytes));
+      memory.push_back(
+          fmt::format("[{},{}]", reading->time_ns - profile.begin_ns, reading->rss_bytes));
     }
     processes.push_back(JsonObject()
                             .Text("name", ProcessName(profile, process.threads.front().thread))

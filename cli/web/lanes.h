@@ -12,8 +12,8 @@ class PageLanes {
   // Numbers a site as the page knows it.
   using SiteRows = std::function<uint32_t(SiteId)>;
 
-  // The busiest processes, and the busiest threads of each, come first. Without instants, threads of
-  // one name share a lane. The report must outlive this.
+  // The busiest processes, and the busiest threads of each, come first. Without instants, threads
+  // of one name share a lane. The report must outlive this.
   explicit PageLanes(const Report& report);
 
   // `timed`, `durationNs`, `processes`, `samples` and `path` of Profile in page/data.js.

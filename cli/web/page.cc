@@ -61,8 +61,10 @@ std::string ProfileJson(const Report& report, const Report* base) {
     data.Raw("base", "null");
   } else {
     const BaseProfile compared(*base, report);
-    data.Raw("base", compared.Json(lanes, sites, code).Text("title", PageTitle(base->profile()))
-                         .Raw("facts", FactsJson(base->profile())).str());
+    data.Raw("base", compared.Json(lanes, sites, code)
+                         .Text("title", PageTitle(base->profile()))
+                         .Raw("facts", FactsJson(base->profile()))
+                         .str());
     sections.push_back({"changes", "Changes", compared.Text()});
   }
   data.Merge(FindingsJson(report, sections, import.code()));

@@ -16,7 +16,8 @@ std::vector<Activity> GroupByWakerFamily(const Report& report) {
   const Tables& tables = report.tables();
   std::vector<SiteWeight> woken = SitesWithWeight(WeighSites(report.profile()));
   std::erase_if(woken, [&](const SiteWeight& entry) {
-    return tables[entry.site].state != State::kBlocked || tables[entry.site].waker == WakerKind::kUnknown;
+    return tables[entry.site].state != State::kBlocked ||
+           tables[entry.site].waker == WakerKind::kUnknown;
   });
   std::vector<std::optional<std::string>> families(tables.threads.size());
   std::vector<Activity> groups;
@@ -32,7 +33,8 @@ std::vector<Activity> GroupByWakerFamily(const Report& report) {
     }
     for (auto& [family, group] : by_family) groups.push_back(std::move(group));
   }
-  std::ranges::stable_sort(groups, std::greater(), [](const Activity& group) { return group.weight.ns; });
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const Activity& group) { return group.weight.ns; });
   return groups;
 }
 
@@ -70,7 +72,8 @@ void PageSites::Importer::FindWakers() {
     const Site& example = tables[group.sites.front().site];
     const std::string family = ThreadFamily(ThreadLabel(tables, example.waker_thread));
     const bool by_thread = example.waker == WakerKind::kThread;
-    const WakerText waker = follows || !by_thread ? DescribeWaker(from_, group) : WakerText{.who = family};
+    const WakerText waker =
+        follows || !by_thread ? DescribeWaker(from_, group) : WakerText{.who = family};
     auto row = static_cast<uint32_t>(to_.waker_rows_.size());
     if (!follows) row = unfollowed.try_emplace(waker.who, row).first->second;
     if (row == to_.waker_rows_.size()) {
@@ -93,8 +96,10 @@ uint32_t PageSites::Importer::operator()(SiteId id) {
   const Site& site = tables[id];
   uint32_t stack = code_(site.stack);
   if (site.state == State::kBlocked || site.state == State::kRunnable) {
-    const bool detailed = to_.with_details_ && site.state == State::kBlocked && site.detail != StringId{};
-    stack = to_.code_.AddWait(stack, DoingLabel(tables, site) + (detailed ? " " + tables[site.detail] : ""));
+    const bool detailed =
+        to_.with_details_ && site.state == State::kBlocked && site.detail != StringId{};
+    stack = to_.code_.AddWait(
+        stack, DoingLabel(tables, site) + (detailed ? " " + tables[site.detail] : ""));
   }
   row = to_.stacks_.size();
   to_.stacks_.Add(stack);

@@ -71,7 +71,8 @@ absl::Status SendStep(const History& history, RollUpStore& roll_ups, const ReadS
 absl::Status SendTimes(const History& history, RollUpStore& roll_ups,
                        const pb::HistoryRequest& request, Reply& reply) {
   const std::vector<SegmentFile> files = history.List();
-  const ReadPlan plan = PlanRead(files, roll_ups, request, request.quick_rows() > 0 ? request.quick_rows() : kQuickRows);
+  const ReadPlan plan = PlanRead(files, roll_ups, request,
+                                 request.quick_rows() > 0 ? request.quick_rows() : kQuickRows);
   if (plan.steps.empty() && plan.skipped.empty()) return NothingThen(files);
   const int64_t lacking = CountWithoutRollUp(files, roll_ups);
   if (request.totals_suffice() && plan.rows > kSlowRows && lacking > 1) {

@@ -84,7 +84,8 @@ export function spanText(span) {
  */
 export function toggled(values, members) {
   const [had, toggling] = [new Set(values), new Set(members)];
-  if (members.every((member) => had.has(member))) return values.filter((each) => !toggling.has(each));
+  if (members.every((member) => had.has(member)))
+    return values.filter((each) => !toggling.has(each));
   return [...new Set([...values, ...members])];
 }
 

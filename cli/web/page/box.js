@@ -59,8 +59,8 @@ export class Box {
         if (inverted) group[1].push(leaf);
       });
       this.expanded = Array.from(groups.values(), (group) => new Box(this.graph, this, ...group))
-          .filter(({weight}) => weight > 0)
-          .sort((a, b) => b.weight - a.weight || a.fn - b.fn);
+                          .filter(({weight}) => weight > 0)
+                          .sort((a, b) => b.weight - a.weight || a.fn - b.fn);
     }
     return this.expanded;
   }
@@ -71,7 +71,9 @@ export class Box {
    */
   smaller(rank) {
     const members = this.children().slice(rank);
-    const box = new Box(this.graph, this, members.flatMap(({stacks}) => stacks), members.flatMap(({leaves}) => leaves));
+    const box = new Box(
+        this.graph, this, members.flatMap(({stacks}) => stacks),
+        members.flatMap(({leaves}) => leaves));
     box.fn = 0;
     box.id = `~${rank}`;
     box.name = box.label = `${members.length.toLocaleString('en')} smaller`;
@@ -122,7 +124,8 @@ export class Box {
     let box = /** @type {Box} */ (this);
     for (const id of path.split('.')) {
       const rank = id.startsWith('~') ? Number(id.slice(1)) : NaN;
-      const next = box.children()[rank] ? box.smaller(rank) : box.children().find((child) => child.id === id);
+      const next = box.children()[rank] ? box.smaller(rank) :
+                                          box.children().find((child) => child.id === id);
       if (!next) break;
       box = next;
     }
@@ -142,6 +145,7 @@ export class Box {
   change() {
     const {tally} = this.graph;
     const isWait = tally.profile.functions[this.fn].kind === WAIT;
-    return tally.change(this.times, isWait ? tally.tree.fn[tally.tree.code[this.stacks[0]]] : this.fn, 'total');
+    return tally.change(
+        this.times, isWait ? tally.tree.fn[tally.tree.code[this.stacks[0]]] : this.fn, 'total');
   }
 }

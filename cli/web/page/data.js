@@ -108,7 +108,8 @@ async function unpack(packed) {
  */
 export async function loadProfile(json) {
   const profile = JSON.parse(json);
-  const tables = [profile.lines, profile.frames, profile.stacks, profile.sites, profile.samples, profile.path];
+  const tables =
+      [profile.lines, profile.frames, profile.stacks, profile.sites, profile.samples, profile.path];
   if (profile.base) tables.push(profile.base.totals, profile.base.trends);
   await Promise.all(tables.flatMap((table) => Object.keys(table).map(async (column) => {
     table[column] = await unpack(table[column]);

@@ -36,7 +36,9 @@ export class Details {
     const change = subject?.fn ? tally.change(times, subject.fn, subject.measure ?? 'total') : null;
     const isWhole = !subject && !tally.filter.rangeNs && tally.filter.threads.size === 0;
     const list = make('div', 'stacks');
-    appendInPages(list, stacks, PAGE_STACKS, 'stack', (stack) => this.stackElement(stack, stack === stacks[0]));
+    appendInPages(
+        list, stacks, PAGE_STACKS, 'stack',
+        (stack) => this.stackElement(stack, stack === stacks[0]));
     fill(byId('details'), [
       title,
       breakdown(tally, times, change),

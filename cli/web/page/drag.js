@@ -57,7 +57,9 @@ export class Axis {
     /** @type {(event: PointerEvent) => ?Span} */
     const rangeTo = ({clientX}) => {
       const [from, to] = [down.clientX, clientX].map((x) => this.timeAt(x)).sort((a, b) => a - b);
-      return Math.abs(clientX - down.clientX) >= SHORTEST_DRAG ? [from, Math.max(to, from + this.shortest)] : null;
+      return Math.abs(clientX - down.clientX) >= SHORTEST_DRAG ?
+          [from, Math.max(to, from + this.shortest)] :
+          null;
     };
     const done = new AbortController();
     const options = {signal: done.signal};

@@ -53,8 +53,11 @@ function visibleChildren(box, lightest, least) {
 function layOut(zoomed, width) {
   const lightest = zoomed.weight * NARROWEST_BOX / width;
   const tiles = hierarchy(zoomed, (box) => {
-    if (box === zoomed) return visibleChildren(box, lightest, box.isSmaller() ? width / NARROWEST_BOX : 0);
-    return box.isSmaller() || box.depth - zoomed.depth >= MAX_ROWS ? [] : visibleChildren(box, lightest, 0);
+    if (box === zoomed)
+      return visibleChildren(box, lightest, box.isSmaller() ? width / NARROWEST_BOX : 0);
+    return box.isSmaller() || box.depth - zoomed.depth >= MAX_ROWS ?
+        [] :
+        visibleChildren(box, lightest, 0);
   });
   tiles.each((tile) => tile.value = tile.data.weight);
   partition().size([width, 1])(tiles);
@@ -79,8 +82,11 @@ export class FlameGraph {
     /** @type {WeakMap<EventTarget, Box>} */
     this.boxOf = new WeakMap();
     byId('inverted').addEventListener('click', () => model.invert());
-    byId('differential').addEventListener('click', () => model.address.set({plain: model.differential ? '1' : null}));
-    byId('unzoom').addEventListener('click', () => model.choose(null, true, {zoom: null, up: null}));
+    byId('differential').addEventListener('click', () => model.address.set({
+      plain: model.differential ? '1' : null
+    }));
+    byId('unzoom').addEventListener(
+        'click', () => model.choose(null, true, {zoom: null, up: null}));
     this.bindPointer();
     this.bindKeys();
   }
@@ -97,7 +103,10 @@ export class FlameGraph {
       const box = boxAt(event);
       if (!box) return [];
       const {module} = this.model.profile.functions[box.fn];
-      return [heading(box.name, module), breakdown(this.model.tally, box.times, box.fn ? box.change() : null)];
+      return [
+        heading(box.name, module),
+        breakdown(this.model.tally, box.times, box.fn ? box.change() : null)
+      ];
     });
   }
 
@@ -127,7 +136,8 @@ export class FlameGraph {
   moveTo(box, zooms) {
     const {model} = this;
     const isAll = !box.parent && box.graph.tally === model.tally;
-    model.choose(isAll ? null : `box:${box.path()}`, zooms, zooms ? {[model.zoomKey]: box.path()} : {});
+    model.choose(
+        isAll ? null : `box:${box.path()}`, zooms, zooms ? {[model.zoomKey]: box.path()} : {});
     announce(`${box.name}, ${inWords(model.tally, box.times)}`);
   }
 
@@ -144,7 +154,8 @@ export class FlameGraph {
       this.zoomed = model.zoomed;
       return layOut(this.zoomed, width);
     });
-    this.surface.style.height = `${(this.placed[this.placed.length - 1].box.depth + 1) * ROW_HEIGHT}px`;
+    this.surface.style.height =
+        `${(this.placed[this.placed.length - 1].box.depth + 1) * ROW_HEIGHT}px`;
     this.findCurrent();
     this.drawRows();
   }
@@ -179,7 +190,8 @@ export class FlameGraph {
       const element = this.boxElement(placed);
       if (matches) element.classList.add(matches[box.fn] && box.fn ? 'match' : 'faded');
       if (box.depth < this.zoomed.depth) element.classList.add('faded');
-      if (box === this.current || (!this.current.parent && box.fn === subject?.fn)) element.classList.add('current');
+      if (box === this.current || (!this.current.parent && box.fn === subject?.fn))
+        element.classList.add('current');
       return element;
     }));
   }

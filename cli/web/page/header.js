@@ -33,7 +33,8 @@ export function bindSwitches(model) {
   STATES.forEach((name, state) => {
     if (!model.profile.sites.state.includes(state)) return;
     const figure = make('span', 'muted');
-    const chip = button('chip state', () => address.set({hide: toggled(address.all('hide'), [name])}),
+    const chip = button(
+        'chip state', () => address.set({hide: toggled(address.all('hide'), [name])}),
         make('span', `key ${name}`, name), figure);
     chip.title = `Show or hide ${name} time`;
     add(chip, () => {
@@ -43,7 +44,8 @@ export function bindSwitches(model) {
   });
   const idle = model.threads.filter((thread) => thread.idle).length;
   if (idle === 0) return;
-  const chip = button('chip', () => address.set({idle: model.filter.withIdle ? null : '1'}),
+  const chip = button(
+      'chip', () => address.set({idle: model.filter.withIdle ? null : '1'}),
       model.profile.timed ? count(idle, 'idle thread') : 'idle threads');
   chip.id = 'idle';
   chip.title = 'Show or hide the threads that only waited for work';
@@ -61,11 +63,22 @@ function selectionParts(model) {
   const isZoomed = address.get('zoom') || address.get('up');
   /** @type {[unknown, () => string, string[]][]} */
   const parts = [
-    [rangeNs, () => `${rangeNs?.map((ns) => instant(ns, stepNs)).join(' to ')}${profile.base ? ', without the base' : ''}`, ['range', 'span']],
-    [threads.size, () => threads.size > 3 ? count(threads.size, 'thread') : names.join(', '), ['thread']],
+    [
+      rangeNs,
+      () => `${rangeNs?.map((ns) => instant(ns, stepNs)).join(' to ')}${
+          profile.base ? ', without the base' : ''}`,
+      ['range', 'span']
+    ],
+    [
+      threads.size, () => threads.size > 3 ? count(threads.size, 'thread') : names.join(', '),
+      ['thread']
+    ],
     [address.get('hide'), () => `no ${address.all('hide').join(' or ')} time`, ['hide']],
     [isZoomed, () => `graph zoomed to ${model.zoomed.label}`, ['zoom', 'up', 'pick']],
-    [address.get('scope'), () => `treemap zoomed to ${model.scopes.follow(address.get('scope')).name}`, ['scope']],
+    [
+      address.get('scope'),
+      () => `treemap zoomed to ${model.scopes.follow(address.get('scope')).name}`, ['scope']
+    ],
     [model.matches, () => `search for ${address.get('q').trim()}`, ['q']],
     [subject, () => `chosen: ${subject?.name}`, ['pick']],
   ];
@@ -77,9 +90,12 @@ export function bindSelection(model) {
   byId('clear-selection').addEventListener('click', () => model.showAll());
   const draw = () => {
     const tags = selectionParts(model).map(
-        ([words, keys]) => tag(words, () => model.address.set(Object.fromEntries(keys.map((key) => [key, null])))));
+        ([words, keys]) => tag(
+            words, () => model.address.set(Object.fromEntries(keys.map((key) => [key, null])))));
     const hidesIdle = !model.filter.withIdle && model.threads.some(({idle}) => idle);
-    fill(byId('selection-tags'), tags.length > 0 ? tags : [make('span', '', hidesIdle ? 'all but the idle threads' : 'everything')]);
+    fill(byId('selection-tags'), tags.length > 0 ? tags : [
+      make('span', '', hidesIdle ? 'all but the idle threads' : 'everything')
+    ]);
     byId('clear-selection').hidden = !model.hasSelection;
     byId('verdict-scope').hidden = !model.filter.rangeNs && model.filter.threads.size === 0;
   };
@@ -93,15 +109,19 @@ export function bindSelection(model) {
  */
 function searchedStacks(model) {
   const {address} = model;
-  return model.view === 'flame' && (address.get('zoom') || address.get('up')) ? model.zoomed.holds() : () => true;
+  return model.view === 'flame' && (address.get('zoom') || address.get('up')) ?
+      model.zoomed.holds() :
+      () => true;
 }
 
 /** @param {Model} model Goes on to the next function that matches, the costliest first. */
 function chooseNextMatch(model) {
   const {inclusive} = model.tally.within(searchedStacks(model)).byFunction();
-  const found = (model.matches ?? []).flatMap((matches, fn) => matches && inclusive.total(fn) > 0 ? fn : []);
+  const found =
+      (model.matches ?? []).flatMap((matches, fn) => matches && inclusive.total(fn) > 0 ? fn : []);
   found.sort((a, b) => inclusive.total(b) - inclusive.total(a));
-  if (found.length > 0) model.chooseFunction(found[(found.indexOf(model.subject?.fn ?? 0) + 1) % found.length]);
+  if (found.length > 0)
+    model.chooseFunction(found[(found.indexOf(model.subject?.fn ?? 0) + 1) % found.length]);
 }
 
 /** @param {Model} model */
@@ -121,9 +141,11 @@ export function bindSearch(model) {
     if (input.value !== address.get('q')) input.value = address.get('q');
     byId('matched').textContent = '';
     if (!matches) return;
-    const [isSearched, hasMatch] = [searchedStacks(model), tree.beneath((stack) => matches[tree.fn[stack]])];
+    const [isSearched, hasMatch] =
+        [searchedStacks(model), tree.beneath((stack) => matches[tree.fn[stack]])];
     const stacks = tally.stacksWhere((stack) => hasMatch(stack) && isSearched(stack));
-    byId('matched').textContent = stacks.length > 0 ? inWords(tally, tally.self.sum(stacks)) : 'no match';
+    byId('matched').textContent =
+        stacks.length > 0 ? inWords(tally, tally.self.sum(stacks)) : 'no match';
   };
   model.onChange(draw);
   draw();

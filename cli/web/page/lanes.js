@@ -29,8 +29,9 @@ function peakBytes(memory) {
 export function lanesOf(profile, isShown) {
   /** @type {Lane[]} */
   const lanes = [];
-  const processes = profile.processes.map((process) => ({...process, threads: process.threads.filter(isShown)}))
-      .filter(({threads}) => threads.length > 0);
+  const processes =
+      profile.processes.map((process) => ({...process, threads: process.threads.filter(isShown)}))
+          .filter(({threads}) => threads.length > 0);
   const all = processes.flatMap(({threads}) => threads);
   if (all.length > 1) {
     lanes.push(
@@ -87,8 +88,8 @@ function occupancy({samples, sites}, threads, [beginNs, endNs], columns) {
  * Stacks the levels, a column of pixels for each step.
  * @param {CanvasRenderingContext2D} context
  * @param {(Float64Array|number[])[]} levels By state.
- * @param {{leastPeak?: number, single?: boolean}} options `single` is for those of one thread, whose
- *     samples may overlap a little.
+ * @param {{leastPeak?: number, single?: boolean}} options `single` is for those of one thread,
+ *     whose samples may overlap a little.
  */
 export function drawLevels(context, levels, {leastPeak = 1, single = false}) {
   const {width, height} = context.canvas;
@@ -135,7 +136,8 @@ function drawPath(context, {path}, {pathFirst, pathEnd}, [beginNs, endNs]) {
   for (let at = pathFirst; at < pathEnd; at++) {
     const from = Math.max(0, (path.timeNs[at] - beginNs) * scale);
     const to = Math.min(width, (path.timeNs[at] + path.lengthNs[at] - beginNs) * scale);
-    for (let x = Math.floor(from); x < to; x++) shares[x] += Math.min(to, x + 1) - Math.max(from, x);
+    for (let x = Math.floor(from); x < to; x++)
+      shares[x] += Math.min(to, x + 1) - Math.max(from, x);
   }
   context.fillStyle = getComputedStyle(document.body).getPropertyValue('--text');
   shares.forEach((share, x) => {
@@ -157,7 +159,9 @@ export function drawLane(canvas, profile, lane, span) {
   if (lane.kind === 'process') {
     drawMemory(context, lane.memory, span);
   } else {
-    drawLevels(context, occupancy(profile, lane.threads, span, canvas.width), {single: lane.kind === 'thread'});
+    drawLevels(
+        context, occupancy(profile, lane.threads, span, canvas.width),
+        {single: lane.kind === 'thread'});
   }
   if (lane.kind === 'thread') drawPath(context, profile, lane.threads[0], span);
 }

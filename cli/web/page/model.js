@@ -32,7 +32,8 @@ export class Model {
     this.functionIds = profile.functions.map(({name, module}) => digest(`${name}\n${module}`));
     /** @type {Map<Thread, string>} */
     this.threadIds = new Map(profile.processes.flatMap(
-        ({name, threads}) => threads.map((thread) => [thread, digest(`${name}\n${thread.tid}\n${thread.name}`)])));
+        ({name, threads}) =>
+            threads.map((thread) => [thread, digest(`${name}\n${thread.tid}\n${thread.name}`)])));
     /** @private */
     this.memos = {
       tally: /** @type {Memo<Tally>} */ (new Memo()),
@@ -54,7 +55,8 @@ export class Model {
       const chosen = new Set(address.all('thread'));
       return new Tally(this.profile, this.tree, {
         rangeNs: this.profile.timed ? address.span('range') : null,
-        threads: new Set(this.threads.filter((thread) => chosen.has(this.threadIds.get(thread) ?? ''))),
+        threads:
+            new Set(this.threads.filter((thread) => chosen.has(this.threadIds.get(thread) ?? ''))),
         hiddenStates: new Set(address.all('hide').map((state) => STATES.indexOf(state))),
         withIdle: address.get('idle') === '1',
       });
@@ -93,11 +95,13 @@ export class Model {
     const {tally, inverted, differential, functionIds} = this;
     const otherZoom = this.address.get(inverted ? 'zoom' : 'up');
     return this.memos.graph.of([tally, inverted, differential, otherZoom], () => {
-      const whole = Box.root({tally, differential, functionIds, inverted: otherZoom ? !inverted : inverted});
+      const whole =
+          Box.root({tally, differential, functionIds, inverted: otherZoom ? !inverted : inverted});
       if (!otherZoom) return whole;
       const focus = whole.follow(otherZoom);
       const name = focus.parent ? `all ${inverted ? 'under' : 'in'} ${focus.label}` : 'all';
-      return Box.root({tally: tally.within(focus.holds()), differential, functionIds, inverted}, name);
+      return Box.root(
+          {tally: tally.within(focus.holds()), differential, functionIds, inverted}, name);
     });
   }
 
@@ -127,7 +131,10 @@ export class Model {
    */
   findLine(id) {
     const number = Number(id.split('.')[1]);
-    return Math.max(0, this.profile.lines.number.findIndex((each, line) => each === number && this.lineId(line) === id));
+    return Math.max(
+        0,
+        this.profile.lines.number.findIndex(
+            (each, line) => each === number && this.lineId(line) === id));
   }
 
   /**
@@ -154,7 +161,8 @@ export class Model {
     const {address, inverted} = this;
     const zoom = address.get(inverted ? 'zoom' : 'up');
     const isZoomed = zoom || address.get(this.zoomKey);
-    this.choose(isZoomed ? `box:${zoom}` : null, true, {inverted: inverted ? null : '1', view: null});
+    this.choose(
+        isZoomed ? `box:${zoom}` : null, true, {inverted: inverted ? null : '1', view: null});
   }
 
   get hasSelection() {

@@ -67,23 +67,32 @@ export class Overview {
   bindRange() {
     const {address, axis} = this;
     const chosen = (/** @type {?Span} */ range) => this.select({time: spanText(range)});
-    byId('period').addEventListener('pointerdown', (event) => axis.drag(
-        event, (range) => this.drawRange(range), chosen, () => this.drawRange(address.span('time'))));
-    const zoomIn = () => address.get('time') && this.select({window: address.get('time'), time: null, live: null});
+    byId('period').addEventListener(
+        'pointerdown',
+        (event) => axis.drag(
+            event, (range) => this.drawRange(range), chosen,
+            () => this.drawRange(address.span('time'))));
+    const zoomIn = () =>
+        address.get('time') && this.select({window: address.get('time'), time: null, live: null});
     const zoomOut = () => {
       const [from, to] = axis.span;
       const [first, last] = this.answer?.whole ?? axis.span;
       /** @type {Span} */
       const wider = [Math.max(first, from - 2 * (to - from)), Math.min(last, to + 2 * (to - from))];
-      this.select({window: wider[0] > first || wider[1] < last ? spanText(wider) : null, live: null});
+      this.select(
+          {window: wider[0] > first || wider[1] < last ? spanText(wider) : null, live: null});
     };
     byId('zoom-in').addEventListener('click', zoomIn);
     byId('zoom-out').addEventListener('click', zoomOut);
-    onKeys(byId('groups'), {...axis.arrowKeys(() => address.span('time'), chosen), Enter: zoomIn, Backspace: zoomOut});
+    onKeys(
+        byId('groups'),
+        {...axis.arrowKeys(() => address.span('time'), chosen), Enter: zoomIn, Backspace: zoomOut});
     onKeys(document.body, {'o': () => byId('groups').focus()});
     byId('live').addEventListener('click', () => {
       const lengthUs = address.get('window') ? axis.span[1] - axis.span[0] : LIVE_US;
-      this.select(address.get('live') ? {live: null, window: spanText(axis.span)} : {live: String(lengthUs), window: null, time: null});
+      this.select(
+          address.get('live') ? {live: null, window: spanText(axis.span)} :
+                                {live: String(lengthUs), window: null, time: null});
     });
   }
 
@@ -95,13 +104,19 @@ export class Overview {
     narrow.addEventListener('change', () => {
       const text = narrow.value.trim();
       narrow.value = '';
-      if (text) this.select({only: [...new Set([...address.all('only'), text.includes('=') ? text : `process=${text}`])]});
+      if (text)
+        this.select({
+          only:
+              [...new Set([...address.all('only'), text.includes('=') ? text : `process=${text}`])]
+        });
     });
     byId('set-base').addEventListener('click', () => address.set({
       base: this.answer?.whole ? address.get('time') || spanText(this.axis.span) : 'all',
       baseOnly: address.all('only'),
     }));
-    byId('tasks-switch').addEventListener('click', () => this.select({tasks: address.get('tasks') ? null : '1'}));
+    byId('tasks-switch').addEventListener('click', () => this.select({
+      tasks: address.get('tasks') ? null : '1'
+    }));
   }
 
   /** @param {Answer} answer */
@@ -133,8 +148,10 @@ export class Overview {
    * @param {Row} row
    */
   rowElement(row) {
-    const peak = Math.max(...row.running.map((level, at) => level + row.runnable[at] + row.heldUp[at]));
-    const label = button('label', () => this.select({only: toggled(this.address.all('only'), [row.term])}),
+    const peak =
+        Math.max(...row.running.map((level, at) => level + row.runnable[at] + row.heldUp[at]));
+    const label = button(
+        'label', () => this.select({only: toggled(this.address.all('only'), [row.term])}),
         make('span', 'name', row.name), make('span', 'muted', threads(peak)));
     label.title = `${row.name}: at most ${threads(peak)} threads`;
     label.disabled = !row.term;
@@ -150,17 +167,21 @@ export class Overview {
     byId('period').style.setProperty('--track-end', `${groups.offsetWidth - groups.clientWidth}px`);
     groups.querySelectorAll('canvas').forEach((canvas, at) => {
       const {running, runnable, heldUp, unusual} = answer.rows[at];
-      Object.assign(canvas, {width: running.length, height: canvas.clientHeight * devicePixelRatio});
+      Object.assign(
+          canvas, {width: running.length, height: canvas.clientHeight * devicePixelRatio});
       const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
       drawLevels(context, [running, runnable, heldUp], {leastPeak: 0.1});
       context.fillStyle = getComputedStyle(document.body).getPropertyValue('--worse');
       for (const step of unusual) context.fillRect(step, 0, 1, 3 * devicePixelRatio);
     });
-    fill(axis.element, clockTicks(axis.span, Math.max(1, axis.element.clientWidth / TICK_SPACING)).map(([us, text]) => {
-      const tick = make('span', '', text);
-      tick.style.left = axis.position(us);
-      return tick;
-    }));
+    fill(
+        axis.element,
+        clockTicks(axis.span, Math.max(1, axis.element.clientWidth / TICK_SPACING))
+            .map(([us, text]) => {
+              const tick = make('span', '', text);
+              tick.style.left = axis.position(us);
+              return tick;
+            }));
   }
 
   /** @private */
@@ -170,7 +191,8 @@ export class Overview {
     const tags = terms.map((term) => tag(term, () => this.select({only: toggled(terms, [term])})));
     const base = address.span('base');
     if (address.get('base')) {
-      const words = [...(base ? [period(base)] : []), ...address.all('baseOnly')].join(', ') || 'everything';
+      const words =
+          [...(base ? [period(base)] : []), ...address.all('baseOnly')].join(', ') || 'everything';
       tags.push(tag(`against ${words}`, () => address.set({base: null, baseOnly: null})));
     }
     fill(byId('choice-tags'), tags);
@@ -189,8 +211,9 @@ export class Overview {
   drawRange(range) {
     this.axis.place(range);
     byId('zoom-in').hidden = !range;
-    byId('period-text').textContent =
-        range ? period(range) : this.answer?.whole ? `${period(this.axis.span)}. Drag to choose a range.` : '';
+    byId('period-text').textContent = range ? period(range) :
+        this.answer?.whole                  ? `${period(this.axis.span)}. Drag to choose a range.` :
+                                              '';
   }
 
   /**
@@ -199,20 +222,25 @@ export class Overview {
    * @return {Node[]}
    */
   describe({target, clientX}) {
-    const at = [...byId('groups').querySelectorAll('canvas')].findIndex((canvas) => canvas === target);
+    const at =
+        [...byId('groups').querySelectorAll('canvas')].findIndex((canvas) => canvas === target);
     const row = this.answer?.rows[at];
     if (!row) return [];
     const [from, to] = this.axis.span;
     const us = this.axis.timeAt(clientX);
-    const step = Math.min(row.running.length - 1, Math.floor(row.running.length * (us - from) / (to - from)));
+    const step = Math.min(
+        row.running.length - 1, Math.floor(row.running.length * (us - from) / (to - from)));
     const title = heading(row.name, clockTime(us, (to - from) / row.running.length));
-    if (this.answer?.gaps.some(([begin, end]) => us >= begin && us < end)) return [title, make('div', '', 'Nothing was kept of this time.')];
+    if (this.answer?.gaps.some(([begin, end]) => us >= begin && us < end))
+      return [title, make('div', '', 'Nothing was kept of this time.')];
     return [
       title,
       make('div', 'key running', `${threads(row.running[step])} threads running`),
       make('div', 'key runnable', `${threads(row.runnable[step])} waiting for a CPU`),
       make('div', 'key blocked', `${threads(row.heldUp[step])} held up`),
-      ...(row.unusual.includes(step) ? [make('div', 'worse', 'Far above what is usual in this period.')] : []),
+      ...(row.unusual.includes(step) ?
+              [make('div', 'worse', 'Far above what is usual in this period.')] :
+              []),
     ];
   }
 }

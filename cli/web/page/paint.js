@@ -71,7 +71,9 @@ export function stateBar(times, wholeNs) {
 export function changeLabel(times, change) {
   const [afterNs, beforeNs] = [total(times), times[BASE]];
   if (afterNs === beforeNs) return make('span', 'muted', afterNs === 0 ? '' : 'same');
-  const ratio = beforeNs === 0 ? 'new' : afterNs === 0 ? 'gone' : `${(afterNs / beforeNs).toFixed(2)}×`;
+  const ratio = beforeNs === 0 ? 'new' :
+      afterNs === 0            ? 'gone' :
+                                 `${(afterNs / beforeNs).toFixed(2)}×`;
   return make(
       'span', change ? change > 0 ? 'worse' : 'better' : 'muted',
       `${afterNs < beforeNs ? '−' : '+'}${duration(Math.abs(afterNs - beforeNs))} · ${ratio}`);
@@ -101,7 +103,9 @@ export function breakdown(tally, times, change) {
   });
   if (tally.compares) {
     rows.push(row('base', duration(times[BASE]), ''));
-    rows.push(make('div', 'figure change', change === 0 ? 'change, within noise' : 'change', changeLabel(times, change)));
+    rows.push(make(
+        'div', 'figure change', change === 0 ? 'change, within noise' : 'change',
+        changeLabel(times, change)));
   }
   return make(
       'div', 'breakdown', make('div', 'total', inWords(tally, times)),

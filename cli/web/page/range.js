@@ -23,16 +23,22 @@ export class RangePicker {
     const {address} = model;
     this.model = model;
     this.axis = new Axis(byId('axis'), byId('brush'), SHORTEST_RANGE_NS);
-    byId('timeline').addEventListener('pointerdown', (event) => this.axis.drag(
-        event, (range) => this.drawRange(range), (range) => address.set({range: spanText(range)}),
-        () => this.drawRange(model.filter.rangeNs)));
+    byId('timeline')
+        .addEventListener(
+            'pointerdown',
+            (event) => this.axis.drag(
+                event, (range) => this.drawRange(range),
+                (range) => address.set({range: spanText(range)}),
+                () => this.drawRange(model.filter.rangeNs)));
     const zoom = () => address.set({span: address.get('range')});
     byId('zoom-range').addEventListener('click', zoom);
     onKeys(byId('lanes'), {
-      ...this.axis.arrowKeys(() => model.filter.rangeNs, (range) => {
-        address.set({range: spanText(range)}, !model.filter.rangeNs);
-        announce(byId('range').textContent ?? '');
-      }),
+      ...this.axis.arrowKeys(
+          () => model.filter.rangeNs,
+          (range) => {
+            address.set({range: spanText(range)}, !model.filter.rangeNs);
+            announce(byId('range').textContent ?? '');
+          }),
       Enter: zoom,
       Backspace: () => address.set({span: null}),
     });
@@ -40,7 +46,8 @@ export class RangePicker {
 
   /** @return {Span} What the lanes show. */
   get span() {
-    return this.model.address.span('span') ?? [0, Math.max(SHORTEST_RANGE_NS, this.model.profile.durationNs)];
+    return this.model.address.span('span') ??
+        [0, Math.max(SHORTEST_RANGE_NS, this.model.profile.durationNs)];
   }
 
   /** @param {number} ns */
@@ -54,11 +61,12 @@ export class RangePicker {
     const pixelNs = (endNs - beginNs) / Math.max(1, axis.element.clientWidth);
     const stepNs = roundStep(TICK_SPACING * pixelNs);
     const firstStep = Math.ceil(beginNs / stepNs);
-    const ticks = Array.from({length: Math.ceil((endNs - TICK_WIDTH * pixelNs) / stepNs) - firstStep}, (_, at) => {
-      const tick = make('span', '', instant((firstStep + at) * stepNs, stepNs));
-      tick.style.left = axis.position((firstStep + at) * stepNs);
-      return tick;
-    });
+    const ticks = Array.from(
+        {length: Math.ceil((endNs - TICK_WIDTH * pixelNs) / stepNs) - firstStep}, (_, at) => {
+          const tick = make('span', '', instant((firstStep + at) * stepNs, stepNs));
+          tick.style.left = axis.position((firstStep + at) * stepNs);
+          return tick;
+        });
     fill(axis.element, ticks);
     this.drawRange(this.model.filter.rangeNs);
   }

@@ -32,7 +32,9 @@ function largestFirst(sums) {
  * @param {string} time
  */
 function relation(share, what, time) {
-  return make('div', 'relation', make('span', 'share', share), make('span', 'what', what), make('span', 'muted', time));
+  return make(
+      'div', 'relation', make('span', 'share', share), make('span', 'what', what),
+      make('span', 'muted', time));
 }
 
 /** @param {Model} model */
@@ -41,8 +43,13 @@ export function causesOf(model) {
   if (causes.length === 0) return [];
   return [
     make('h2', '', causesTitle),
-    make('div', 'causes', ...causes.map(({text, ns, share, frame}) => relation(
-        percent(share, 1), frame ? button('plain', () => model.chooseFunction(frames.fn[frame]), text) : text, duration(ns)))),
+    make(
+        'div', 'causes',
+        ...causes.map(
+            ({text, ns, share, frame}) => relation(
+                percent(share, 1),
+                frame ? button('plain', () => model.chooseFunction(frames.fn[frame]), text) : text,
+                duration(ns)))),
   ];
 }
 
@@ -68,8 +75,12 @@ export function callersOf(model, fn, stacks) {
   sums.delete(0);
   if (sums.size === 0) return [];
   const list = make('div', 'callers');
-  appendInPages(list, largestFirst(sums), PAGE_ROWS, 'caller', ([caller, ns]) => relation(
-      percent(ns, allNs), button('plain', () => model.chooseFunction(caller), profile.functions[caller].short), duration(ns)));
+  appendInPages(
+      list, largestFirst(sums), PAGE_ROWS, 'caller',
+      ([caller, ns]) => relation(
+          percent(ns, allNs),
+          button('plain', () => model.chooseFunction(caller), profile.functions[caller].short),
+          duration(ns)));
   return [make('h2', '', 'Called by'), list];
 }
 
@@ -87,9 +98,13 @@ function wakerElement({profile: {wakers}}, rows, wokenNs) {
   }
   const {who, where} = wakers[rows[0][0]];
   return make(
-      'div', 'waker', relation(percent(familyNs, wokenNs), where ? `${who}, at ${where}` : who, duration(familyNs)),
-      ...largestFirst(doings).slice(0, MEANWHILE_ROWS).map(
-          ([text, ns]) => make('div', 'meanwhile muted', `meanwhile ${percent(ns, familyNs)} ${text}`)));
+      'div', 'waker',
+      relation(percent(familyNs, wokenNs), where ? `${who}, at ${where}` : who, duration(familyNs)),
+      ...largestFirst(doings)
+          .slice(0, MEANWHILE_ROWS)
+          .map(
+              ([text, ns]) =>
+                  make('div', 'meanwhile muted', `meanwhile ${percent(ns, familyNs)} ${text}`)));
 }
 
 /**
@@ -102,7 +117,8 @@ export function wakersOf(model, stacks) {
   /** @type {Map<number, number>} */
   const byRow = new Map();
   siteNs.forEach((ns, site) => {
-    if (ns > 0 && sites.waker[site] && chosen.has(sites.stack[site])) addTo(byRow, sites.waker[site], ns);
+    if (ns > 0 && sites.waker[site] && chosen.has(sites.stack[site]))
+      addTo(byRow, sites.waker[site], ns);
   });
   /** @type {Map<string, number>} */
   const byFamily = new Map();
@@ -111,7 +127,9 @@ export function wakersOf(model, stacks) {
   const wokenNs = [...byFamily.values()].reduce((sum, ns) => sum + ns);
   const rows = largestFirst(byRow);
   const list = make('div', 'wakers');
-  appendInPages(list, largestFirst(byFamily), PAGE_ROWS, 'waker',
-      ([family]) => wakerElement(model, rows.filter(([row]) => wakers[row].family === family), wokenNs));
+  appendInPages(
+      list, largestFirst(byFamily), PAGE_ROWS, 'waker',
+      ([family]) =>
+          wakerElement(model, rows.filter(([row]) => wakers[row].family === family), wokenNs));
   return [make('h2', '', 'Its waits were ended by'), list];
 }

@@ -73,7 +73,9 @@ export class Served {
     this.address = address;
     this.viewer = viewer;
     this.overview = new Overview(address);
-    this.overviewQuestion = new Question('overview', (json) => this.overview.show(JSON.parse(json)), (problem) => this.overview.fail(problem));
+    this.overviewQuestion = new Question(
+        'overview', (json) => this.overview.show(JSON.parse(json)),
+        (problem) => this.overview.fail(problem));
     this.profileQuestion = new Question('profile', async (json, signal) => {
       const profile = await loadProfile(json);
       if (!signal.aborted) this.show(profile);
@@ -83,7 +85,8 @@ export class Served {
     address.addEventListener('change', () => this.update(false));
     this.update(false);
     setInterval(() => {
-      if (address.get('live') && document.body.ariaBusy === 'false' && !document.hidden) this.update(true);
+      if (address.get('live') && document.body.ariaBusy === 'false' && !document.hidden)
+        this.update(true);
     }, LIVE_PAUSE_MS);
   }
 
@@ -115,10 +118,17 @@ export class Served {
     const chosen = address.span('time') ? timeParameters('', address.span('time')) : shown;
     const terms = termParameters('', address.all('only'));
     const base = address.get('base') ?
-        [['base', '1'], ...timeParameters('base_', address.span('base')), ...termParameters('base_', address.all('baseOnly'))] : [];
+        [
+          ['base', '1'], ...timeParameters('base_', address.span('base')),
+          ...termParameters('base_', address.all('baseOnly'))
+        ] :
+        [];
     const answers = [
-      this.overviewQuestion.ask([['by', address.get('by') || 'process'], ...shown, ...terms], again),
-      this.profileQuestion.ask([...chosen, ...terms, ['tasks', address.get('tasks')], ...base], again && chosen === shown),
+      this.overviewQuestion.ask(
+          [['by', address.get('by') || 'process'], ...shown, ...terms], again),
+      this.profileQuestion.ask(
+          [...chosen, ...terms, ['tasks', address.get('tasks')], ...base],
+          again && chosen === shown),
     ];
     this.showProgress();
     await Promise.all(answers.map((answer) => answer.then(() => this.showProgress())));

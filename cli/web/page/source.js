@@ -67,7 +67,8 @@ export class SourceView {
    */
   costliest(lines) {
     const {inclusive} = this.times;
-    return [...lines].reduce((best, line) => !best || inclusive.total(line) > inclusive.total(best) ? line : best, 0);
+    return [...lines].reduce(
+        (best, line) => !best || inclusive.total(line) > inclusive.total(best) ? line : best, 0);
   }
 
   /**
@@ -90,19 +91,29 @@ export class SourceView {
   }
 
   /**
-   * Those with time, each with that of its costliest line. The user's own come first, and then others
-   * that can be read.
+   * Those with time, each with that of its costliest line. The user's own come first, and then
+   * others that can be read.
    * @private
    */
   drawFiles() {
     const {address, profile, tally} = this.model;
     this.times = tally.byLine();
-    const ranked = profile.files.map(({path, own, text}, file) => {
-      const line = this.costliest(this.linesOf[file].values());
-      return {file, path, ns: line && this.times.inclusive.total(line), rank: 2 * Number(own) + Number(Object.keys(text).length > 0)};
-    }).filter(({ns}) => ns > 0).sort((a, b) => b.rank - a.rank || b.ns - a.ns);
+    const ranked = profile.files
+                       .map(({path, own, text}, file) => {
+                         const line = this.costliest(this.linesOf[file].values());
+                         return {
+                           file,
+                           path,
+                           ns: line && this.times.inclusive.total(line),
+                           rank: 2 * Number(own) + Number(Object.keys(text).length > 0)
+                         };
+                       })
+                       .filter(({ns}) => ns > 0)
+                       .sort((a, b) => b.rank - a.rank || b.ns - a.ns);
     const rows = new Map(ranked.map(({file, path, ns}) => {
-      const row = make('li', '', make('span', 'name', baseName(path)), make('span', 'muted', percent(ns, tally.totalNs)));
+      const row = make(
+          'li', '', make('span', 'name', baseName(path)),
+          make('span', 'muted', percent(ns, tally.totalNs)));
       row.title = path;
       makeChoosable(row, (isStep) => address.set({file: digest(path), line: null}, isStep));
       return [file, row];
@@ -145,13 +156,18 @@ export class SourceView {
    */
   titleOf(file) {
     const {path, stale, text} = this.model.profile.files[file];
-    if (!path) return [emptyNote('No source lines in this selection. They come from debug information (-g).')];
+    if (!path)
+      return [emptyNote(
+          'No source lines in this selection. They come from debug information (-g).')];
     const warnings = [
       stale && 'Newer than the recording: lines may have moved.',
       Object.keys(text).length === 0 && 'No text: name its folder with --source-path.',
       this.model.tally.compares && 'The base is matched by line number.',
     ];
-    return [make('span', 'name', path), ...warnings.flatMap((warning) => warning ? make('span', 'warning', warning) : [])];
+    return [
+      make('span', 'name', path),
+      ...warnings.flatMap((warning) => warning ? make('span', 'warning', warning) : [])
+    ];
   }
 
   /**
@@ -168,7 +184,9 @@ export class SourceView {
     /** @type {(ns: number, grade: (ns: number) => string) => Node} */
     const cell = (ns, grade) => make('td', `number ${grade(ns)}`, ns > 0 ? duration(ns) : '');
     const bar = make('td', 'gauge');
-    const change = model.tally.compares ? [make('td', 'change', line ? changeLabel(inclusive.at(line), null) : '')] : [];
+    const change = model.tally.compares ?
+        [make('td', 'change', line ? changeLabel(inclusive.at(line), null) : '')] :
+        [];
     const row = make(
         'tr', '', cell(ownNs, heat.own), cell(totalNs - ownNs, heat.callees), ...change, bar,
         make('td', 'number muted', String(number)), make('td', 'text', text));

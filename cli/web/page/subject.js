@@ -27,13 +27,23 @@ const KINDS = {
     const fn = functionIds.indexOf(id);
     if (fn <= 0) return null;
     const {name, module} = profile.functions[fn];
-    return {name, note: module, holds: tree.beneath((stack) => tree.fn[stack] === fn), fn, measure: 'total'};
+    return {
+      name,
+      note: module,
+      holds: tree.beneath((stack) => tree.fn[stack] === fn),
+      fn,
+      measure: 'total'
+    };
   },
 
   module({tree}, id) {
     const module = tree.modules.findIndex((name) => digest(name) === id);
     if (module <= 0) return null;
-    return {name: tree.modules[module], note: 'module', holds: tree.beneath((stack) => tree.module[stack] === module)};
+    return {
+      name: tree.modules[module],
+      note: 'module',
+      holds: tree.beneath((stack) => tree.module[stack] === module)
+    };
   },
 
   scope({profile, tree, scopes}, path) {

@@ -39,7 +39,8 @@ const NARROWEST_NAMES = 80;
  */
 function columnsOf({tally}, byModule) {
   /** @type {(title: string, field: 'name'|'module') => Column} */
-  const text = (title, field) => ({title, style: field, key: (row) => row[field], cell: (row) => [row[field]]});
+  const text = (title, field) =>
+      ({title, style: field, key: (row) => row[field], cell: (row) => [row[field]]});
   /** @type {(title: string, field: 'self'|'total') => Column} */
   const share = (title, field) => ({
     title,
@@ -69,8 +70,10 @@ function columnsOf({tally}, byModule) {
   });
   const rest = tally.compares ?
       [time('Base total', BASE), change('Δ self', 'self'), change('Δ total', 'total')] :
-      ['Running', 'Runnable', 'Blocked'].map((title) => time(title, STATES.indexOf(title.toLowerCase())));
-  const names = byModule ? [text('Module', 'name')] : [text('Function', 'name'), text('Module', 'module')];
+      ['Running', 'Runnable', 'Blocked'].map(
+          (title) => time(title, STATES.indexOf(title.toLowerCase())));
+  const names =
+      byModule ? [text('Module', 'name')] : [text('Function', 'name'), text('Module', 'module')];
   return [...names, share('Self', 'self'), share('Total', 'total'), ...rest];
 }
 
@@ -86,7 +89,14 @@ function functionRows({profile: {functions}, tally, matches, functionIds}) {
   for (const {short} of functions) namesakes.set(short, (namesakes.get(short) ?? 0) + 1);
   return functions.flatMap(({name, short, module, kind}, fn) => {
     if (kind === WAIT || inclusive.isEmpty(fn) || matches?.[fn] === false) return [];
-    return {fn, pick: `function:${functionIds[fn]}`, name: namesakes.get(short) === 1 ? short : name, module, self: self.at(fn), total: inclusive.at(fn)};
+    return {
+      fn,
+      pick: `function:${functionIds[fn]}`,
+      name: namesakes.get(short) === 1 ? short : name,
+      module,
+      self: self.at(fn),
+      total: inclusive.at(fn)
+    };
   });
 }
 
@@ -96,10 +106,18 @@ function functionRows({profile: {functions}, tally, matches, functionIds}) {
  */
 function moduleRows({profile: {functions}, tally, tree, matches}) {
   const {self, inclusive} = tally.byModule();
-  const matched = new Set(functions.filter((_, fn) => matches?.[fn] !== false).map(({module}) => module));
+  const matched =
+      new Set(functions.filter((_, fn) => matches?.[fn] !== false).map(({module}) => module));
   return tree.modules.flatMap((name, at) => {
     if (!name || inclusive.isEmpty(at) || !matched.has(name)) return [];
-    return {fn: 0, pick: `module:${digest(name)}`, name, module: name, self: self.at(at), total: inclusive.at(at)};
+    return {
+      fn: 0,
+      pick: `module:${digest(name)}`,
+      name,
+      module: name,
+      self: self.at(at),
+      total: inclusive.at(at)
+    };
   });
 }
 
@@ -126,7 +144,9 @@ export class FunctionTable {
     /** @type {Memo<Map<string, HTMLElement>>} By their picks. */
     this.rows = new Memo();
     bindRowKeys(byId('table-rows'));
-    byId('by-module').addEventListener('click', () => model.address.set({modules: this.byModule ? null : '1'}));
+    byId('by-module').addEventListener('click', () => model.address.set({
+      modules: this.byModule ? null : '1'
+    }));
     byId('more-rows').addEventListener('click', () => {
       const {scrollTop} = byId('table-scroller');
       this.shownRows *= 4;
@@ -142,8 +162,11 @@ export class FunctionTable {
   draw() {
     const {address, tally, matches, subject, functionIds} = this.model;
     byId('by-module').ariaPressed = String(this.byModule);
-    const rows = this.rows.of([tally, matches, address.summary(['modules', 'sort']), this.shownRows], () => this.drawRows());
-    const chosen = rows.get(subject?.fn ? `function:${functionIds[subject.fn]}` : address.get('pick'));
+    const rows = this.rows.of(
+        [tally, matches, address.summary(['modules', 'sort']), this.shownRows],
+        () => this.drawRows());
+    const chosen =
+        rows.get(subject?.fn ? `function:${functionIds[subject.fn]}` : address.get('pick'));
     if (subject !== this.shownSubject) chosen?.scrollIntoView({block: 'nearest'});
     this.shownSubject = subject;
     markRow(byId('table-rows'), chosen);
@@ -157,17 +180,21 @@ export class FunctionTable {
   drawHeadings(columns) {
     const {address} = this.model;
     const sort = address.get('sort');
-    const sortedBy = columns.find(({title}) => title === sort.slice(1)) ?? columns[this.byModule ? 1 : 2];
+    const sortedBy =
+        columns.find(({title}) => title === sort.slice(1)) ?? columns[this.byModule ? 1 : 2];
     const sign = sort.startsWith('+') ? 1 : -1;
     const headings = columns.map((column) => {
-      const rises = column === sortedBy ? sign < 0 : column.style === 'name' || column.style === 'module';
-      const sortBy = button('', () => address.set({sort: (rises ? '+' : '-') + column.title}), column.title);
+      const rises =
+          column === sortedBy ? sign < 0 : column.style === 'name' || column.style === 'module';
+      const sortBy =
+          button('', () => address.set({sort: (rises ? '+' : '-') + column.title}), column.title);
       const cell = make('th', column.style, sortBy);
       cell.ariaSort = column !== sortedBy ? 'none' : sign < 0 ? 'descending' : 'ascending';
       return cell;
     });
     headings[0].append(makeGrip());
-    const focused = [...byId('table-head').querySelectorAll('button')].findIndex((each) => each === document.activeElement);
+    const focused = [...byId('table-head').querySelectorAll('button')].findIndex(
+        (each) => each === document.activeElement);
     fill(byId('table-head'), headings);
     headings[focused]?.querySelector('button')?.focus();
     return {sortedBy, sign};
@@ -178,10 +205,14 @@ export class FunctionTable {
     const {model, byModule} = this;
     const columns = columnsOf(model, byModule);
     const {sortedBy, sign} = this.drawHeadings(columns);
-    const keyed = (byModule ? moduleRows : functionRows)(model).map((row) => ({row, key: sortedBy.key(row)}));
-    keyed.sort((a, b) => sign * (Number(a.key > b.key) - Number(a.key < b.key)) || total(b.row.total) - total(a.row.total));
+    const keyed =
+        (byModule ? moduleRows : functionRows)(model).map((row) => ({row, key: sortedBy.key(row)}));
+    keyed.sort(
+        (a, b) => sign * (Number(a.key > b.key) - Number(a.key < b.key)) ||
+            total(b.row.total) - total(a.row.total));
     const elements = new Map(keyed.slice(0, this.shownRows).map(({row}) => {
-      const element = make('tr', '', ...columns.map(({style, cell}) => make('td', style, ...cell(row))));
+      const element =
+          make('tr', '', ...columns.map(({style, cell}) => make('td', style, ...cell(row))));
       element.title = model.profile.functions[row.fn].name;
       makeChoosable(element, (isStep) => model.choose(row.pick, isStep));
       return [row.pick, element];
@@ -190,7 +221,8 @@ export class FunctionTable {
     byId('table-scroller').scrollTop = 0;
     byId('no-rows').hidden = keyed.length > 0;
     byId('more-rows').hidden = keyed.length <= this.shownRows;
-    byId('more-rows').textContent = `Show more of ${count(keyed.length, byModule ? 'module' : 'function')}`;
+    byId('more-rows').textContent =
+        `Show more of ${count(keyed.length, byModule ? 'module' : 'function')}`;
     return elements;
   }
 }

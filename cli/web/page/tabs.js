@@ -22,7 +22,9 @@ export class Tabs {
     this.views = [];
     this.tabs = [...VIEWS, ...model.profile.sections];
     for (const {id, text} of model.profile.sections) {
-      const panel = make('section', 'printed', make('p', 'muted', 'Of the whole profile, whatever is selected.'), make('pre', '', text));
+      const panel = make(
+          'section', 'printed', make('p', 'muted', 'Of the whole profile, whatever is selected.'),
+          make('pre', '', text));
       Object.assign(panel, {id, tabIndex: 0}).setAttribute('role', 'tabpanel');
       byId('views').append(panel);
     }
@@ -53,7 +55,8 @@ export class Tabs {
   /** @param {number} at The view to show, and to give the keyboard. */
   enter(at) {
     this.show(at);
-    /** @type {?HTMLElement} */ (document.querySelector(VIEWS[at]?.keys ?? `#${this.tabs[at].id}`))?.focus();
+    /** @type {?HTMLElement} */ (document.querySelector(VIEWS[at]?.keys ?? `#${this.tabs[at].id}`))
+        ?.focus();
   }
 
   draw() {

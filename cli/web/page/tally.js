@@ -25,7 +25,8 @@ function timeBySite({processes, samples, sites}, {rangeNs, threads, withIdle}) {
   for (const thread of threads.size > 0 ? threads : all) {
     for (let at = thread.first; at < thread.end; at++) {
       const insideNs = rangeNs ?
-          Math.min(timeNs[at] + weightNs[at], rangeNs[1]) - Math.max(timeNs[at], rangeNs[0]) : weightNs[at];
+          Math.min(timeNs[at] + weightNs[at], rangeNs[1]) - Math.max(timeNs[at], rangeNs[0]) :
+          weightNs[at];
       if (insideNs > 0) siteNs[site[at]] += insideNs;
     }
   }
@@ -42,7 +43,8 @@ function baseTimeBySite({processes, sites, base}, {rangeNs, threads, withIdle}) 
   const all = processes.flatMap((each) => each.threads);
   const {thread, idle, site, weightNs} = base.totals;
   weightNs.forEach((ns, at) => {
-    if (threads.size > 0 ? threads.has(all[thread[at]]) : withIdle || !idle[at]) siteNs[site[at]] += ns;
+    if (threads.size > 0 ? threads.has(all[thread[at]]) : withIdle || !idle[at])
+      siteNs[site[at]] += ns;
   });
   return siteNs;
 }
@@ -133,8 +135,8 @@ export class Tally {
   }
 
   /**
-   * How strongly to mark some of a function's time: from -1 (gone) to 1 (new). It is 0 unless `diff`
-   * finds that the function changed, and this time went the same way.
+   * How strongly to mark some of a function's time: from -1 (gone) to 1 (new). It is 0 unless
+   * `diff` finds that the function changed, and this time went the same way.
    * @param {Times} times
    * @param {number} fn
    * @param {'self'|'total'} measure
@@ -142,6 +144,7 @@ export class Tally {
   change(times, fn, measure) {
     const trend = this.profile.base?.trends[measure][fn] ?? 0;
     const [afterNs, beforeNs] = [total(times), times[BASE] * this.baseScale];
-    return trend * (afterNs - beforeNs) > 0 ? (afterNs - beforeNs) / Math.max(afterNs, beforeNs) : 0;
+    return trend * (afterNs - beforeNs) > 0 ? (afterNs - beforeNs) / Math.max(afterNs, beforeNs) :
+                                              0;
   }
 }

@@ -28,7 +28,9 @@ export class Timeline {
     this.rows = new Map();
     this.picker = new RangePicker(model);
     this.drawnFor = '';
-    model.onChange(() => this.drawnFor === model.address.summary(LAYOUT_KEYS) ? this.drawSelection() : this.draw());
+    model.onChange(
+        () => this.drawnFor === model.address.summary(LAYOUT_KEYS) ? this.drawSelection() :
+                                                                     this.draw());
     this.scroller.addEventListener('scroll', () => this.drawRows());
     attachTooltip(this.scroller, (event) => this.describe(event));
     onKeys(this.scroller, {
@@ -70,7 +72,10 @@ export class Timeline {
     const leastPathNs = profile.durationNs / 100;
     const pathNs = (/** @type {import('./data.js').Thread} */ {pathFirst, pathEnd}) =>
         profile.path.lengthNs.subarray(pathFirst, pathEnd).reduce((sum, ns) => sum + ns, 0);
-    this.lanes = lanesOf(profile, (thread) => filter.withIdle || !thread.idle || filter.threads.has(thread) || pathNs(thread) > leastPathNs);
+    this.lanes = lanesOf(
+        profile,
+        (thread) => filter.withIdle || !thread.idle || filter.threads.has(thread) ||
+            pathNs(thread) > leastPathNs);
     this.cursor = clamp(this.cursor, 0, this.lanes.length - 1);
     this.surface.style.height = `${this.lanes.length * LANE_HEIGHT}px`;
     this.rows.clear();

@@ -51,7 +51,10 @@ export class Treemap {
     attachTooltip(this.surface, (event) => {
       const scope = scopeAt(event);
       if (!scope) return [];
-      return [heading(...scope.titles(this.model.profile)), breakdown(this.model.tally, scope.times, this.changeOf(scope))];
+      return [
+        heading(...scope.titles(this.model.profile)),
+        breakdown(this.model.tally, scope.times, this.changeOf(scope))
+      ];
     });
   }
 
@@ -76,7 +79,8 @@ export class Treemap {
    * @param {Scope} scope
    */
   changeOf(scope) {
-    return scope.isFunction() ? this.model.tally.change(scope.times, scope.functions[0], 'self') : null;
+    return scope.isFunction() ? this.model.tally.change(scope.times, scope.functions[0], 'self') :
+                                null;
   }
 
   /**
@@ -113,7 +117,8 @@ export class Treemap {
    */
   moveTo(scope, zoomed = this.tiles.some(({data}) => data === scope) ? this.zoomed : scope) {
     const {model} = this;
-    model.choose(scope.parent && `scope:${scope.path()}`, zoomed !== this.zoomed, {scope: zoomed.path()});
+    model.choose(
+        scope.parent && `scope:${scope.path()}`, zoomed !== this.zoomed, {scope: zoomed.path()});
     announce(`${scope.titles(model.profile)[0]}, ${inWords(model.tally, scope.times)}`);
   }
 
@@ -129,7 +134,8 @@ export class Treemap {
 
   /** @private */
   layOut() {
-    while (this.weigh(this.zoomed).weight === 0 && this.zoomed.parent) this.zoomed = this.zoomed.parent;
+    while (this.weigh(this.zoomed).weight === 0 && this.zoomed.parent)
+      this.zoomed = this.zoomed.parent;
     const {clientWidth, clientHeight} = this.surface;
     const lightestNs = this.zoomed.weight * SMALLEST_AREA / (clientWidth * clientHeight);
     const root = hierarchy(this.zoomed, (scope) => this.membersOf(scope, lightestNs));
@@ -160,15 +166,18 @@ export class Treemap {
     const {data: scope, x0, x1, y0, y1} = tile;
     const {matches, profile, tally, differential} = this.model;
     const element = make('div', scope.isFunction() ? 'box tile' : 'scope');
-    const figures = make('small', '', differential ? changeLabel(scope.times, null).textContent ?? '' : inWords(tally, scope.times));
+    const figures = make(
+        'small', '',
+        differential ? changeLabel(scope.times, null).textContent ?? '' :
+                       inWords(tally, scope.times));
     place(element, x0, y0, x1 - x0, y1 - y0);
     if (scope.isFunction()) {
       const [fn] = scope.functions;
       if (differential) {
- paintByChange(element, this.changeOf(scope) ?? 0);
- } else {
- paintByState(element, scope.times, profile.functions[fn]);
- }
+        paintByChange(element, this.changeOf(scope) ?? 0);
+      } else {
+        paintByState(element, scope.times, profile.functions[fn]);
+      }
       if (x1 - x0 >= NARROWEST_LABEL && y1 - y0 >= TITLE_HEIGHT) element.append(scope.name);
       if (hasTitle(tile)) element.append(figures);
       if (matches) element.classList.add(matches[fn] ? 'match' : 'faded');

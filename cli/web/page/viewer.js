@@ -35,12 +35,14 @@ export class Viewer {
     bindSwitches(model);
     bindSelection(model);
     bindSearch(model);
-    onKeys(document.body, {
-      '/': () => byId('search').focus(),
-      'i': () => model.invert(),
-      't': () => byId('lanes').focus(),
-      'Escape': () => model.showAll(),
-    }, signal);
+    onKeys(
+        document.body, {
+          '/': () => byId('search').focus(),
+          'i': () => model.invert(),
+          't': () => byId('lanes').focus(),
+          'Escape': () => model.showAll(),
+        },
+        signal);
     byId('timeline-panel').hidden = !profile.timed;
     if (profile.timed) this.timeline = new Timeline(model);
     new Details(model);
