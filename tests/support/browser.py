@@ -1,4 +1,4 @@
-"""Debian's Chromium, headless and with no network, for the page's tests and benchmark."""
+"""Debian's Chromium, headless and with no network but loopback, for the page's tests and benchmark."""
 
 import os
 import shutil
@@ -15,7 +15,7 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--window-size=1400,1000",
 ]
 

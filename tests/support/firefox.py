@@ -17,6 +17,7 @@ from selenium.webdriver import FirefoxOptions, Remote
 
 PROGRAM = Path("/usr/bin/firefox-esr")
 PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True, "network.proxy.type": 0}
+UNWANTED = {"sessionId", "capabilities"}
 COMMANDS = {
     "actions": "PerformActions",
     "clickElement": "ElementClick",
@@ -48,7 +49,7 @@ class Marionette:
         return json.loads(self.stream.read(int(length)))
 
     def execute(self, command: str, parameters: dict[str, Any]) -> dict[str, Any]:
-        arguments = {} if command == "newSession" else parameters
+        arguments = {key: value for key, value in parameters.items() if key not in UNWANTED}
         message = json.dumps([0, 0, f"WebDriver:{COMMANDS[command]}", arguments]).encode()
         self.stream.write(b"%d:%b" % (len(message), message))
         self.stream.flush()

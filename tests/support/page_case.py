@@ -96,11 +96,14 @@ class PageCase(CtlCase):
         """With `report --view functions --json`, to the three digits that the page shows."""
         self.assertEqual(self.texts("#verdict-text"), [report["verdict"]["text"]])
         self.find("#table-tab").click()
-        shown = {row[0]: row[2:4] for row in self.rows("#table-rows tr")}
-        self.assertLessEqual({row["name"] for row in report["rows"]}, set(shown))
-        pairs = [(self.chosen()[1], report["selected_ns"])]
+        if self.texts("#idle"):  # only the text of a report folds them
+            self.find("#idle").click()
+        table = self.rows("#table-rows tr")
+        pairs = [(nanoseconds(self.chosen()[1]), report["selected_ns"])]
         for row in report["rows"]:
-            pairs += zip(shown[row["name"]], (row["self_ns"], row["total_ns"]))
+            in_each_module = [cells for cells in table if cells[0] == row["name"]]
+            for column, field in ((2, "self_ns"), (3, "total_ns")):
+                pairs += [(sum(nanoseconds(cells[column]) for cells in in_each_module), row[field])]
         self.assertGreater(len(pairs), 1)
-        for text, ns in pairs:
-            self.assertAlmostEqual(nanoseconds(text), ns, delta=0.005 * ns, msg=shown)
+        for shown_ns, ns in pairs:
+            self.assertAlmostEqual(shown_ns, ns, delta=0.005 * ns, msg=table)

@@ -1,2 +1,4 @@
 perfd_test(service_live_test live cli_client)
 add_dependencies(service_live_test man_pages)
+
+perfd_python_test(Page.OfHistory browsing_test.py live)

@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from page_case import PageCase, nanoseconds
+from page_case import PageCase
 from selenium.webdriver import Keys
 
 START = 1_700_000_000
@@ -26,8 +26,9 @@ TAKE = "blocked:lock main;consume;libc.so.6!pthread_cond_wait;syscall:futex exac
 QUEUE = "\n".join(
     [f"q/60/consumer/61 1800ms {TAKE} waker=q/60/producer/{62 + n}>main;put" for n in range(4)]
     + [f"q/60/consumer/61 2800ms {TAKE} waker=q/60/janitor/66>main;sweep"]
-    + [f"q/60/producer/{62 + n} 10ms running main;compress x1000" for n in range(4)]
-    + ["q/60/janitor/66 10ms running main;tidy x1000"]
+    + ["q/60/consumer/61 1ms running main;consume;store x1000"]
+    + [f"q/60/producer/{62 + n} 10ms running main;compress x1100" for n in range(4)]
+    + ["q/60/janitor/66 10ms running main;tidy x1100"]
 )
 NAMES = "\n".join(
     [
@@ -83,9 +84,9 @@ class AgreementTest(PageCase):
             shown = self.rows("#details .causes .relation")
             rows = self.report(source, "--view", "path")["rows"]
             self.assertGreater(len(shown), 0)
-            for (_, name, time), row in zip(shown, rows):
-                self.assertEqual(name, row["name"])
-                self.assertAlmostEqual(nanoseconds(time) / row["total_ns"], 1, delta=0.005)
+            whole_ns = sum(row["total_ns"] for row in rows)
+            for (share, name, _), row in zip(shown, rows):
+                self.assertEqual((name, share), (row["name"], f"{row['total_ns'] / whole_ns:.1%}"))
 
     def test_idle_threads_are_folded_until_asked_for(self):
         self.open("locked")
@@ -162,7 +163,7 @@ class AgreementTest(PageCase):
     def test_a_function_has_its_callers_summed_and_its_own_source(self):
         self.open("callers")
         self.press("3")
-        self.find("#table-rows tr", "scan").click()
+        self.find("#table-rows td", "scan").click()
         callers = [["75.0%", "parse", "870 ms"], ["25.0%", "print", "290 ms"]]
         self.assertEqual(self.rows("#details .callers .relation"), callers)
         self.press("4")
@@ -196,7 +197,7 @@ class AgreementTest(PageCase):
     def test_a_range_keeps_its_length_at_an_edge(self):
         self.open("queue")
         self.press("t", Keys.RIGHT, Keys.LEFT, Keys.LEFT)
-        self.assertEqual(self.texts("#range"), ["0.00 s to 1.00 s (1 s)"])
+        self.assertEqual(self.texts("#range"), ["0.00 s to 1.10 s (1.1 s)"])
 
     def test_the_panel_is_in_sight_in_a_narrow_window(self):
         self.addCleanup(self.browser.set_window_size, 1400, 1000)

@@ -12,7 +12,7 @@ START_US = START * 10**6
 # The database runs half of the time. From 100 s to 110 s it waits for the disk instead.
 HALF = "db/7/db/7 500ms running main@{source}:2\ndb/7/db/7 500ms blocked:poll main;poll exact\n"
 NIGHT = (
-    "label=version=41\ncgroup=/system.slice/shop.service\n"
+    "label=version=41\nlabel=service=shop\ncgroup=/system.slice/shop.service\n"
     + HALF * 100
     + "db/7/db/7 10s blocked:disk main;fsync exact\n"
     + HALF * 10
@@ -47,13 +47,15 @@ class ServerTest(CtlCase):
         def names(**parameters):
             return [row["name"] for row in self.server.ask("overview", **parameters)["rows"][1:]]
 
-        self.assertEqual(names(by="service"), ["shop.service", "web"])
+        self.assertEqual(names(by="service"), ["shop", "web"])
         self.assertEqual(names(by="host", only="process=web"), ["web2"])
-        for term in ["version=41", "cgroup=shop.service", "process=db"]:
+        for term in ["version=41", "service=shop", "cgroup=/system.slice", "process=db"]:
             self.assertEqual(names(by="process", only=term), ["db"])
 
     def test_a_range_has_its_own_verdict(self):
-        profile = self.server.ask("profile", since=START_US + 10**8, until=START_US + 11 * 10**7)
+        profile = self.server.ask(
+            "profile", since=START_US + 10**8, until=START_US + 11 * 10**7
+        )
         self.assertIn("fsync", profile["verdict"]["text"])
 
     def test_it_listens_on_loopback_with_a_new_token(self):

@@ -43,8 +43,9 @@ class ViewsTest(PageCase):
         self.assertIn(SOURCE[8], self.texts("#details code"))
         self.find("#unzoom").click()
         self.find("#flame .box", "join").click()
-        self.assertEqual(self.texts("#details h3"), ["woken by worker"])
-        self.assertIn("finish", self.texts("#details .frame .name"))
+        self.assertRegex(
+            self.texts("#details .waker")[0], "worker, at shop::serve shop.cc:8.*commit"
+        )
 
     def test_search_counts_recursion_once(self):
         self.open("shop")
@@ -63,11 +64,13 @@ class ViewsTest(PageCase):
     def test_differential_marks_what_changed(self):
         self.open("shop", "--base", "shop-before")
         self.assertIn(PARSE, self.texts("#flame .more"))
-        self.assertIn(COMMIT, self.texts("#flame .less"))
+        self.assertIn(COMMIT, self.texts("#flame .same"))  # `diff` lets a disk drift by a third
         self.assertIn("join", self.texts("#flame .same"))
         self.press("3")
         row = next(row for row in self.rows("#table-rows tr") if row[0] == COMMIT)
-        self.assertEqual(row[4:], ["6 s", "−10.0 pt", "−10.0 pt"])
+        self.assertEqual(row[4:], ["6 s", "−2 s · 0.67×", "−2 s · 0.67×"])
+        self.open("shop-before", "--base", "shop")
+        self.assertIn(PARSE, self.texts("#flame .less"))
 
     def test_treemap_groups_self_time_by_module_and_namespace(self):
         self.open("shop")
