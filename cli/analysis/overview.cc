@@ -25,6 +25,7 @@ constexpr size_t kMostTerms = 4000;
 constexpr double kLeastRiseThreads = 0.2;
 constexpr double kLeastRiseOfMedian = 0.5;
 constexpr double kLeastRiseDeviations = 6;  // median absolute ones
+constexpr double kLeastRiseSamples = 3;
 
 constexpr size_t kLoads = std::size(kLoadNames);
 // Each column's level less that of the one before, so a long wait costs no more than a short one.
@@ -63,7 +64,8 @@ class OverviewSums {
       groups_of_processes_.assign(1, &others_);
       seen_.clear();
     }
-    NoteProcesses(tables);
+    groups_of_processes_.resize(tables.processes.size());
+    period_ns_ = std::max(period_ns_, batch.health.period_ns);
     if (batch.end_ns != 0) Cover({batch.begin_ns, batch.end_ns});
     for (const Sample& sample : batch.samples) {
       Spread(tables, sample, {sample.time_ns, sample.time_ns + sample.weight_ns});
@@ -95,13 +97,15 @@ class OverviewSums {
   }
 
  private:
-  void NoteProcesses(const Tables& tables) {
-    while (groups_of_processes_.size() < tables.processes.size()) {
-      const Process& process = tables.processes[groups_of_processes_.size()];
-      LoadSteps*& group = seen_[{process.host, process.name, process.cgroup, process.labels}];
-      if (group == nullptr) group = NoteKind(tables, process);
-      groups_of_processes_.push_back(group);
-    }
+  // The tables also have the processes that the filters reject, and those must not be offered.
+  LoadSteps& GroupOf(const Tables& tables, ProcessId id) {
+    LoadSteps*& known = groups_of_processes_[Index(id)];
+    if (known != nullptr) return *known;
+    const Process& process = tables[id];
+    LoadSteps*& group = seen_[{process.host, process.name, process.cgroup, process.labels}];
+    if (group == nullptr) group = NoteKind(tables, process);
+    known = group;
+    return *group;
   }
 
   LoadSteps* NoteKind(const Tables& tables, const Process& process) {
@@ -128,12 +132,12 @@ class OverviewSums {
 
   template <class Row>
   void Spread(const Tables& tables, const Row& row, TimeWindow during) {
+    LoadSteps& group = GroupOf(tables, tables[row.thread].process);
     const State state = tables[row.site].state;
     if (state == State::kLost || during.end_ns <= during.begin_ns) return;
     if (state == State::kBlocked &&
         classifier_->Classified(row.site).wait_kind != WaitKind::kHeldUp)
       return;
-    LoadSteps& group = *groups_of_processes_[Index(tables[row.thread].process)];
     Raise(group[Index(state)], during,
           static_cast<double>(row.weight_ns) / (during.end_ns - during.begin_ns));
   }
@@ -176,15 +180,15 @@ class OverviewSums {
     return LevelsOf(steps);
   }
 
-  static OverviewRow RowOf(std::string name, std::string term, const LoadSteps& group,
-                           const std::vector<double>& coverage) {
+  OverviewRow RowOf(std::string name, std::string term, const LoadSteps& group,
+                    const std::vector<double>& coverage) const {
     OverviewRow row{std::move(name), std::move(term), {}, std::vector<bool>(kOverviewColumns)};
     for (size_t load = 0; load < kLoads; ++load) {
       std::vector<double> known = row.levels[load] = LevelsOf(group[load]);
       for (size_t column = 0; column < kOverviewColumns; ++column) {
         if (coverage[column] < 0.5) known[column] = NAN;
       }
-      const std::vector<bool> unusual = FindUnusual(known);
+      const std::vector<bool> unusual = FindUnusual(known, period_ns_ / column_ns_);
       std::transform(unusual.begin(), unusual.end(), row.unusual.begin(), row.unusual.begin(),
                      std::logical_or());
     }
@@ -195,6 +199,7 @@ class OverviewSums {
   const double column_ns_;
   const GroupBy group_by_;
   Overview overview_;
+  int64_t period_ns_ = 0;                    // the longest
   std::map<std::string, LoadSteps> groups_;  // by term
   LoadSteps others_{};
   // Of the segment.
@@ -205,15 +210,16 @@ class OverviewSums {
 
 }  // namespace
 
-std::vector<bool> FindUnusual(const std::vector<double>& levels) {
+std::vector<bool> FindUnusual(const std::vector<double>& levels, double sample_level) {
   std::vector<bool> unusual(levels.size());
   std::vector<double> known = levels;
   std::erase_if(known, [](double level) { return std::isnan(level); });
   if (known.empty()) return unusual;
   const double median = MedianOf(known);
   for (double& level : known) level = std::abs(level - median);
-  const double least_rise = std::max(
-      {kLeastRiseThreads, kLeastRiseOfMedian * median, kLeastRiseDeviations * MedianOf(known)});
+  const double least_rise =
+      std::max({kLeastRiseThreads, kLeastRiseSamples * sample_level, kLeastRiseOfMedian * median,
+                kLeastRiseDeviations * MedianOf(known)});
   for (size_t column = 0; column < levels.size(); ++column) {
     unusual[column] = levels[column] - median > least_rise;
   }

@@ -37,6 +37,7 @@ absl::StatusOr<Overview> TakeOverview(const Source& source, const Filters& filte
                                       TimeWindow window, GroupBy group_by);
 
 // The columns in which a level is far above what it usually is. Those that have no data are NaN.
-std::vector<bool> FindUnusual(const std::vector<double>& levels);
+// One sample adds `sample_level` to a column.
+std::vector<bool> FindUnusual(const std::vector<double>& levels, double sample_level = 0);
 
 }  // namespace perfd

@@ -1,6 +1,7 @@
 #include "cli/commands/archives.h"
 
 #include <filesystem>
+#include <mutex>
 
 #include "cli/fleet/selection.h"
 #include "cli/fleet/timeline.h"
@@ -51,6 +52,27 @@ absl::StatusOr<Archive::Extent> ExtentOfFiles(const ProfileSource& source,
                WithinFilters(HullOf(batches), HullOf(batches), source.filters));
   return Archive::Extent{whole};
 }
+
+// Reads the files again only once one of them has changed.
+class WatchedFiles {
+ public:
+  absl::StatusOr<Archive::Extent> Extent(const ProfileSource& source,
+                                         const Invocation& invocation) {
+    std::vector<std::filesystem::file_time_type> times;
+    for (const std::string& path : source.files) {
+      std::error_code missing;
+      times.push_back(std::filesystem::last_write_time(path, missing));
+    }
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(times_, times) != times) extent_ = ExtentOfFiles(source, invocation);
+    return extent_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::filesystem::file_time_type> times_;
+  absl::StatusOr<Archive::Extent> extent_;
+};
 
 absl::StatusOr<Archive::Extent> ExtentOfHistory(const Filters& filters,
                                                 const Invocation& invocation) {
@@ -114,7 +136,9 @@ absl::StatusOr<Archive> OpenArchive(ProfileSource source, const Invocation& invo
   } else if (of_history) {
     archive.extent = [=] { return ExtentOfHistory(source.filters, invocation); };
   } else {
-    archive.extent = [known = ExtentOfFiles(source, invocation)] { return known; };
+    archive.extent = [=, files = std::make_shared<WatchedFiles>()] {
+      return files->Extent(source, invocation);
+    };
   }
   PERFD_TRY(archive.extent().status());
   return archive;

@@ -12,7 +12,9 @@
 namespace perfd {
 namespace {
 
-void NameHosts(const std::vector<HostReport>& reports, TableBuilder& builder) {
+// A total of no time for each, so that its name and labels can be offered.
+Batch NameHosts(const std::vector<HostReport>& reports, TableBuilder& builder) {
+  Batch batch;
   for (const HostReport& report : reports) {
     Process process{.host = builder.Add(report.host)};
     for (const std::string& label : report.labels) {
@@ -20,8 +22,9 @@ void NameHosts(const std::vector<HostReport>& reports, TableBuilder& builder) {
       process.labels.emplace_back(builder.Add(label.substr(0, equals)),
                                   builder.Add(label.substr(equals + 1)));
     }
-    builder.Add(process);
+    batch.totals.push_back({builder.Add(Thread{builder.Add(process)})});
   }
+  return batch;
 }
 
 Total ReadStepTotal(RowReader& row, TableBuilder& builder) {
@@ -68,17 +71,15 @@ absl::Status ReadFleetTimeline(ClickHouse& server, const Filters& filters, int64
   // An idle thread's waits count for nothing, but they show that the step has data.
   const std::string sql = fmt::format(
       "SELECT toUInt32(intDiv(toUInt32(time) - {}, {})) AS step, {} AS kept_host, service, "
-      "process, "
-      "state, reason, waits_for, sum(toFloat64(weight_ns) * (idle = 0 OR state != 'blocked')) FROM "
-      "{} "
-      "FINAL WHERE {} GROUP BY step, {}service, process, state, reason, waits_for ORDER BY step",
+      "process, state, reason, waits_for, "
+      "sum(toFloat64(weight_ns) * (idle = 0 OR state != 'blocked')) FROM {} FINAL WHERE {} "
+      "GROUP BY step, {}service, process, state, reason, waits_for ORDER BY step",
       window.begin_ns / kSecond, step_ns / kSecond, by_host ? "host" : "''",
       server.Table(kSamplesTable), selection.samples, by_host ? "host, " : "");
 
   TableBuilder builder;
-  NameHosts(hosts, builder);
   const Origin none;
-  Batch batch;
+  Batch batch = NameHosts(hosts, builder);
   bool starts_segment = true;
   const auto emit = [&](Batch next) {
     DecodedBatch decoded{std::exchange(batch, std::move(next)), builder.tables(), none,

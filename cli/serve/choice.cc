@@ -13,11 +13,21 @@ namespace {
 constexpr size_t kMostRequestTerms = 32;
 constexpr size_t kLongestTermBytes = 512;
 
+// Whether the given name or pattern takes the wanted one, which is no pattern itself.
+bool IsPartOf(const std::string& wanted, const std::string& given) {
+  const absl::StatusOr<Pattern> pattern = Pattern::Compile(given);
+  return wanted.find_first_of("|*?[{\\") == std::string::npos && pattern.ok() &&
+         pattern->Matches(wanted);
+}
+
 // A filter's values are alternatives, so more of them would widen what the command line chose.
-template <class Value>
-bool NarrowTo(std::vector<Value>& values, const std::vector<Value>& wanted) {
-  if (wanted.empty()) return true;
-  const auto is_given = [&](const Value& value) { return std::ranges::count(values, value) != 0; };
+bool NarrowTo(std::vector<std::string>& values, const std::vector<std::string>& wanted,
+              bool are_names) {
+  const auto is_given = [&](const std::string& value) {
+    return std::ranges::any_of(values, [&](const std::string& given) {
+      return value == given || (are_names && IsPartOf(value, given));
+    });
+  };
   if (!values.empty() && !std::ranges::all_of(wanted, is_given)) return false;
   values = wanted;
   return true;
@@ -45,7 +55,7 @@ absl::Status ApplyTerms(const std::vector<std::string>& terms, Filters& filters)
                                        : key == "host"   ? filters.hosts
                                        : key == "cgroup" ? filters.cgroups
                                                          : of_label;
-    if (!NarrowTo(values, entry.second)) {
+    if (!NarrowTo(values, entry.second, key == "process" || key == "host")) {
       return absl::PermissionDeniedError(
           fmt::format("the command line has chosen the {} already", key));
     }

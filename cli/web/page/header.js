@@ -1,6 +1,7 @@
 // What surrounds a profile's views: the title, the verdict, the selection in words and the search.
 
 import {toggled} from './address.js';
+import {period} from './clock.js';
 import {button, byId, fill, make, onKeys, tag} from './dom.js';
 import {count, duration, instant} from './format.js';
 import {inWords} from './paint.js';
@@ -60,9 +61,12 @@ function selectionParts(model) {
   const {address, filter: {rangeNs, threads}, subject, profile} = model;
   const stepNs = rangeNs ? (rangeNs[1] - rangeNs[0]) / 100 : 0;
   const names = [...threads].slice(0, 3).map(({name, tid}) => `${name} ${tid}`);
+  const chosenTime = address.span('time');  // only a server's page has one
   const isZoomed = address.get('zoom') || address.get('up');
   /** @type {[unknown, () => string, string[]][]} */
   const parts = [
+    [chosenTime, () => period(chosenTime ?? [0, 0]), ['time', 'range', 'span']],
+    [address.get('only'), () => address.all('only').join(', '), ['only']],
     [
       rangeNs,
       () => `${rangeNs?.map((ns) => instant(ns, stepNs)).join(' to ')}${

@@ -15,7 +15,8 @@ import {STATES} from './times.js';
 /** The keys of the address that choose the time which every view sums. */
 const FILTER_KEYS = ['range', 'thread', 'hide', 'idle'];
 /** With those, all that "Show all" forgets. */
-const SELECTION_KEYS = [...FILTER_KEYS, 'span', 'zoom', 'up', 'scope', 'q', 'pick', 'line', 'file'];
+const SELECTION_KEYS =
+    [...FILTER_KEYS, 'span', 'zoom', 'up', 'scope', 'q', 'pick', 'line', 'file', 'time', 'only'];
 
 export class Model {
   /**

@@ -33,6 +33,7 @@ import {attachTooltip, heading} from './tooltip.js';
 
 const TICK_SPACING = 110;
 const SHORTEST_US = 1000;
+const SNAP_SHARE = 0.2;
 const LIVE_US = 15 * 60e6;
 
 /** @param {number} level */
@@ -63,6 +64,31 @@ export class Overview {
     this.address.set({...changes, range: null, span: null, thread: null});
   }
 
+  /**
+   * @private
+   * @param {string} term It takes the place of any other of its kind.
+   */
+  narrowTo(term) {
+    const kind = term.slice(0, term.indexOf('=') + 1);
+    this.select(
+        {only: [...this.address.all('only').filter((each) => !each.startsWith(kind)), term]});
+  }
+
+  /**
+   * A range that is about as long as the base is made just as long, so that their times compare.
+   * @private
+   * @param {?Span} range
+   * @return {?Span}
+   */
+  snapped(range) {
+    const base = this.address.span('base');
+    if (!range || !base) return range;
+    const lengthUs = base[1] - base[0];
+    return Math.abs(range[1] - range[0] - lengthUs) < SNAP_SHARE * lengthUs ?
+        [range[0], range[0] + lengthUs] :
+        range;
+  }
+
   /** @private */
   bindRange() {
     const {address, axis} = this;
@@ -70,8 +96,8 @@ export class Overview {
     byId('period').addEventListener(
         'pointerdown',
         (event) => axis.drag(
-            event, (range) => this.drawRange(range), chosen,
-            () => this.drawRange(address.span('time'))));
+            event, (range) => this.drawRange(this.snapped(range)),
+            (range) => chosen(this.snapped(range)), () => this.drawRange(address.span('time'))));
     const zoomIn = () =>
         address.get('time') && this.select({window: address.get('time'), time: null, live: null});
     const zoomOut = () => {
@@ -101,14 +127,15 @@ export class Overview {
     const {address} = this;
     const [by, narrow] = /** @type {HTMLInputElement[]} */ ([byId('group-by'), byId('narrow')]);
     by.addEventListener('change', () => address.set({by: by.value}));
-    narrow.addEventListener('change', () => {
+    const apply = () => {
       const text = narrow.value.trim();
       narrow.value = '';
-      if (text)
-        this.select({
-          only:
-              [...new Set([...address.all('only'), text.includes('=') ? text : `process=${text}`])]
-        });
+      if (text) this.narrowTo(text.includes('=') ? text : `process=${text}`);
+    };
+    onKeys(narrow, {Enter: apply});
+    // That is how browsers report a choice from the list.
+    narrow.addEventListener('input', (event) => {
+      if (!(event instanceof InputEvent) || event.inputType === 'insertReplacementText') apply();
     });
     byId('set-base').addEventListener('click', () => address.set({
       base: this.answer?.whole ? address.get('time') || spanText(this.axis.span) : 'all',
@@ -123,7 +150,7 @@ export class Overview {
   show(answer) {
     this.answer = answer;
     this.axis.span = answer.span;
-    byId('period').hidden = !answer.whole;
+    byId('period').hidden = byId('group-by').hidden = !answer.whole;
     byId('period-problem').hidden = true;
     byId('live').hidden = !answer.grows;
     fill(byId('terms'), answer.terms.map((term) => new Option(term)));
@@ -213,7 +240,8 @@ export class Overview {
     byId('zoom-in').hidden = !range;
     byId('period-text').textContent = range ? period(range) :
         this.answer?.whole                  ? `${period(this.axis.span)}. Drag to choose a range.` :
-                                              '';
+                         this.answer ? 'This source has no times.' :
+                                       '';
   }
 
   /**

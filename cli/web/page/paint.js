@@ -8,6 +8,7 @@ import {BASE, mainState, STATES, total} from './times.js';
 /** @typedef {import('./tally.js').Tally} Tally */
 
 const SHADES = 4;
+const LEAST_SCALE_SHOWN = 0.05;
 
 /** @param {string} name Gets the same shade wherever it appears. */
 function shade(name) {
@@ -103,6 +104,9 @@ export function breakdown(tally, times, change) {
   });
   if (tally.compares) {
     rows.push(row('base', duration(times[BASE]), ''));
+    if (Math.abs(tally.baseScale - 1) > LEAST_SCALE_SHOWN) {
+      rows.push(row('base, were it as long', duration(times[BASE] * tally.baseScale), ''));
+    }
     rows.push(make(
         'div', 'figure change', change === 0 ? 'change, within noise' : 'change',
         changeLabel(times, change)));

@@ -25,6 +25,6 @@ export function findFunctions(functions, query) {
   const found = functions.map(
       ({name, short, module}) => [name, short, module].some(
           (each) => each.toLowerCase().includes(text)));
-  const pattern = !found.includes(true) && /[|^$*+?[\\]/.test(wanted) && asPattern(wanted);
+  const pattern = !found.includes(true) && /[|^$*+?.{[\\]/.test(wanted) && asPattern(wanted);
   return pattern ? functions.map(({name}) => name !== '' && pattern.test(name)) : found;
 }

@@ -38,6 +38,7 @@ class Question {
     this.answered = answered;
     this.failed = failed;
     this.asked = '?';
+    this.repeats = false;
     this.latest = new AbortController();
     this.pending = false;
   }
@@ -49,6 +50,7 @@ class Question {
   async ask(parameters, again) {
     const query = new URLSearchParams(parameters).toString();
     if (query === this.asked && !again) return;
+    this.repeats = query === this.asked;
     this.asked = query;
     this.latest.abort();
     const {signal} = this.latest = new AbortController();
@@ -96,11 +98,11 @@ export class Served {
    */
   show(profile) {
     const {address} = this;
-    this.viewer.show(profile);
+    this.viewer.show(profile, this.profileQuestion.repeats);
     byId('tasks-switch').hidden = !profile.hasTasks;
     byId('judge-range').addEventListener('click', () => {
       const [from, to] = (address.span('range') ?? [0, 0]).map((ns) => profile.beginUs + ns / 1000);
-      this.overview.select({time: spanText([from, to])});
+      address.set({time: spanText([from, to]), range: null, span: null});
     });
     const offer = () => byId('judge-range').hidden = !address.span('range');
     address.addEventListener('change', offer, {signal: this.viewer.shown.signal});
@@ -123,12 +125,14 @@ export class Served {
           ...termParameters('base_', address.all('baseOnly'))
         ] :
         [];
+    // These count from the profile's start, so they would slide.
+    const isHeld = address.get('range') || address.get('span');
     const answers = [
       this.overviewQuestion.ask(
           [['by', address.get('by') || 'process'], ...shown, ...terms], again),
       this.profileQuestion.ask(
           [...chosen, ...terms, ['tasks', address.get('tasks')], ...base],
-          again && chosen === shown),
+          again && chosen === shown && !isHeld),
     ];
     this.showProgress();
     await Promise.all(answers.map((answer) => answer.then(() => this.showProgress())));

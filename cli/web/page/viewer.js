@@ -7,6 +7,18 @@ import {Model} from './model.js';
 import {Tabs} from './tabs.js';
 import {Timeline} from './timeline.js';
 
+/** @return {() => void} What scrolls and unfolds a new profile's parts as the present one's are. */
+function notePlaces() {
+  const scrolled =
+      [...byId('viewer').querySelectorAll('[id]')].filter(({scrollTop}) => scrollTop > 0);
+  const places = scrolled.map(({id, scrollTop}) => ({id, scrollTop}));
+  const isUnfolded = document.getElementById('notices')?.hasAttribute('open') ?? false;
+  return () => {
+    byId('notices').toggleAttribute('open', isUnfolded);
+    for (const {id, scrollTop} of places) document.getElementById(id)?.scrollTo(0, scrollTop);
+  };
+}
+
 export class Viewer {
   /** @param {import('./address.js').Address} address */
   constructor(address) {
@@ -25,9 +37,13 @@ export class Viewer {
     byId('viewer').replaceChildren(...instead);
   }
 
-  /** @param {import('./data.js').Profile} profile */
-  show(profile) {
+  /**
+   * @param {import('./data.js').Profile} profile
+   * @param {boolean} isRefresh It is only a later state of the one that is shown.
+   */
+  show(profile, isRefresh = false) {
     const focused = document.activeElement?.id;
+    const restore = isRefresh ? notePlaces() : null;
     this.clear(/** @type {HTMLTemplateElement} */ (byId('viewer-parts')).content.cloneNode(true));
     const {signal} = this.shown;
     const model = new Model(profile, this.address, signal);
@@ -55,6 +71,7 @@ export class Viewer {
     });
     resized.observe(byId('views'));
     signal.addEventListener('abort', () => resized.disconnect());
+    restore?.();
     if (focused) document.getElementById(focused)?.focus();
   }
 }

@@ -24,13 +24,16 @@ class HistoryTest(PageCase):
         socket = ["--socket", "socket"]
         scope = ["--continuous", "--scope-pid", str(self.spawn("perl", "-e", "1 while 1").pid)]
         self.spawn(BUILD / "bin/perfd", *socket, "--state-dir", "history", *scope)
-        eventually(lambda: "perl" in self.run_ctl(*socket, "report", "--since", "1m").stdout)
+        eventually(lambda: "(main)" in self.run_ctl(*socket, "report", "--since", "1m").stdout)
         server = self.enterContext(serve(self.work, *socket))
         self.visit(server.url)
         self.assertEqual(self.texts("#groups .name"), ["all", "perl"])
         first_ns = nanoseconds(self.chosen()[1])
         self.find("#live").click()
+        self.settle()
+        self.browser.execute_script("document.getElementById('notices').open = true")
         eventually(lambda: nanoseconds(self.chosen()[1]) > first_ns + 3e9)
+        self.assertEqual(len(self.texts("#notices[open]")), 1)
 
         since = server.ask("overview", by="host")["whole"][0] // 10**6 + 1
         self.visit(f"{server.url}#time={since}000000_{since + 2}000000")

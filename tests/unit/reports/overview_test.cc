@@ -43,6 +43,13 @@ TEST(Unusual, MarksIncidentsAndNotOrdinaryDays) {
   EXPECT_GE(found, 0.8 * kDays);
 }
 
+TEST(Unusual, OneSampleIsNot) {
+  std::vector<double> levels(kOverviewColumns);
+  levels[7] = 2;
+  EXPECT_TRUE(FindUnusual(levels, 0.1)[7]);
+  EXPECT_FALSE(FindUnusual(levels, 2)[7]);
+}
+
 TEST(Unusual, GapsDoNotLowerWhatIsUsual) {
   std::vector<double> levels(kOverviewColumns, NAN);
   EXPECT_EQ(std::ranges::count(FindUnusual(levels), true), 0);

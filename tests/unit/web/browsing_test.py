@@ -12,6 +12,7 @@ from served import serve
 require(clickhouse.SERVER.exists(), "needs the package clickhouse-server")
 
 START = minutes_ago(30)
+OFFERED = "return [...document.querySelectorAll('#terms option')].map((each) => each.value)"
 
 
 def host(name, version, parsing_s):
@@ -71,6 +72,23 @@ class BrowsingTest(PageCase):
             self.settle()
             self.assertEqual(self.chosen(), whole)
 
+    def test_the_selection_is_stated_and_escape_undoes_it(self):
+        self.visit(self.servers[0].url)
+        self.drag("#groups canvas", 0.1, 0.3)
+        self.click("#groups .label", "shop")
+        self.assertRegex(self.texts("#selection-tags")[0], r"min\)process=shop")
+        self.press(Keys.ESCAPE)
+        self.settle()
+        self.assertEqual(self.texts("#selection-tags"), ["everything"])
+
+    def test_a_range_snaps_to_the_length_of_the_base(self):
+        self.visit(self.servers[0].url)
+        self.drag("#groups canvas", 0.55, 0.7)
+        self.click("#set-base")
+        self.drag("#groups canvas", 0.75, 0.92)
+        self.settle()
+        self.assertEqual(self.texts("#details .change"), ["changesame"])
+
     def test_zooming_reaches_a_second(self):
         self.visit(f"{self.servers[0].url}#only=host%3Dweb1&only=process%3Dshop")
         for _ in range(2):
@@ -84,8 +102,8 @@ class BrowsingTest(PageCase):
             self.visit(server.url)
             self.narrow("version=41")
             self.click("#set-base")
-            self.click("#choice-tags .tag", "version=41")
-            self.narrow("host=web2")
+            self.assertIn("host=web1", self.browser.execute_script(OFFERED))
+            self.narrow("version=42")
             self.assertIn("parse", self.texts("#flame .more"))
             self.find("#flame .box", "parse").click()
             self.assertEqual(self.texts("#details .change"), ["change+2.5 min · 2.50×"])

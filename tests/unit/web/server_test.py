@@ -104,6 +104,16 @@ class ServerTest(CtlCase):
         with serve(self.work, "night", "morning", "--process", "web") as narrow:
             self.assertEqual(narrow.request("profile?only=process%3Ddb")[0], 403)
             self.assertNotIn("fsync", narrow.request("profile")[1])
+            self.assertNotIn("process=db", narrow.ask("overview", by="process")["terms"])
+        with serve(self.work, "night", "--process", "db|web") as narrow:
+            self.assertIn("fsync", narrow.request("profile?only=process%3Ddb")[1])
+            self.assertEqual(narrow.request("profile?only=process%3Ddb%7Ccron")[0], 403)
+
+    def test_a_file_that_is_recorded_again_is_read_again(self):
+        self.recording("again", "a/1/a/1 1s running main", START)
+        with serve(self.work, "again") as server:
+            self.recording("again", "a/1/a/1 1s running main", START + 60)
+            self.assertEqual(server.ask("overview", by="host")["span"][0], START_US + 60 * 10**6)
 
     def test_source_text_comes_only_from_named_folders(self):
         def shows_source(*flags):
