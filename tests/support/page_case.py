@@ -12,7 +12,7 @@ require(shutil.which("chromedriver"), "needs the packages chromium-driver and py
 
 import browser  # noqa: E402
 import firefox  # noqa: E402
-from selenium.webdriver import ActionChains, Remote  # noqa: E402
+from selenium.webdriver import ActionChains, Chrome, Remote  # noqa: E402
 from selenium.webdriver.remote.webelement import WebElement  # noqa: E402
 
 require(not IN_FIREFOX or firefox.PROGRAM.exists(), "needs the package firefox-esr")
@@ -41,6 +41,11 @@ class PageCase(CtlCase):
         cls.browser = cls.enterClassContext(firefox.start() if IN_FIREFOX else browser.start())
 
     def tearDown(self) -> None:
+        if isinstance(
+            self.browser, Chrome
+        ):  # its log also has the errors of a page's first moments
+            log = self.browser.get_log("browser")
+            self.assertEqual([entry for entry in log if entry["source"] != "network"], [])
         self.assertEqual(self.browser.execute_script("return window.errors ?? []"), [])
 
     def visit(self, address: str) -> None:

@@ -30,6 +30,9 @@ QUEUE = "\n".join(
     + [f"q/60/producer/{62 + n} 10ms running main;compress x1100" for n in range(4)]
     + ["q/60/janitor/66 10ms running main;tidy x1100"]
 )
+RELAY = """job/90/second/90 1s blocked:pipe main;libc.so.6!read exact waker=job/90/first/91>main;put
+job/90/second/90 1ms running main;finish x1000
+job/90/first/91 1ms running main;begin x1000"""
 NAMES = "\n".join(
     [
         "app/70/app/70 1ms running main;ns::Queue::put(int) x100",
@@ -94,6 +97,27 @@ class AgreementTest(PageCase):
         self.assertIn("table_lock", self.texts("#locks")[0])
         self.find("#idle", "200 idle threads").click()
         self.assertGreater(self.share_of_width("pause"), 0.97)
+
+    def test_tasks_and_warnings_are_those_of_report(self):
+        text = "api/9/api/9 1s running - cut=no-unwind-info x3\n"
+        text += "api/9/main.serve/1 1s blocked:lock main.serve@a.go:5 task x3"
+        self.open(self.recording("tasks", text, START))
+        self.assertRegex(self.texts("#tasks pre")[0], r"waiting for a lock in main.serve")
+        printed = " ".join(self.ctl("report", "tasks").split())
+        self.assertGreater(len(self.texts("#notices li")), 0)
+        for warning in self.texts("#notices li"):
+            self.assertIn(warning, printed)
+
+    def test_the_path_is_underlined_from_lane_to_lane(self):
+        script = """const [canvas, x] = arguments;
+            return Math.max(...canvas.getContext('2d').getImageData(
+                canvas.width * x, canvas.height - 1, 1, 1).data.slice(0, 3))"""
+        self.open(self.recording("relay", RELAY, START))
+        for name, expected in [("first", [True, False]), ("second", [False, True])]:
+            at = [text.startswith(name) for text in self.texts(".lane.thread")].index(True)
+            lane = self.browser.find_elements("css selector", ".lane.thread canvas")[at]
+            dark = [0 < self.browser.execute_script(script, lane, x) < 80 for x in (0.25, 0.75)]
+            self.assertEqual(dark, expected, name)
 
     def test_wakers_are_summed_by_family_with_what_they_did(self):
         self.open("queue")
