@@ -8,9 +8,9 @@ namespace {
 // History gives every page's stack again in each segment, so it follows fewer.
 constexpr size_t kMostPages = 8192;
 constexpr size_t kMostPagesInHistory = 512;
-// Looks between the ends of batches take at most this part of the time.
-constexpr int64_t kTimePerLook = 200;
-constexpr int64_t kHistoryTimePerLook = 2000;
+// Looks between the ends of batches take at most this part of the budget.
+constexpr double kBudgetPerLook = 6;
+constexpr double kHistoryBudgetPerLook = 20;
 
 int64_t OwnBytes(const perfd_header& header) {
   return static_cast<int64_t>(header.rss_pages - header.file_pages) * PERFD_PAGE_BYTES;
@@ -21,7 +21,9 @@ int64_t OwnBytes(const perfd_header& header) {
 PageTracker::PageTracker(const CaptureOptions& options, PageFinder find, int64_t begin_ns)
     : find_(std::move(find)),
       begin_ns_(begin_ns),
-      time_per_look_(options.continuous ? kHistoryTimePerLook : kTimePerLook),
+      time_per_look_(
+          static_cast<int64_t>((options.continuous ? kHistoryBudgetPerLook : kBudgetPerLook) * 100 /
+                               options.max_overhead_percent)),
       sampling_{options.pages_per_sample(), options.continuous ? kMostPagesInHistory : kMostPages} {
 }
 
