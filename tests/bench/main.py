@@ -61,9 +61,8 @@ def main() -> None:
     for name in set(arguments.names) - set(benchmarks()):
         parser.error(f"no benchmark '{name}'; choose from {', '.join(benchmarks())}")
 
-    print(
-        "| Benchmark | Measure | Median or mean | Quartiles or interval | Target |\n|---|---|---|---|---|"
-    )
+    print("| Benchmark | Measure | Median or mean | Quartiles or interval | Target |")
+    print("|---|---|---|---|---|")
     kept = arguments.json and arguments.json.exists()
     results: dict[str, list[dict[str, Any]]] = (
         json.loads(arguments.json.read_text()) if kept else {}

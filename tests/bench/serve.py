@@ -29,9 +29,8 @@ poll();
 def select(chromium: Chrome, state: str) -> float:
     """The seconds until that selection is on the screen."""
     start = time.monotonic()
-    script = "history.pushState(null, '', arguments[0]); dispatchEvent(new Event('popstate'))"
-    chromium.execute_script(script, f"#{state}")
-    chromium.execute_async_script(browser.AWAIT_PAINT)
+    script = f"history.pushState(null, '', '#{state}'); dispatchEvent(new Event('popstate'));"
+    chromium.execute_async_script(script + browser.AWAIT_PAINT)
     assert chromium.find_elements("css selector", "#flame .box"), state
     return time.monotonic() - start
 
@@ -78,4 +77,4 @@ def run(work: Path) -> list[Row]:
             list(pool.map(lambda chromium: browse(chromium, server), [first, *others]))
         status = Path(f"/proc/{server.process.pid}/status").read_text()
         peak_mb = int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
-        return [*rows, Row("The server's peak, with five browsers", [peak_mb], "MB", at_most=300)]
+    return [*rows, Row("The server's peak, with five browsers", [peak_mb], "MB", at_most=300)]

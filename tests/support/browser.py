@@ -1,4 +1,4 @@
-"""Debian's Chromium, headless and with no network but loopback, for the page's tests and benchmark."""
+"""Debian's Chromium, headless and with only loopback, for the page's tests and benchmarks."""
 
 import os
 import shutil

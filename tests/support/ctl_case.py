@@ -48,9 +48,9 @@ class CtlCase(unittest.TestCase):
         return result.stdout
 
     @classmethod
-    def recording(cls, name: str, text: str, start_seconds: int) -> Path:
+    def recording(cls, name: str, text: str, start_seconds: int, *kind: str) -> Path:
         """See text_recording.h for the text."""
-        command: list[Word] = [BUILD / "tests/bin/write_recording", str(start_seconds)]
+        command: list[Word] = [BUILD / "tests/bin/write_recording", str(start_seconds), *kind]
         (cls.work / name).write_bytes(subprocess.check_output(command, input=text.encode()))
         return cls.work / name
 

@@ -99,11 +99,13 @@ class AgreementTest(PageCase):
         self.assertGreater(self.share_of_width("pause"), 0.97)
 
     def test_tasks_and_warnings_are_those_of_report(self):
-        text = "api/9/api/9 1s running - cut=no-unwind-info x3\n"
+        text = "api/9/api/9 1s running main x3\n"
         text += "api/9/main.serve/1 1s blocked:lock main.serve@a.go:5 task x3"
-        self.open(self.recording("tasks", text, START))
+        whole = self.recording("tasks", text, START).read_bytes()
+        (self.work / "tasks").write_bytes(whole + whole[:40])
+        self.open("tasks")
         self.assertRegex(self.texts("#tasks pre")[0], r"waiting for a lock in main.serve")
-        printed = " ".join(self.ctl("report", "tasks").split())
+        printed = " ".join(self.run_ctl("report", "tasks").stderr.split())
         self.assertGreater(len(self.texts("#notices li")), 0)
         for warning in self.texts("#notices li"):
             self.assertIn(warning, printed)
@@ -112,7 +114,7 @@ class AgreementTest(PageCase):
         script = """const [canvas, x] = arguments;
             return Math.max(...canvas.getContext('2d').getImageData(
                 canvas.width * x, canvas.height - 1, 1, 1).data.slice(0, 3))"""
-        self.open(self.recording("relay", RELAY, START))
+        self.open(self.recording("relay", RELAY, START, "job"))
         for name, expected in [("first", [True, False]), ("second", [False, True])]:
             at = [text.startswith(name) for text in self.texts(".lane.thread")].index(True)
             lane = self.browser.find_elements("css selector", ".lane.thread canvas")[at]
