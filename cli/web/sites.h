@@ -13,7 +13,7 @@ class PageSites {
   class Importer {
    public:
     Importer(const Report& from, PageSites& to, bool is_base);
-    uint32_t operator()(SiteId site);
+    uint32_t operator()(SiteId id);
     CodeTables::Importer& code() { return code_; }
 
    private:

@@ -100,7 +100,7 @@ absl::Status HookGovernor::TakeLook() {
 
 absl::Status HookGovernor::Attach(HookSet hooks) {
   const int64_t cpu_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID);
-  const absl::Status status = probes_.hooks().Attach(hooks);
+  absl::Status status = probes_.hooks().Attach(hooks);
   const int64_t cost_ns = ClockNs(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
   attaching_ns_ += cost_ns;
   own_ns_ += cost_ns;

@@ -325,7 +325,7 @@ absl::Status Session::Impl::StayPaused() {
   });
   for (int64_t* time_ns : {&batch_paused_ns, &ticked_ns, &cpus_checked_ns}) *time_ns += paused_ns;
   governor->Skip(paused_ns);
-  const absl::Status status = governor->hooks().Resume(paused_ns);
+  absl::Status status = governor->hooks().Resume(paused_ns);
   obeyed.release();
   return status;
 }
