@@ -97,7 +97,7 @@ static __noinline void describe_waker(void* ctx, __u64 wakee, __u64 now) {
   scratch->record.wakee = wakee;
   note_kernel_stack(scratch, bpf_get_stack(ctx, scratch->kernel, sizeof(scratch->kernel), 0));
   struct task_struct* task = bpf_get_current_task_btf();
-  struct thread* waker = live_thread(task);
+  struct thread* waker = waking_thread(task);
   if (waker) describe_thread(scratch, task, waker, NULL, PERFD_WAKER_STACK_BYTES);
 }
 

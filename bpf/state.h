@@ -90,6 +90,14 @@ static __always_inline struct thread* live_thread(struct task_struct* task) {
   return thread && thread->phase == LIVE ? thread : NULL;
 }
 
+// Without the switch hook, a thread's ledger is closed before it wakes those that await its end.
+static __always_inline struct thread* waking_thread(struct task_struct* task) {
+  struct thread* thread = find_thread(task);
+  if (!thread) return NULL;
+  bool is_exiting = thread->phase == ENDED && (task->flags & PF_EXITING);
+  return thread->phase == LIVE || is_exiting ? thread : NULL;
+}
+
 // Whether a sweep has copied all of the stack of the thread's present wait.
 static __always_inline bool has_sent_whole_stack(const struct thread* thread) {
   return thread->stack_sent && !thread->memory_locked && !thread->swapped_stacks;

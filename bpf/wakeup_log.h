@@ -47,7 +47,7 @@ static __always_inline bool acts_for_itself(void* ctx, struct task_struct* curre
 static __always_inline void stamp_waker(void* ctx, struct thread* woken, struct task_struct* task) {
   if (!config.log_entries) return;
   struct task_struct* current = bpf_get_current_task_btf();
-  struct thread* waker = live_thread(current);
+  struct thread* waker = waking_thread(current);
   woken->waker_serial = waker && acts_for_itself(ctx, current, task) ? waker->serial : 0;
 }
 

@@ -64,6 +64,10 @@ TEST_F(PartTime, WaitsAreExactAgainOnceItIsQuiet) {
 TEST_F(PartTime, WithoutABudgetEverySwitchIsSeen) {
   const Recording recording = RecordChatter("steadily", 3000, {});
   EXPECT_EQ(recording.profile.quality.part_time_ns, 0);
+  // At this rate the switch hook is given up, and a thread that ends must still be a waker.
+  EXPECT_GT(recording.WeightNs(
+                [](auto& s) { return s.In("Chatter(") && s.site.waker == WakerKind::kThread; }),
+            2 * kSecond);
   ExpectWeightsSumToElapsedTime(recording);
   ExpectTheStall(recording);
   ExpectShares(recording, {"AskEasy", "AskHard", "SleepShort", "SleepLong", "Stall"});
