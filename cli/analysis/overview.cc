@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/analysis/median.h"
 #include "cli/fleet/columns.h"
 #include "cli/query/selection.h"
 
@@ -30,12 +31,6 @@ constexpr double kLeastRiseSamples = 3;
 constexpr size_t kLoads = std::size(kLoadNames);
 // Each column's level less that of the one before, so a long wait costs no more than a short one.
 using LoadSteps = std::array<std::array<double, kOverviewColumns + 2>, kLoads>;
-
-double MedianOf(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
 
 std::string GroupTerm(const Tables& tables, const Process& process, GroupBy group_by) {
   if (group_by == GroupBy::kHost) return "host=" + tables[process.host];
@@ -214,7 +209,6 @@ std::vector<bool> FindUnusual(const std::vector<double>& levels, double sample_l
   std::vector<bool> unusual(levels.size());
   std::vector<double> known = levels;
   std::erase_if(known, [](double level) { return std::isnan(level); });
-  if (known.empty()) return unusual;
   const double median = MedianOf(known);
   for (double& level : known) level = std::abs(level - median);
   const double least_rise =

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "cli/analysis/median.h"
 #include "cli/views/flat.h"
 #include "cli/views/views.h"
 
@@ -31,12 +32,6 @@ FrameKeys KeyBySourceLine(const Tables& tables) {
     keys.of_frame.push_back(entry->second);
   }
   return keys;
-}
-
-double MedianOf(std::vector<double> values) {
-  if (values.empty()) return 0;
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
 // How far a time is above the median of a file's lines, in median absolute deviations.

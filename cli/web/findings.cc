@@ -23,15 +23,15 @@ std::string AsOneLine(const std::string& paragraph) {
 std::string CausesJson(const Report& report, CodeTables::Importer& import) {
   if (report.whole().ns == 0 || report.findings().IsOfTasks(report.profile())) return "[]";
   const Answer& answer = report.answer();
+  const TotalNs all_ns = answer.CausesNs();
   const CauseWords words(report);
   std::vector<std::string> rows;
   for (const Cause& cause : answer.causes) {
-    const double share = Share(cause.ns(), answer.CausesNs());
+    const double share = Share(cause.ns(), all_ns);
     if (rows.size() == kPageCauses || share < kLeastCauseShown) break;
     rows.push_back(
         JsonObject()
             .Text("text", words.Phrase(cause))
-            .Text("state", Name(cause.state))
             .Integer("ns", cause.ns())
             .Number("share", share)
             .Integer("frame", cause.frames.empty() ? 0 : import.ImportFrame(cause.frames.front()))

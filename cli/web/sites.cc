@@ -43,11 +43,8 @@ std::string MeanwhileJson(const Report& report, const std::vector<ChainLink>& ch
   for (const ChainLink& link : chain) {
     if (link.depth != 0) continue;
     const ActivityText text = DescribeActivity(report, link.activity);
-    doings.push_back(JsonObject()
-                         .Text("text", ActivityPhrase(text))
-                         .Text("state", Name(text.state))
-                         .Number("share", link.share)
-                         .str());
+    doings.push_back(
+        JsonObject().Text("text", ActivityPhrase(text)).Number("share", link.share).str());
   }
   return JsonArray(doings);
 }

@@ -34,7 +34,7 @@
  * @property {string} family
  * @property {string} who
  * @property {string} where
- * @property {{text: string, state: string, share: number}[]} meanwhile
+ * @property {{text: string, share: number}[]} meanwhile
  */
 
 /**
@@ -53,7 +53,7 @@
  * @property {string[]} facts
  * @property {{text: string, kind: string}} verdict
  * @property {string} causesTitle
- * @property {{text: string, state: string, ns: number, share: number, frame: number}[]} causes
+ * @property {{text: string, ns: number, share: number, frame: number}[]} causes
  * @property {{id: string, title: string, text: string}[]} sections
  * @property {string} quality
  * @property {string[]} notices
