@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include <absl/strings/str_replace.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>

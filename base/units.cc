@@ -7,7 +7,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/time/time.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace perfd {
 namespace {

@@ -5,8 +5,8 @@
 
 #define MOST_DIRECT_MAP_TRIES (64 << 10)
 
-// Holds its own address. Globals lie outside the direct map, so only page tables lead to it.
-static volatile __u64 landmark;
+// The daemon, which maps the probes' globals, puts in it the address that it has there.
+volatile __u64 landmark = 0;
 
 struct direct_map_search {
   __u64 table;
@@ -28,9 +28,8 @@ static long try_direct_map(__u32 step, struct direct_map_search* search) {
   return 1;
 }
 
-// Goes down from any task's top page table, which lies in the direct map. 0 if it is not found.
+// Goes down from the daemon's top page table, which lies in the direct map. 0 if it is not found.
 static __always_inline __u64 search_for_direct_map(__u64 table) {
-  landmark = (__u64)&landmark;
   struct direct_map_search search = {table, 0};
   bpf_loop(MOST_DIRECT_MAP_TRIES, try_direct_map, &search, 0);
   return search.found;

@@ -18,6 +18,9 @@
 #define PF_KTHREAD 0x200000
 #define RWSEM_BLOCKS_READERS 0x7  // a writer has it, or is waiting for it
 
+// The least that a page can be. Memory is read in pieces of this size, whatever its pages are.
+#define PAGE_SIZE 4096
+
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
 
@@ -41,6 +44,8 @@ struct mm_struct {
   struct file* exe_file;
   struct percpu_counter rss_stat[4];
 };
+struct mm_struct___before_6_18 { unsigned long flags; };
+struct mm_struct___from_6_18 { struct { unsigned long __mm_flags[1]; } flags; };
 struct mm_rss_stat { atomic64_t count[4]; };
 struct mm_struct___before_6_2 { struct mm_rss_stat rss_stat; };
 
@@ -55,6 +60,16 @@ struct vm_area_struct {
   struct file* vm_file;
 };
 struct anon_vma_chain { struct vm_area_struct* vma; struct rb_node rb; };
+
+typedef struct { __u32 val; } kuid_t;
+typedef struct { __u32 val; } kgid_t;
+struct user_namespace { int level; kuid_t owner; };
+struct cred {
+  kuid_t uid, suid, euid;
+  kgid_t gid, sgid, egid;
+  struct { int unused; } cap_permitted;
+  struct user_namespace* user_ns;
+};
 
 struct kernfs_node { __u64 id; };
 struct cgroup;
@@ -109,6 +124,7 @@ struct task_struct {
   struct task_group* sched_task_group;
   struct mm_struct* mm;
   struct task_struct *real_parent, *group_leader;
+  const struct cred* real_cred;
   struct pid* thread_pid;
   unsigned long nvcsw, nivcsw, min_flt, maj_flt, sas_ss_sp, sas_ss_size;
   __u64 start_time;
@@ -126,7 +142,11 @@ struct bpf_iter__task { struct bpf_iter_meta* meta; struct task_struct* task; };
 #pragma clang attribute pop
 // clang-format on
 
+#ifdef __aarch64__
+#include "bpf/arch/aarch64.h"
+#else
 #include "bpf/arch/x86_64.h"
+#endif
 
 // The field is an int on 6.1 and a byte on 7.3, which a plain read cannot span.
 static __always_inline bool on_cpu(struct task_struct* task) {
@@ -143,6 +163,16 @@ static __always_inline bool sleeps_on_run_queue(struct task_struct* task) {
 static __always_inline bool is_locked(struct mm_struct* mm) {
   if (!bpf_core_field_exists(mm->mmap_lock.count)) return false;
   return BPF_CORE_READ(mm, mmap_lock.count.counter) & RWSEM_BLOCKS_READERS;
+}
+
+// False for a setuid program, and one that has asked not to be traced. Also if this kernel keeps
+// that somewhere else.
+static __always_inline bool is_dumpable(struct mm_struct* mm) {
+  struct mm_struct___before_6_18* older = (void*)mm;
+  struct mm_struct___from_6_18* newer = (void*)mm;
+  if (bpf_core_field_exists(older->flags)) return (BPF_CORE_READ(older, flags) & 3) == 1;
+  if (!bpf_core_field_exists(newer->flags.__mm_flags)) return false;
+  return (BPF_CORE_READ(newer, flags.__mm_flags[0]) & 3) == 1;
 }
 
 // A probed instruction is run from a copy, in a page that has no names or unwind rules.

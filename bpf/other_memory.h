@@ -8,6 +8,11 @@
 #include "bpf/state.h"
 
 // After the kernel's types.
+#ifdef __aarch64__
+#include "bpf/arch/aarch64_paging.h"
+#else
+#include "bpf/arch/x86_64_paging.h"
+#endif
 #include "bpf/direct_map.h"
 
 #define NO_ADDRESS (1ULL << 63)

@@ -251,6 +251,10 @@ int on_exec(__u64* ctx) {
   struct task_struct* task = (void*)ctx[0];
   struct thread* thread = find_thread(task);
   if (!thread) return 0;
+  if (!may_be_seen(task)) {
+    expel(thread, task);
+    return 0;
+  }
   if (thread->phase == AWAITING_EXEC) {
     begin(thread, task, false);
   } else {

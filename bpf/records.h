@@ -39,6 +39,12 @@ enum perfd_subject {
   PERFD_SUBJECT_FUTEX,        // its word, operation and expected value
 };
 
+// Who could trace a process, besides root.
+struct perfd_owner {
+  __u32 uid;  // 0 if nobody could
+  __u32 gid;
+};
+
 // Fixed when the probes are loaded.
 struct perfd_config {
   __u64 cgroup_id;
@@ -56,9 +62,14 @@ struct perfd_config {
   __u32 huge_pages;
   __u16 thorough;  // sample each thread's first waits
   __u16 only_in_spans;
+  struct perfd_owner owner;  // if there is one, only its processes are in scope
+  __u32 notes_owners;
+  __u32 unused;
+  __u32 page_shift;
+  __u32 address_bits;  // of user memory
   __u8 subjects[PERFD_SYSTEM_CALLS];
 };
-PERFD_ASSERT_SIZE(perfd_config, 568);
+PERFD_ASSERT_SIZE(perfd_config, 592);
 
 // How the scheduler is watched while its hooks work part-time: see bpf/part_time.h.
 struct perfd_part_time {
@@ -161,11 +172,12 @@ struct perfd_header {
   __u32 pid;
   __u32 tid;
   __u32 parent_pid;
-  __u32 program;  // a digest of its executable's inode
+  __u32 program;             // a digest of its executable's inode
+  struct perfd_owner owner;  // with config.notes_owners
   char thread_name[16];
   char process_name[16];
 };
-PERFD_ASSERT_SIZE(perfd_header, 112);
+PERFD_ASSERT_SIZE(perfd_header, 120);
 
 enum perfd_flags {
   // Stacks.
@@ -237,7 +249,7 @@ struct perfd_ledger {
   __u32 creator_serial;         // the low half, or 0
   __u32 own_tid;                // in its own PID namespace, as its locks name it
 };
-PERFD_ASSERT_SIZE(perfd_ledger, 232);
+PERFD_ASSERT_SIZE(perfd_ledger, 240);
 
 // The arguments of a program that has just started, each ending in NUL.
 struct perfd_command {
@@ -246,7 +258,7 @@ struct perfd_command {
   __u32 bytes;  // of them all, which may be more than fit
   char text[PERFD_COMMAND_BYTES];
 };
-PERFD_ASSERT_SIZE(perfd_command, 120 + PERFD_COMMAND_BYTES);
+PERFD_ASSERT_SIZE(perfd_command, 128 + PERFD_COMMAND_BYTES);
 
 enum perfd_target_kind {
   PERFD_TARGET_NONE,
@@ -301,8 +313,9 @@ struct perfd_stack {
   __s64 system_call;                 // negative outside one
   __u64 registers[PERFD_REGISTERS];  // the user's, in DWARF's order
   struct perfd_range stack;
-  struct perfd_range other_stack;    // where the callers go on
-  __u64 goroutine_sp, goroutine_pc;  // where the goroutine left its own stack, or 0
+  struct perfd_range other_stack;  // where the callers go on
+  // Where the goroutine left its own stack, or 0.
+  __u64 goroutine_sp, goroutine_pc, goroutine_link;
   union {
     struct perfd_target target;
     struct perfd_fault fault;
@@ -312,4 +325,4 @@ struct perfd_stack {
   __u32 kernel_bytes;
   __u32 text_bytes;
 };
-PERFD_ASSERT_SIZE(perfd_stack, 304 + 8 * PERFD_REGISTERS);
+PERFD_ASSERT_SIZE(perfd_stack, 320 + 8 * PERFD_REGISTERS);

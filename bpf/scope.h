@@ -57,7 +57,7 @@ static long climb_cgroups(__u32 steps, struct ancestry* walk) {
 
 // The task's fork depth, or -1 if it is out of scope.
 static __noinline __s64 depth_in_scope(struct task_struct* task) {
-  if (!tid_of(task)) return -1;
+  if (!tid_of(task) || !may_be_seen(task)) return -1;
   if (config.scope == PERFD_SCOPE_ALL) return 0;
   struct ancestry walk = {.found = -1};
   if (config.scope == PERFD_SCOPE_CGROUP) {
@@ -114,17 +114,23 @@ static __always_inline struct thread* admit(struct task_struct* task, __u32 fork
   return NULL;
 }
 
-// Brings a task that exists already into the scope, or takes it out if it has left the cgroup.
+static __always_inline void expel(struct thread* thread, struct task_struct* task) {
+  if (thread->phase == LIVE) {
+    catch_up(thread, task, bpf_ktime_get_ns());
+    send_closing_ledger(thread, task, PERFD_GONE);
+  }
+  bpf_task_storage_delete(&threads, task);
+}
+
+// Brings a task that exists already into the scope, or takes it out if it has left the cgroup or
+// its owner.
 static __always_inline void review_scope(struct task_struct* task) {
   struct thread* thread = find_thread(task);
-  if ((thread && config.scope != PERFD_SCOPE_CGROUP) || (task->flags & PF_EXITING)) return;
+  bool stays = thread && config.scope != PERFD_SCOPE_CGROUP && may_be_seen(task);
+  if (stays || (task->flags & PF_EXITING)) return;
   __s64 depth = depth_in_scope(task);
   if (thread && depth < 0) {
-    if (thread->phase == LIVE) {
-      catch_up(thread, task, bpf_ktime_get_ns());
-      send_closing_ledger(thread, task, PERFD_GONE);
-    }
-    bpf_task_storage_delete(&threads, task);
+    expel(thread, task);
   } else if (!thread && depth >= 0) {
     thread = admit(task, depth);
     if (!thread) return;

@@ -4,7 +4,11 @@
 
 #include <linux/types.h>
 
+#ifdef __aarch64__
+#include "bpf/arch/aarch64_records.h"
+#else
 #include "bpf/arch/x86_64_records.h"
+#endif
 
 enum {
   PERFD_INTERPRETERS = 256,  // programs that the probes can know of at once

@@ -14,7 +14,7 @@
 struct script_walk {
   struct perfd_interpreter interpreter;
   __u64 salt;  // makes keys differ between processes
-  __u64 thread_pointer;
+  __u64 thread_pointer, thread_descriptor;
   __u64 done;
   __u64 state[WALK_STATE_WORDS];  // the runtime's own struct
   struct perfd_code code;         // to be sent after this step, unless its key is 0

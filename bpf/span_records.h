@@ -36,7 +36,7 @@ struct perfd_span {
   char begin_thread_name[16];
   char name[PERFD_SPAN_NAME_BYTES];
 };
-PERFD_ASSERT_SIZE(perfd_span, 216);
+PERFD_ASSERT_SIZE(perfd_span, 224);
 
 // The calls of one function from one place. The first PERFD_COUNTED_FUNCTIONS counters take those
 // that find no other free.
@@ -51,7 +51,7 @@ struct perfd_caller {
   __u64 return_address;
   __u64 counter;
 };
-PERFD_ASSERT_SIZE(perfd_caller, 128);
+PERFD_ASSERT_SIZE(perfd_caller, 136);
 
 struct perfd_span_totals {
   __u64 abandoned;  // calls that were left unseen, as by longjmp

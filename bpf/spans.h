@@ -105,6 +105,7 @@ struct hit {
   struct open_calls* open;
   __u64 cookie;
   __u64 sp;
+  __u64 return_address;  // if this is a function's entry
   __u64 now;
 };
 
@@ -128,7 +129,7 @@ static __always_inline bool abandoned(const struct open_call* call, const struct
   if (hit->sp > call->sp) return true;
   if (!entering) return false;
   if (hit->sp == call->sp && !(hit->cookie & PERFD_LOOPS)) return true;
-  return return_address_at(call->sp) != call->return_address;  // or else this is recursion
+  return !may_still_return(call->sp, call->return_address);  // or else this is recursion
 }
 
 static long follow_function(__u32 function, struct hit* hit) {
@@ -147,7 +148,7 @@ static long follow_function(__u32 function, struct hit* hit) {
     }
   }
   if (entering && !call->sp) {
-    *call = (struct open_call){hit->sp, return_address_at(hit->sp), hit->now};
+    *call = (struct open_call){hit->sp, hit->return_address, hit->now};
     hit->open->count++;
   }
   if (hit->sp != call->sp || !(hit->cookie & (PERFD_RETURNS | PERFD_JUMPS_AWAY))) return 0;
@@ -160,8 +161,8 @@ static long follow_function(__u32 function, struct hit* hit) {
 }
 
 static __noinline void count_call(struct task_struct* task, const struct thread* thread,
-                                  __u32 function, __u64 sp) {
-  struct caller_key key = {return_address_at(sp), function, thread->pid, thread->program};
+                                  __u32 function, __u64 return_address) {
+  struct caller_key key = {return_address, function, thread->pid, thread->program};
   __u32* known = bpf_map_lookup_elem(&callers, &key);
   __u32 index = known ? *known : function;
   if (!known && span_totals.counters_taken < PERFD_CALL_COUNTERS - PERFD_COUNTED_FUNCTIONS) {
@@ -185,13 +186,13 @@ int on_function(struct user_registers* user) {
   struct thread* thread = live_thread(task);
   if (!thread) return 0;
   __u64 cookie = bpf_get_attach_cookie(user);
-  __u64 sp = STACK_POINTER(user);
-  if (cookie & PERFD_COUNTS) count_call(task, thread, cookie >> PERFD_COUNTED_SHIFT, sp);
+  __u64 caller = RETURN_ADDRESS(user);
+  if (cookie & PERFD_COUNTS) count_call(task, thread, cookie >> PERFD_COUNTED_SHIFT, caller);
   if (!(cookie & (PERFD_COUNTS - 1))) return 0;
   struct open_calls* open =
       bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!open) return 0;
-  struct hit hit = {open, cookie, sp, bpf_ktime_get_ns()};
+  struct hit hit = {open, cookie, STACK_POINTER(user), caller, bpf_ktime_get_ns()};
   bpf_loop(PERFD_SPAN_FUNCTIONS, follow_function, &hit, 0);
   return 0;
 }

@@ -21,7 +21,7 @@ static __noinline void read_registers(struct scratch* scratch, struct task_struc
   }
   if (!INSTRUCTION_POINTER(user)) return;  // a kernel worker within a user process
   INSTRUCTION_POINTER(user) = original_address(task, INSTRUCTION_POINTER(user));
-  record->system_call = SYSTEM_CALL(user);
+  record->system_call = system_call_of(task);
   if (!record->header.start_stack) return;  // inside exec
   record->header.flags |= PERFD_USER_STACK;
   copy_in_dwarf_order(record->registers, user);

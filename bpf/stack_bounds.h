@@ -12,6 +12,7 @@
 // Offsets in the Go runtime's goroutine (g) and thread (m).
 #define GO_G_M 48      // followed by its saved stack pointer and program counter
 #define GO_M_CURG 184  // since Go 1.25; before that, the next word
+#define GO_G_LINK 88   // its saved link register; likewise
 
 // Offsets in OCaml 5's Caml_state, and in the header of a fiber, which lies below its stack.
 #define OCAML_FIBER 40
@@ -100,6 +101,16 @@ static long probe_signal_frame(__u32 step, struct user_walk* walk) {
   return 1;
 }
 
+// A goroutine names its thread, whose first field is the goroutine of its system stack.
+static __always_inline bool is_goroutine(struct scratch* scratch, __u64 g,
+                                         struct task_struct* other) {
+  __u64* word = &scratch->found_address;
+  if (read_user(word, sizeof(*word), g + GO_G_M, other)) return false;
+  __u64 m = *word;
+  read_user(word, sizeof(*word), m, other);
+  return !read_user(word, sizeof(*word), *word + GO_G_M, other) && *word == m;
+}
+
 // Go runs C, the vDSO and its own runtime on the thread's system stack. The callers are on the
 // stack of the thread's current goroutine.
 static __noinline void bound_goroutine(struct scratch* scratch, struct task_struct* task,
@@ -108,7 +119,11 @@ static __noinline void bound_goroutine(struct scratch* scratch, struct task_stru
   __u64 m = 0;
   __u64 current[2];
   __u64 sp = STACK_POINTER(&scratch->user);
-  if (read_user(&g, sizeof(g), goroutine_slot(task), other) || g < PAGE_SIZE) return;
+  if (!GO_ALWAYS_FILLS_SLOT && is_goroutine(scratch, GOROUTINE(&scratch->user), other)) {
+    g = GOROUTINE(&scratch->user);
+  } else if (read_user(&g, sizeof(g), goroutine_slot(task), other) || g < PAGE_SIZE) {
+    return;
+  }
   if (read_user(&m, sizeof(m), g + GO_G_M, other) || m < PAGE_SIZE) return;
   if (read_user(current, sizeof(current), m + GO_M_CURG, other)) return;
   __u64 saved[3] = {};  // its m, its stack pointer and its program counter
@@ -126,10 +141,12 @@ static __noinline void bound_goroutine(struct scratch* scratch, struct task_stru
   if (!top) return;
   struct perfd_range* range = &scratch->record.other_stack;
   range->capped = top - from > limit_bytes;
-  set_range(range, from, from + min(top - from, limit_bytes));
+  set_range(range, from - sizeof(__u64), from + min(top - from, limit_bytes));
   if (goroutine == g) return;
   scratch->record.goroutine_sp = from;
   scratch->record.goroutine_pc = saved[2];
+  read_user(&scratch->record.goroutine_link, sizeof(__u64),
+            goroutine + GO_G_LINK + (goroutine == current[1] ? 8 : 0), other);
 }
 
 static long probe_page_below(__u32 page, struct user_walk* walk) {

@@ -2,8 +2,7 @@
 // The maps and variables of one capture.
 #pragma once
 
-#include "bpf/kernel.h"
-#include "bpf/records.h"
+#include "bpf/owner.h"
 
 const volatile struct perfd_config config = {};
 volatile struct perfd_settings settings = {};
@@ -85,15 +84,22 @@ static __always_inline struct thread* find_thread(struct task_struct* task) {
   return bpf_task_storage_get(&threads, task, NULL, 0);
 }
 
+static __always_inline bool may_be_seen(struct task_struct* task) {
+  if (!config.owner.uid) return true;
+  struct perfd_owner owner = owner_of(task);
+  return owner.uid == config.owner.uid && owner.gid == config.owner.gid;
+}
+
+// A thread that stops being its owner's is hidden at once, before it is taken out of the scope.
 static __always_inline struct thread* live_thread(struct task_struct* task) {
   struct thread* thread = find_thread(task);
-  return thread && thread->phase == LIVE ? thread : NULL;
+  return thread && thread->phase == LIVE && may_be_seen(task) ? thread : NULL;
 }
 
 // Without the switch hook, a thread's ledger is closed before it wakes those that await its end.
 static __always_inline struct thread* waking_thread(struct task_struct* task) {
   struct thread* thread = find_thread(task);
-  if (!thread) return NULL;
+  if (!thread || !may_be_seen(task)) return NULL;
   bool is_exiting = thread->phase == ENDED && (task->flags & PF_EXITING);
   return thread->phase == LIVE || is_exiting ? thread : NULL;
 }
@@ -120,6 +126,7 @@ static __noinline void fill_header(struct perfd_header* header, struct task_stru
     header->file_pages = resident_file_pages(mm);
     header->rss_pages = header->file_pages + other_resident_pages(mm);
   }
+  if (config.notes_owners) header->owner = owner_of(task);
   if (leader->flags & PF_FORKNOEXEC) header->flags |= PERFD_FORKED;
   if (task->signal->oom_mm) header->flags |= PERFD_OOM_KILLED;
   BPF_CORE_READ_INTO(&header->thread_name, task, comm);

@@ -212,7 +212,7 @@ int sweep(struct bpf_iter__task* ctx) {
     find_direct_map();
   }
   bool reviews = config.scope != PERFD_SCOPE_PIDS && !settings.part_time.look_ns;
-  if (settings.seeding || reviews) review_scope(task);
+  if (settings.seeding || reviews || !may_be_seen(task)) review_scope(task);
   struct thread* thread = live_thread(task);
   if (!thread || thread->swept_ns == settings.sweep_ns) return 0;
   return report(thread, task, NULL);

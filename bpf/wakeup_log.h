@@ -14,10 +14,6 @@ struct {
   __type(value, struct perfd_wakeup);
 } wakeup_log SEC(".maps");
 
-static __always_inline __u64 system_call_of(struct task_struct* task) {
-  return SYSTEM_CALL((struct user_registers*)bpf_task_pt_regs(task));
-}
-
 static __always_inline __u8 subject_of(__u64 call) {
   barrier_var(call);
   return call < PERFD_SYSTEM_CALLS ? config.subjects[call] : PERFD_SUBJECT_NONE;
@@ -28,7 +24,7 @@ static __always_inline __u8 subject_of(__u64 call) {
 static __always_inline bool acts_for_itself(void* ctx, struct task_struct* current,
                                             struct task_struct* wakee) {
   // Outside a system call it was in its own code, unless it is a kernel thread or being killed.
-  if ((__s64)system_call_of(current) < 0 && !(current->flags & (PF_EXITING | PF_KTHREAD))) {
+  if (system_call_of(current) < 0 && !(current->flags & (PF_EXITING | PF_KTHREAD))) {
     return false;
   }
   void* stack = current->stack;

@@ -84,13 +84,13 @@ static __always_inline long try_thread_word(__u32 word, struct user_walk* walk,
 static __always_inline __u64 thread_keys(struct user_walk* walk) {
   const struct script_walk* script = &walk->scratch->script;
   return script->interpreter.musl
-             ? read_word(walk, script->thread_pointer + PERFD_MUSL_KEYS_POINTER)
-             : script->thread_pointer + PERFD_GLIBC_KEYS;
+             ? read_word(walk, script->thread_descriptor + PERFD_MUSL_KEYS_POINTER)
+             : script->thread_descriptor + PERFD_GLIBC_KEYS;
 }
 
 // Those of the program and of the first libraries that it links.
 static __always_inline __u64 thread_locals(struct user_walk* walk) {
-  return walk->scratch->script.thread_pointer - 8 * THREAD_WORDS;
+  return THREAD_LOCALS(walk->scratch->script.thread_pointer, THREAD_WORDS);
 }
 
 static __always_inline __u64 search_thread_words(struct user_walk* walk, __u64 from, void* try) {
@@ -120,6 +120,7 @@ static __always_inline void add_script(struct user_walk* walk, struct task_struc
                                        void* step) {
   struct scratch* scratch = walk->scratch;
   scratch->script.thread_pointer = thread_pointer(task);
+  scratch->script.thread_descriptor = thread_descriptor(task);
   start(walk, task);
   if (scratch->script.done) return;
   bool waker = scratch->record.header.type == PERFD_WAKER;

@@ -77,8 +77,8 @@ function(perfd_workload source)
   cmake_path(GET source STEM name)
   add_executable(workload_${name} ${source})
   target_include_directories(workload_${name} PRIVATE ${CMAKE_SOURCE_DIR})
-  target_compile_options(workload_${name} PRIVATE
-    -O2 -g -fomit-frame-pointer -Wall -Wextra -Werror -Wno-missing-field-initializers ${ARGN})
+  target_compile_options(workload_${name} PRIVATE -O2 -g -fomit-frame-pointer
+    -Wall -Wextra ${PERFD_WERROR_FLAG} -Wno-missing-field-initializers ${ARGN})
   target_link_libraries(workload_${name} PRIVATE Threads::Threads)
   # No ccache: it would put another checkout's paths into the debug information.
   set_target_properties(workload_${name} PROPERTIES OUTPUT_NAME ${name} CXX_COMPILER_LAUNCHER ""

@@ -9,7 +9,7 @@
 #include <limits>
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 

@@ -219,6 +219,7 @@ struct Stack {
 };
 
 using Label = std::pair<StringId, StringId>;  // key and value
+inline constexpr std::string_view kServiceLabel = "service";
 
 // One program in one process: exec starts another row with the same pid and start.
 struct Process {

@@ -171,16 +171,17 @@ StackId TableImporter::operator()(StackId id) {
   return stacks_[Index(id)];
 }
 
+Process TableImporter::ImportedProcess(Process row) {
+  for (StringId* text : {&row.host, &row.name, &row.executable, &row.cgroup, &row.unit,
+                         &row.container, &row.command}) {
+    *text = (*this)(*text);
+  }
+  Import(row.labels);
+  return row;
+}
+
 ProcessId TableImporter::operator()(ProcessId id) {
-  return Remember(processes_, id, [&] {
-    Process row = from_[id];
-    for (StringId* text : {&row.host, &row.name, &row.executable, &row.cgroup, &row.unit,
-                           &row.container, &row.command}) {
-      *text = (*this)(*text);
-    }
-    Import(row.labels);
-    return to_.Add(row);
-  });
+  return Remember(processes_, id, [&] { return to_.Add(ImportedProcess(from_[id])); });
 }
 
 ThreadId TableImporter::operator()(ThreadId id) {

@@ -110,6 +110,7 @@ class TableImporter {
   // A row with its ids rewritten. An importer that edits rows on their way overrides these.
   virtual Frame Imported(Frame row);
   virtual Site Imported(Site row);
+  virtual Process ImportedProcess(Process row);
 
   const Tables& from() const { return from_; }
   TableBuilder& to() const { return to_; }

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// All that the probes know of x86-64. Another instruction set needs files with the same names in
-// them. Only bpf/kernel.h includes this one, after the kernel's types.
+// All that the probes know of x86-64. aarch64.h has the same names in it.
+// Only bpf/kernel.h includes this one, after the kernel's types.
 #pragma once
-
-#include "bpf/arch/x86_64_paging.h"
 
 #define KERNEL_STACK_BYTES (16 << 10)
 #define RED_ZONE_BYTES 128
@@ -30,13 +28,17 @@ struct task_struct___x86 { struct thread_struct thread; };
 // Registers. A function's first two arguments are where a system call's are.
 #define INSTRUCTION_POINTER(user) ((user)->ip)
 #define STACK_POINTER(user) ((user)->sp)
-#define SYSTEM_CALL(user) ((user)->orig_ax)
 #define FIRST_ARGUMENT(user) ((user)->di)
 #define SECOND_ARGUMENT(user) ((user)->si)
 #define FRAME_POINTER(user) ((user)->bp)
 #define PHP_INSTRUCTION(user) ((user)->r15)  // while its interpreter runs
 #define GOROUTINE(user) ((user)->r14)  // while Go code runs
 // clang-format on
+
+// Negative outside one.
+static __always_inline __s64 system_call_of(struct task_struct* task) {
+  return ((struct user_registers*)bpf_task_pt_regs(task))->orig_ax;
+}
 
 static __always_inline bool in_user_mode(const struct user_registers* at) { return at->cs & 3; }
 static __always_inline bool is_64_bit(const struct user_registers* at) {
@@ -55,10 +57,18 @@ static __always_inline void copy_in_dwarf_order(__u64* to, const struct user_reg
   __builtin_memcpy(to, in_order, sizeof(in_order));
 }
 
-// The C library's descriptor of the thread. That of a thread it started lies just above its stack.
+// That of a thread which the C library started lies just above its stack.
 static __always_inline __u64 thread_pointer(struct task_struct* task) {
   return ((struct task_struct___x86*)task)->thread.fsbase;
 }
+
+// What pthread_self gives.
+static __always_inline __u64 thread_descriptor(struct task_struct* task) {
+  return thread_pointer(task);
+}
+
+// Where the thread-local variables start, given that they take so many words.
+#define THREAD_LOCALS(pointer, words) ((pointer)-8 * (words))
 
 // The last word of the program's own thread-local variables.
 static __always_inline __u64 last_thread_local(struct task_struct* task) {
@@ -66,6 +76,7 @@ static __always_inline __u64 last_thread_local(struct task_struct* task) {
 }
 
 // Where Go keeps the address of the thread's goroutine, whatever code runs.
+#define GO_ALWAYS_FILLS_SLOT true
 static __always_inline __u64 goroutine_slot(struct task_struct* task) {
   return last_thread_local(task);
 }
@@ -75,6 +86,14 @@ static __always_inline __u64 return_address_at(__u64 sp) {
   __u64 address;
   bpf_probe_read_user(&address, sizeof(address), (void*)sp);
   return address;
+}
+
+#define RETURN_ADDRESS(user) return_address_at((user)->sp)  // at a function's first instruction
+#define WITHOUT_SIGNATURE(return_address) (return_address)
+
+// False if the call is known to be over.
+static __always_inline bool may_still_return(__u64 sp, __u64 return_address) {
+  return return_address_at(sp) == return_address;
 }
 
 static __always_inline __u64 stack_pointer_after_return(__u64 sp) { return sp + 8; }

@@ -5,7 +5,6 @@
 
 #include "bpf/page_records.h"
 
-#define PAGE_SIZE 4096
 #define DIRECT_MAP_ALIGNMENT (1ULL << 30)
 #define LOWEST_FOUR_LEVEL_ADDRESS 0xffff800000000000
 #define ENTRY_PRESENT 0x101           // with those that NUMA balancing has made inaccessible

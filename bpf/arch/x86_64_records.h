@@ -12,4 +12,6 @@ enum {
   // Where a thread's descriptor keeps its pthread keys' values, or a pointer to them.
   PERFD_GLIBC_KEYS = 0x310,
   PERFD_MUSL_KEYS_POINTER = 0x80,
+  // Below the frame pointer of a frame of V8's that C++ called: the nearest that called C++, or 0.
+  PERFD_V8_OUTER_EXIT = 64,
 };

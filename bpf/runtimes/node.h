@@ -21,7 +21,7 @@ WALKER_STATE(node)
 
 // A thread needs no state: its stack says whether it runs JavaScript.
 static __always_inline __u64 find_node_thread(struct user_walk* walk, struct task_struct* task) {
-  return walk->scratch->script.thread_pointer;
+  return walk->scratch->script.thread_descriptor;
 }
 
 static __always_inline void start_node(struct user_walk* walk) {
@@ -97,8 +97,9 @@ static __always_inline bool read_v8_frame(struct user_walk* walk, __u64 frame) {
     return false;
   }
   const struct perfd_range* stack = &walk->scratch->record.stack;
-  __u64 caller = FIELD(__u64, words, PERFD_V8_OUTER_EXIT + 8);
-  return caller - LOWEST_POINTER < 1ULL << 47 && caller - stack->address >= stack->bytes;
+  __u64 caller = WITHOUT_SIGNATURE(FIELD(__u64, words, PERFD_V8_OUTER_EXIT + 8));
+  return caller - LOWEST_POINTER < 1ULL << config.address_bits &&
+         caller - stack->address >= stack->bytes;
 }
 
 // A frame of C++ can look like any of V8's. The daemon knows them apart, and drops those.

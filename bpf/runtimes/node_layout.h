@@ -17,7 +17,6 @@ enum {
   PERFD_V8_EXIT_STACK_POINTER = 16,  // in a frame that calls C++
   PERFD_V8_BYTECODE = 32,
   PERFD_V8_BYTECODE_OFFSET = 40,
-  PERFD_V8_OUTER_EXIT = 64,  // in one that C++ called: the nearest that called C++, or 0
   PERFD_V8_FRAME_TYPES = 40,
   PERFD_V8_ENTRY_FRAME = 1,
   PERFD_V8_CONSTRUCT_ENTRY_FRAME = 2,

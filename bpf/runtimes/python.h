@@ -38,7 +38,7 @@ static __always_inline bool has_cframe_here(struct user_walk* walk, __u64 thread
 // A sub-interpreter's state can be lent to a thread that did not make it.
 static __always_inline bool is_python_thread(struct user_walk* walk, __u64 thread) {
   const struct script_walk* script = &walk->scratch->script;
-  return read_word(walk, thread + python_layout(walk)->thread_id) == script->thread_pointer ||
+  return read_word(walk, thread + python_layout(walk)->thread_id) == script->thread_descriptor ||
          has_cframe_here(walk, thread);
 }
 

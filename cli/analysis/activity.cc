@@ -16,14 +16,14 @@ bool IsWorthNaming(const Tables& tables, FrameId frame) {
 std::vector<Reason> ReasonsOfRunning(const Tables& tables) {
   const std::map<std::string_view, Reason> by_function = {
       {"asm_exc_page_fault", Reason::kMemory}, {"exc_page_fault", Reason::kMemory},
-      {"handle_mm_fault", Reason::kMemory},    {"syscall:mmap", Reason::kMemory},
-      {"syscall:munmap", Reason::kMemory},     {"syscall:mremap", Reason::kMemory},
-      {"syscall:brk", Reason::kMemory},        {"syscall:madvise", Reason::kMemory},
-      {"syscall:fsync", Reason::kDisk},        {"syscall:fdatasync", Reason::kDisk},
-      {"syscall:syncfs", Reason::kDisk},       {"syscall:sync", Reason::kDisk},
-      {"syscall:msync", Reason::kDisk},        {"vfs_fsync_range", Reason::kDisk},
-      {"iomap_dio_rw", Reason::kDisk},         {"submit_bio", Reason::kDisk},
-      {"blk_finish_plug", Reason::kDisk}};
+      {"do_mem_abort", Reason::kMemory},       {"handle_mm_fault", Reason::kMemory},
+      {"syscall:mmap", Reason::kMemory},       {"syscall:munmap", Reason::kMemory},
+      {"syscall:mremap", Reason::kMemory},     {"syscall:brk", Reason::kMemory},
+      {"syscall:madvise", Reason::kMemory},    {"syscall:fsync", Reason::kDisk},
+      {"syscall:fdatasync", Reason::kDisk},    {"syscall:syncfs", Reason::kDisk},
+      {"syscall:sync", Reason::kDisk},         {"syscall:msync", Reason::kDisk},
+      {"vfs_fsync_range", Reason::kDisk},      {"iomap_dio_rw", Reason::kDisk},
+      {"submit_bio", Reason::kDisk},           {"blk_finish_plug", Reason::kDisk}};
   std::vector<Reason> reasons(tables.stacks.size(), Reason::kNone);
   for (size_t id = 1; id < reasons.size(); ++id) {
     const Frame& frame = tables[tables.stacks[id].frame];

@@ -34,13 +34,14 @@ RunningSamples::RunningSamples(const Profile& profile, const MemoryHistory& hist
     by_process_[history.of_row[Index(tables_[sample.thread].process)]].push_back(&sample);
   }
   for (auto& samples : by_process_) std::ranges::stable_sort(samples, {}, SampleTime);
-  const auto is_kernels = [&](std::string_view function) {
-    return [this, function](FrameId id) {
-      return tables_[id].kind == FrameKind::kKernel && tables_[tables_[id].function] == function;
+  const auto is_kernels = [&](std::vector<std::string_view> functions) {
+    return [this, functions](FrameId id) {
+      return tables_[id].kind == FrameKind::kKernel &&
+             std::ranges::count(functions, tables_[tables_[id].function]) != 0;
     };
   };
-  MarkStacksContaining(tables_, is_kernels("asm_exc_page_fault"), trapped_);
-  MarkStacksContaining(tables_, is_kernels("handle_mm_fault"), mapping_);
+  MarkStacksContaining(tables_, is_kernels({"asm_exc_page_fault", "do_mem_abort"}), trapped_);
+  MarkStacksContaining(tables_, is_kernels({"handle_mm_fault"}), mapping_);
 }
 
 std::span<const Sample* const> RunningSamples::Between(size_t process, int64_t after_ns,

@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "cli/analysis/median.h"

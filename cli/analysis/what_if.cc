@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include <absl/container/flat_hash_set.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "cli/analysis/locks.h"

@@ -10,7 +10,7 @@
 #include <array>
 #include <climits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "base/version.h"

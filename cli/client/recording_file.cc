@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 
@@ -38,6 +38,11 @@ absl::StatusOr<std::unique_ptr<RecordingFile>> RecordingFile::Create(const std::
 
 RecordingFile::~RecordingFile() {
   if (!draft_path_.empty()) unlink(draft_path_.c_str());
+}
+
+// A file system without owners, such as FAT, refuses. The recording is of use all the same.
+void RecordingFile::GiveTo(uid_t uid, gid_t gid) const {
+  if (!draft_path_.empty()) std::ignore = fchown(fd_.get(), uid, gid);
 }
 
 absl::Status RecordingFile::Publish() {

@@ -18,6 +18,8 @@ class RecordingFile {
   RecordingFile& operator=(const RecordingFile&) = delete;
   ~RecordingFile();
 
+  // Only a file that was made here.
+  void GiveTo(uid_t uid, gid_t gid) const;
   // Takes its real name; a file of that name becomes PATH.old. The first Append does it too.
   absl::Status Publish();
   absl::Status Append(std::string_view bytes);

@@ -8,6 +8,7 @@
 #include "cli/client/command_code.h"
 #include "cli/client/progress.h"
 #include "cli/client/recording_file.h"
+#include "cli/client/sudo_caller.h"
 #include "cli/commands/capture_flags.h"
 #include "cli/commands/commands.h"
 #include "cli/query/copy.h"
@@ -95,6 +96,8 @@ class RecordCommand : public Command {
     DeclareOperationFlags(flags, &request_);
     flags.Integer("--repeat", "N", &repeat_, 1, INT32_MAX,
                   "Run the command this many times; each run is an operation");
+    flags.Switch("--as-caller", &as_caller_,
+                 "Under sudo, run the command as the user who ran sudo, and give them the file");
     flags.Switch("--no-marks", &no_marks_, "Ignore the program's marks of <perfd/span.h>");
     flags.Switch(
         "--no-arguments", [this](bool off) { request_.set_no_arguments(off); },
@@ -116,8 +119,12 @@ class RecordCommand : public Command {
     if (slice_.since.has_value()) return SaveHistory(invocation);
     PERFD_TRY(CheckUsage(invocation));
     request_.set_marks(!no_marks_);
+    if (as_caller_) {
+      PERFD_ASSIGN(caller_, SudoCaller::Find());
+    }
     Interrupts interrupts;
     PERFD_ASSIGN(const auto file, RecordingFile::Create(output_));
+    if (caller_) file->GiveTo(caller_->uid, caller_->gid);
     PERFD_ASSIGN(const auto daemon,
                  Daemon::Reach({invocation.socket, invocation.standalone, debug_dirs_}));
     Recorder recorder(*file, quiet_, !invocation.program.empty());
@@ -159,7 +166,7 @@ class RecordCommand : public Command {
     request_.clear_cgroup();
     request_.clear_all();
     if (!AsksForHistory(slice_) || !invocation.program.empty() || request_.ByteSizeLong() > 0 ||
-        repeat_ > 0) {
+        repeat_ > 0 || as_caller_) {
       return absl::InvalidArgumentError(
           "--since takes an age or a time, and goes only with --until, --pid, --cgroup and -o");
     }
@@ -214,7 +221,9 @@ class RecordCommand : public Command {
     std::vector<std::unique_ptr<HeldCommand>> owned(count);
     std::vector<HeldCommand*> runs;
     for (std::unique_ptr<HeldCommand>& run : owned) {
-      PERFD_ASSIGN(run, HeldCommand::Fork(program, interrupts));
+      PERFD_ASSIGN(run, HeldCommand::Fork(program, interrupts, [this] {
+                     if (caller_) caller_->Become();
+                   }));
       runs.push_back(run.get());
     }
     const absl::Status captured =
@@ -241,6 +250,8 @@ class RecordCommand : public Command {
   std::string output_ = "perfd.data";
   std::vector<std::string> debug_dirs_;
   int64_t repeat_ = 0;
+  bool as_caller_ = false;
+  std::optional<SudoCaller> caller_;
   bool no_marks_ = false;
   bool quiet_ = false;
 };

@@ -1,7 +1,7 @@
 #include "cli/filter/time_window.h"
 
 #include <absl/time/time.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 

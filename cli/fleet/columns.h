@@ -12,7 +12,6 @@ namespace perfd {
 inline constexpr int64_t kFleetIntervalNs = kMinute;
 
 // The label that `service` stands for in filters.
-inline constexpr std::string_view kServiceLabel = "service";
 
 // Enumerations are stored by name. Only the fleet has names for roles.
 inline constexpr std::string_view kFrameRoleNames[] = {"", "system-call", "interpreter", "marker"};

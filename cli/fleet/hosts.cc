@@ -1,6 +1,6 @@
 #include "cli/fleet/hosts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/fleet/schema.h"
 #include "cli/fleet/selection.h"

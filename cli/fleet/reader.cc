@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/fleet/columns.h"
 #include "cli/fleet/selection.h"

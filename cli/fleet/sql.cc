@@ -1,6 +1,6 @@
 #include "cli/fleet/sql.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace perfd {
 

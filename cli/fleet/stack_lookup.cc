@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <absl/container/flat_hash_set.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/fleet/columns.h"
 #include "cli/fleet/table_definitions.h"

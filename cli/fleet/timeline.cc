@@ -1,6 +1,6 @@
 #include "cli/fleet/timeline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/fleet/columns.h"
 #include "cli/fleet/hosts.h"

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include <absl/cleanup/cleanup.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/units.h"

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/numbers.h"
 #include "base/units.h"

@@ -39,12 +39,18 @@ JsonObject CaptureJson(const pb::CaptureStatus& capture) {
       .Raw("losses", losses.str());
 }
 
+JsonObject MissingJson(const pb::MissingFeature& missing) {
+  return JsonObject().Text("option", missing.option()).Text("effect", missing.effect());
+}
+
 JsonObject KernelJson(const pb::KernelStatus& kernel) {
   return JsonObject()
       .Text("release", kernel.release())
       .Bool("btf", kernel.btf())
       .TextOrNull("resume_hook", kernel.resume_hook())
-      .Bool("uprobes", kernel.uprobes());
+      .Bool("uprobes", kernel.uprobes())
+      .Raw("missing", ArrayOf(kernel.missing(), MissingJson))
+      .TextOrNull("refusal", kernel.refusal());
 }
 
 JsonObject CacheJson(const pb::CacheStatus& cache) {

@@ -1,7 +1,7 @@
 #include <map>
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/monitor/status.h"
 #include "proto/control.pb.h"

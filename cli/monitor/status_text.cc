@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -24,6 +24,10 @@ void AddKernel(std::string& out, const pb::KernelStatus& kernel) {
                       kernel.btf() ? "yes" : "no",
                       kernel.resume_hook().empty() ? "none" : kernel.resume_hook(),
                       kernel.uprobes() ? "yes" : "no"));
+  for (const pb::MissingFeature& missing : kernel.missing()) {
+    AddLine(out, "", fmt::format("lacks {}, so {}", missing.option(), missing.effect()));
+  }
+  if (!kernel.refusal().empty()) AddLine(out, "", "cannot capture: " + kernel.refusal());
 }
 
 void AddCapture(std::string& out, const pb::CaptureStatus& capture) {
@@ -125,7 +129,7 @@ std::string StatusText(const pb::DaemonStatus& status) {
   } else {
     AddLine(out, "history", "none is kept; start perfd with --continuous");
   }
-  AddCache(out, status.cache());
+  if (status.has_cache()) AddCache(out, status.cache());
   for (const pb::Shipper& shipper : status.shippers()) AddShipper(out, status, shipper);
   for (const pb::Stall& stall : status.stalls()) {
     AddLine(out, "stalled",

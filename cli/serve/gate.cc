@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace perfd {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/numbers.h"
 #include "base/owner.h"

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/units.h"
 #include "cli/serve/choice.h"

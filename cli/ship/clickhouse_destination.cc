@@ -1,6 +1,6 @@
 // Sends totals to the fleet's tables.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/fleet/retention.h"
 #include "cli/fleet/table_definitions.h"

@@ -1,6 +1,6 @@
 #include "cli/source/file_format.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace perfd {
 namespace {

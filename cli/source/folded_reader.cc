@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/numbers.h"
 #include "base/units.h"

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/owner.h"
 #include "base/units.h"

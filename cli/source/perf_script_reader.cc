@@ -10,7 +10,7 @@
 #include <map>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "base/numbers.h"

@@ -3,7 +3,7 @@
 #include <map>
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
 
 #include "base/units.h"

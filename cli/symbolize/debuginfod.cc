@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "object/client/debug_files.h"
 

@@ -1,6 +1,6 @@
 #include "cli/symbolize/module_namer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "object/client/advice.h"
 #include "object/client/debug_files.h"

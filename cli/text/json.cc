@@ -1,6 +1,6 @@
 #include "cli/text/json.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 namespace perfd {

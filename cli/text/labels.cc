@@ -5,7 +5,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "cli/text/columns.h"

@@ -1,6 +1,6 @@
 #include "cli/text/overhead.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 

@@ -6,7 +6,7 @@
 #include <climits>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/units.h"

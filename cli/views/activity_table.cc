@@ -1,6 +1,6 @@
 #include "cli/views/activity_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "cli/text/columns.h"

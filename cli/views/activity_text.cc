@@ -1,6 +1,6 @@
 #include "cli/views/activity_text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/text/columns.h"
 #include "cli/views/threads.h"

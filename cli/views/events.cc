@@ -1,7 +1,7 @@
 // Counts of events by function and by line.
 #include "cli/analysis/events.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/units.h"
 #include "cli/analysis/activity.h"

@@ -1,7 +1,7 @@
 // Each lock's waiters and holders, and any cycles.
 #include "cli/analysis/locks.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/units.h"
 #include "cli/text/columns.h"

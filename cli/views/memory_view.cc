@@ -1,7 +1,7 @@
 // Resident memory over time, and who holds it.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "cli/views/activity_text.h"

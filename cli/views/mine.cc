@@ -1,5 +1,5 @@
 // Thread time by state and by the deepest line of the user's code.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "cli/views/activity_table.h"

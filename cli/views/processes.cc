@@ -1,7 +1,7 @@
 // The processes as a tree, with each one's command line and times.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "cli/analysis/process_tree.h"

@@ -1,5 +1,5 @@
 // The first screen: the verdict, the evidence for it, and where to look next.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "base/units.h"

@@ -1,7 +1,10 @@
-# The page's scripts and styles are bundled with Debian's d3-hierarchy, and compiled in.
+# The page's scripts and styles are bundled with d3-hierarchy, and compiled in.
 find_program(ESBUILD esbuild REQUIRED)
-find_path(NODE_LIBRARIES d3-hierarchy/package.json PATHS /usr/share/nodejs REQUIRED)
-find_file(D3_LICENCE node-d3-hierarchy/copyright PATHS /usr/share/doc REQUIRED)
+find_path(NODE_LIBRARIES d3-hierarchy/package.json NO_CMAKE_FIND_ROOT_PATH
+  HINTS ENV NODE_PATH PATH_SUFFIXES share/nodejs lib/node_modules REQUIRED)
+# npm keeps the licence in the package, and Debian beside its documents.
+find_file(D3_LICENCE NAMES d3-hierarchy/LICENSE ../doc/node-d3-hierarchy/copyright
+  PATHS ${NODE_LIBRARIES} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 
 set(shell ${CMAKE_BINARY_DIR}/generated/cli/web/shell.h)
 file(GLOB page CONFIGURE_DEPENDS page/*)

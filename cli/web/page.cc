@@ -1,7 +1,7 @@
 #include "cli/web/page.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "cli/views/views.h"

@@ -1,6 +1,7 @@
 #include "daemon/batch/namer.h"
 
 #include "daemon/batch/locks.h"
+#include "daemon/batch/pod_labels.h"
 #include "daemon/object/object_file.h"
 
 namespace perfd {
@@ -159,7 +160,8 @@ void Namer::TranslateRows(RawTasks& tasks, ProcessId process) {
 
 void Namer::TranslateRows(RawBatch& raw) {
   const Tables& from = raw.builder.tables();
-  TableImporter import(from, segment_);
+  RefreshPodNames(pods_, from, background_);
+  PodLabeller import(from, segment_, pods_);
   const std::vector<StackId> stacks = TranslateStacks(raw, import);
   const std::map<SiteId, NamedLock> locks = NameLocks(raw, background_);
   std::vector<SiteId> sites;

@@ -8,6 +8,7 @@
 
 #include "daemon/collect/raw_batch.h"
 #include "daemon/object/background.h"
+#include "daemon/process/pods.h"
 
 namespace perfd {
 
@@ -46,6 +47,7 @@ class Namer {
   Background& background_;
   TableBuilder& segment_;
   const Thrift thrift_;
+  PodNames pods_;
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, Expansion> named_;  // by code serial, offset
   std::vector<FrameId> expansions_;
 };

@@ -1,8 +1,9 @@
 # The system calls' names, from the C library's copy of the kernel's table.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -dM -E -x c -include asm/unistd.h /dev/null
   OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
-string(REGEX MATCHALL "#define __NR_[a-z0-9_]+ [0-9]+" calls "${macros}")
-list(TRANSFORM calls REPLACE "^#define __NR_([a-z0-9_]+) ([0-9]+)$" "{\\2, \"\\1\"},")
+string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" calls "${macros}")
+list(FILTER calls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall)$")
+list(TRANSFORM calls REPLACE "^#define __NR_(.+)$" "{__NR_\\1, \"\\1\"},")
 list(JOIN calls "\n" calls)
 file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/generated/system_call_names.inc CONTENT "${calls}\n")
 

@@ -9,7 +9,7 @@
 #include <bit>
 
 #include <bpf/libbpf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/units.h"

@@ -8,7 +8,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "bpf/records.h"

@@ -12,6 +12,23 @@
 namespace perfd {
 namespace {
 
+constexpr KernelNeed kBtf{"CONFIG_DEBUG_INFO_BTF"};
+constexpr KernelNeed kResumeHook{"CONFIG_KPROBE_EVENTS (before Linux 6.16)"};
+constexpr KernelNeed kNeeds[] = {
+    {"CONFIG_BPF_SYSCALL", "task_struct", "bpf_storage"},
+    {"CONFIG_BPF_JIT", "bpf_jit_binary_alloc"},
+    {"CONFIG_BPF_EVENTS", "bpf_probe_register"},
+    {"CONFIG_PERF_EVENTS", "task_struct", "perf_event_list"},
+    {"CONFIG_SCHED_INFO", "sched_info", "run_delay"},
+    {"CONFIG_CGROUP_SCHED", "task_struct", "sched_task_group"},
+    {"CONFIG_SECCOMP_FILTER", "seccomp_filter", "prog"},
+    {"CONFIG_KALLSYMS", "kallsyms_lookup_name"},
+    {"CONFIG_UPROBE_EVENTS", "trace_uprobe", "consumer",
+     "there are no marks, span functions or call counts"},
+    {"CONFIG_CFS_BANDWIDTH", "cfs_bandwidth", "quota", "throttling is not told from other waits"},
+    {"CONFIG_TASK_IO_ACCOUNTING", "task_io_accounting", "read_bytes",
+     "bytes read and written are not counted"}};
+
 bool HasPerfSource(const std::string& name) {
   return access(("/sys/bus/event_source/devices/" + name).c_str(), F_OK) == 0;
 }
@@ -37,6 +54,19 @@ bool HasMember(const btf* types, const char* structure, std::string_view name) {
       [&](const btf_member& it) { return btf__name_by_offset(types, it.name_off) == name; });
 }
 
+std::vector<const KernelNeed*> FindMissing(const btf* types, const KernelFeatures& features) {
+  if (types == nullptr) return {&kBtf};
+  std::vector<const KernelNeed*> missing;
+  for (const KernelNeed& need : kNeeds) {
+    const bool found = need.member.empty()
+                           ? btf__find_by_name_kind(types, need.name, BTF_KIND_FUNC) > 0
+                           : HasMember(types, need.name, need.member);
+    if (!found) missing.push_back(&need);
+  }
+  if (features.resume_hook.empty()) missing.push_back(&kResumeHook);
+  return missing;
+}
+
 KernelFeatures LookAtKernel() {
   utsname system{};
   uname(&system);
@@ -59,6 +89,8 @@ KernelFeatures LookAtKernel() {
   } else if (HasPerfSource("kprobe")) {
     features.resume_hook = FindFinishTaskSwitch();
   }
+  features.missing = FindMissing(types.get(), features);
+  features.dynamic_pointers = has("bpf_dynptr_kern", BTF_KIND_STRUCT);
   return features;
 }
 

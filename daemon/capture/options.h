@@ -20,11 +20,22 @@ struct ArgumentRights {
   bool operator==(const ArgumentRights&) const = default;
 };
 
+// A user without privileges, as ptrace knows them.
+struct Owner {
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+
+  std::string AsLabel() const { return std::to_string(uid) + ":" + std::to_string(gid); }
+  bool operator==(const Owner&) const = default;
+};
+inline constexpr char kOwnerLabel[] = "uid_gid";
+
 struct CaptureOptions {
   // The scope: exactly one of these three.
   std::vector<int32_t> pids;  // in the daemon's PID namespace, with their descendants
   std::string cgroup;         // a cgroup v2 path, with or without its mount point; and those below
   bool all = false;
+  std::optional<Owner> owner;  // narrows it to the processes that this user could trace
 
   // The pids are stopped just short of exec: capture them from that exec on, and end the capture
   // when they exit, whatever their children do.
@@ -57,6 +68,8 @@ struct CaptureOptions {
   bool continuous = false;  // history: favours low cost, and outlives an empty scope
   std::string target;       // for people: Origin::target
   std::map<std::string, std::string> labels;
+  bool labels_owners = false;  // each process that has an Owner gets kOwnerLabel
+  std::string host;            // in place of this machine's name
 
   bool fixed_rate() const { return max_overhead_percent >= 100; }
   bool logs_wakeups() const { return wakers && !continuous; }

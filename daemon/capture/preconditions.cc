@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/numbers.h"
@@ -25,15 +25,14 @@ int PatchLevelIn(std::string_view text, std::string_view series) {
 }
 
 absl::Status CheckFeatures(const KernelFeatures& kernel) {
-  if (!kernel.btf) {
-    return absl::FailedPreconditionError(
-        "this kernel has no BTF (/sys/kernel/btf/vmlinux); boot one built with "
-        "CONFIG_DEBUG_INFO_BTF=y, as Debian's are");
+  for (const KernelNeed* need : kernel.missing) {
+    if (!need->is_essential()) continue;
+    return absl::FailedPreconditionError(fmt::format(
+        "this kernel lacks {}; boot one that is built with it, as Debian's are", need->option));
   }
-  if (kernel.resume_hook.empty()) {
+  if (!kernel.dynamic_pointers) {
     return absl::FailedPreconditionError(
-        "this kernel has neither the sched_exit_tp tracepoint nor kprobes; boot Linux 6.16 or "
-        "later, or one built with CONFIG_KPROBES=y");
+        fmt::format("Linux {} is too old for perfd's probes; boot 6.1 or later", kernel.release));
   }
   const char* allowed = secure_getenv(kOverride);
   if (HangsOnReadFromInterrupt(kernel) &&

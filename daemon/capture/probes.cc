@@ -1,8 +1,10 @@
 #include "daemon/capture/probes.h"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
+#include <bit>
 #include <mutex>
 #include <thread>
 
@@ -99,6 +101,10 @@ absl::Status Probes::Configure(const CaptureOptions& options) {
   config.page_threshold = PageThreshold(options.pages_per_sample());
   config.huge_pages = HugePagePolicy();
   config.thorough = !options.continuous;
+  if (options.owner) config.owner = {options.owner->uid, options.owner->gid};
+  config.notes_owners = options.labels_owners;
+  config.page_shift = std::countr_zero(static_cast<uint32_t>(getpagesize()));
+  config.address_bits = std::bit_width(getauxval(AT_RANDOM));  // near the top of the first stack
   for (int call = 0; call < PERFD_SYSTEM_CALLS; ++call) {
     config.subjects[call] = SystemCallOf(call).subject;
   }
@@ -132,8 +138,9 @@ void Probes::ChoosePrograms(const CaptureOptions& options) {
   bpf_program__set_autoload(programs.on_finish_task_switch, !tracepoint);
   bpf_program__set_autoload(programs.on_waking, options.wakers);
   bpf_program__set_autoload(programs.describe_asked_fd, options.tasks);
-  bpf_program__set_autoload(programs.on_fault, options.memory);
-  bpf_program__set_autoload(programs.find_pages, options.memory);
+  const bool faults = options.memory && !arch::kFaultTracepoints.empty();
+  bpf_program__set_autoload(programs.on_fault, faults);
+  bpf_program__set_autoload(programs.find_pages, faults);
   bpf_program__set_autoload(programs.on_event, !options.events.empty());
   bpf_program__set_autoload(programs.on_cgroup_move,
                             skeleton_->rodata->config.scope == PERFD_SCOPE_CGROUP);
@@ -180,6 +187,7 @@ absl::Status Probes::MakeRings() {
 }
 
 absl::Status Probes::Start(const CaptureOptions& options) {
+  skeleton_->bss->landmark = reinterpret_cast<uint64_t>(&skeleton_->bss->landmark);
   PERFD_TRY(MakeRings());
   for (const int32_t pid : options.pids) {
     const uint8_t present = 1;
@@ -256,6 +264,9 @@ void Probes::SetEventPeriod(int64_t period_ns) {
 absl::Status Probes::SetFaultHooks(bool attached) {
   faults_.clear();
   if (!attached) return absl::OkStatus();
+  if (arch::kFaultTracepoints.empty()) {
+    return absl::UnimplementedError("arm64 has no tracepoint for page faults");
+  }
   for (const char* tracepoint : arch::kFaultTracepoints) {
     if (!faults_.emplace_back(
             bpf_program__attach_raw_tracepoint(skeleton_->progs.on_fault, tracepoint))) {

@@ -1,5 +1,7 @@
 #include "daemon/capture/system_calls.h"
 
+#include <asm/unistd.h>
+
 #include <algorithm>
 #include <vector>
 

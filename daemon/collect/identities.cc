@@ -32,7 +32,7 @@ ProcessId Identities::ProcessOf(const perfd_header& header, const Image& image) 
   const StringId name = builder.Add(TaskName(header.process_name));
   const Arguments& command = *image.command;
   ProcessId& id = processes_[{header.pid, header.process_start_ns, image.from_ns, header.cgroup_id,
-                              name, command.line.empty()}];
+                              name, command.line.empty(), header.owner.uid, header.owner.gid}];
   if (id != ProcessId{}) return id;
 
   const auto [it, added] = cgroups_.try_emplace(header.cgroup_id);
@@ -49,7 +49,11 @@ ProcessId Identities::ProcessOf(const perfd_header& header, const Image& image) 
                   .unit = builder.Add(UnitOf(cgroup.path)),
                   .container = builder.Add(ContainerOf(cgroup.path))};
   if (arguments_.Cover(command.uid)) process.command = builder.Add(command.line);
-  for (const auto& [key, value] : labels_) {
+  std::map<std::string, std::string> labels = labels_;
+  labels.erase(kOwnerLabel);  // it grants access, so only the probes may give it
+  if (header.owner.uid != 0)
+    labels[kOwnerLabel] = Owner{header.owner.uid, header.owner.gid}.AsLabel();
+  for (const auto& [key, value] : labels) {
     process.labels.emplace_back(builder.Add(key), builder.Add(value));
   }
   return id = builder.Add(process);

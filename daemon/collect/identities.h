@@ -46,9 +46,11 @@ class Identities {
   CgroupTree cgroup_tree_;
   absl::flat_hash_map<uint64_t, Cgroup> cgroups_;
   absl::flat_hash_map<uint64_t, FullName> full_names_;  // by the thread's serial
-  // By pid, its start, the image's start, the cgroup, the name, and whether its arguments are
-  // known.
-  absl::flat_hash_map<std::tuple<uint32_t, uint64_t, int64_t, uint64_t, StringId, bool>, ProcessId>
+  // By pid, its start, the image's start, the cgroup, the name, whether its arguments are known,
+  // and its owner.
+  absl::flat_hash_map<
+      std::tuple<uint32_t, uint64_t, int64_t, uint64_t, StringId, bool, uint32_t, uint32_t>,
+      ProcessId>
       processes_;
 };
 

@@ -1,6 +1,6 @@
 #include "daemon/collect/stack_builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "daemon/capture/system_calls.h"
 

@@ -30,6 +30,7 @@ StackRecord::StackRecord(std::span<const std::byte> bytes)
   user.other_stack = take_range(head.other_stack);
   user.other_stack.stack_pointer = head.goroutine_sp;
   user.other_stack.program_counter = head.goroutine_pc;
+  user.other_stack.link = head.goroutine_link;
   const auto entry = std::ranges::find(script, PERFD_FRAME_ENTRY, &perfd_script_frame::kind);
   if (entry != script.end()) user.interpreter_local = entry->value;
 }

@@ -7,7 +7,7 @@
 #include <array>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "bpf/futex.h"

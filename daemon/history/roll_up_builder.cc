@@ -1,6 +1,6 @@
 #include "daemon/history/roll_up_builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fold/fold.h"
 #include "fold/recording_writer.h"

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include <absl/strings/numbers.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/text.h"

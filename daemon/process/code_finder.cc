@@ -1,6 +1,6 @@
 #include "daemon/process/code_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "daemon/object/object_file.h"

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace perfd {
 

@@ -6,7 +6,7 @@
 #include <climits>
 
 #include <absl/strings/str_split.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/text.h"

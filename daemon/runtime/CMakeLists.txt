@@ -1,3 +1,5 @@
 perfd_library(daemon_runtime daemon_unwind daemon_process perfd_proto)
 file(GLOB in_folders CONFIGURE_DEPENDS */*.cc)
+list(FILTER in_folders EXCLUDE REGEX "_(x86_64|aarch64)\\.cc$")
+list(APPEND in_folders hotspot/stepper_${CMAKE_SYSTEM_PROCESSOR}.cc)
 target_sources(daemon_runtime PRIVATE ${in_folders})

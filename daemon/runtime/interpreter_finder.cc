@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "daemon/object/object_file.h"
@@ -19,6 +19,14 @@ bool MayHoldInterpreter(const Code& code, const Image& image) {
                                   std::ranges::any_of(Runtimes(), [&](const Runtime* runtime) {
                                     return BaseName(code.path).starts_with(runtime->library());
                                   }));
+}
+
+bool UsesMusl(const Image& image) {
+  return std::ranges::any_of(image.space.current(), [](const auto& item) {
+    const std::string& path = item.second.code->path;
+    return path.find("musl") != std::string::npos &&
+           (BaseName(path).starts_with("ld-musl") || BaseName(path) == "libc.so");
+  });
 }
 
 // As the kernel has it for a program, less the load bias.
@@ -52,7 +60,9 @@ Readiness InterpreterFinder::Find(Image& image, std::vector<std::string>& notice
     if (candidate.symbols && readiness.Check(candidate.symbols)) {
       // If it has none, its native frames will say what is wrong with the file.
       const auto job = std::exchange(candidate.symbols, {});
-      if (job.result().ok()) candidate.interpreter = Recognise(code, *job.result(), notices);
+      if (job.result().ok()) {
+        candidate.interpreter = Recognise(code, *job.result(), UsesMusl(image), notices);
+      }
     }
     image.interpreter = candidate.interpreter;
     if (image.interpreter != nullptr) return {};
@@ -75,12 +85,16 @@ InterpreterFinder::Candidate& InterpreterFinder::CandidateFor(const Code& code) 
 
 std::shared_ptr<const Interpreter> InterpreterFinder::Recognise(const Code& code,
                                                                 const SymbolsRequest::Reply& reply,
+                                                                bool musl,
                                                                 std::vector<std::string>& notices) {
   Interpreter interpreter{.code_serial = code.serial};
   for (const DefinedSymbol& symbol : reply.symbols) interpreter.symbols[symbol.name] = symbol;
 
   for (const Runtime* runtime : Runtimes()) {
-    const absl::StatusOr<perfd_interpreter> found = runtime->Recognise(interpreter.symbols);
+    absl::StatusOr<perfd_interpreter> found = runtime->Recognise(interpreter.symbols);
+    if (found.ok() && (!IsTriedHere(runtime->name(), found->version) || (kOnArm64 && musl))) {
+      found = UntriedHere();
+    }
     if (found.ok()) {
       interpreter.for_probes = *found;
       interpreter.for_probes.runtime = IdOf(*runtime);
@@ -105,11 +119,7 @@ void InterpreterFinder::Announce(uint32_t program, const Image& image, bool just
     told_.erase(told_.begin());
   }
   perfd_interpreter for_probes = image.interpreter->for_probes;
-  for_probes.musl = std::ranges::any_of(image.space.current(), [](const auto& item) {
-    return item.second.code->path.find("musl") != std::string::npos &&
-           (BaseName(item.second.code->path).starts_with("ld-musl") ||
-            BaseName(item.second.code->path) == "libc.so");
-  });
+  for_probes.musl = UsesMusl(image);
   tell_(program, &for_probes);
   told_[program] = serial;
 }

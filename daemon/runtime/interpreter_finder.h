@@ -37,7 +37,7 @@ class InterpreterFinder {
   Readiness Find(Image& image, std::vector<std::string>& notices);
   Candidate& CandidateFor(const Code& code);
   std::shared_ptr<const Interpreter> Recognise(const Code& code, const SymbolsRequest::Reply& reply,
-                                               std::vector<std::string>& notices);
+                                               bool musl, std::vector<std::string>& notices);
   void Announce(uint32_t program, const Image& image, bool just_found);
 
   Background& background_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "bpf/runtimes/perl_layout.h"
@@ -61,7 +61,7 @@ constexpr PerlVersion kPerlVersions[] = {
 
 perfd_perl_layout LayoutOfPerl(const PerlVersion& version) {
   perfd_perl_layout layout = kPerlLayout;
-  layout.perl_compiling = version.perl_compiling;
+  layout.perl_compiling = version.perl_compiling + (kOnArm64 ? 96 : 0);  // for its jmp_buf and stat
   layout.op_nextstate = version.op_nextstate;
   layout.op_dbstate = version.op_nextstate + 1;
   layout.op_entersub = version.op_entersub;

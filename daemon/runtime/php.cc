@@ -1,6 +1,6 @@
 // PHP 8.1 to 8.5 as a program of its own, such as the CLI or FPM, built without threads.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bpf/runtimes/php_layout.h"
 #include "daemon/runtime/placing.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/utf8.h"
 
@@ -70,6 +70,10 @@ const ScriptCode& UnknownCode() {
 absl::Status Unsupported(std::string_view what, std::string_view supported) {
   return absl::UnimplementedError(
       fmt::format("is {}, so its stacks have only native frames; perfd reads {}", what, supported));
+}
+
+absl::Status UntriedHere() {
+  return Unsupported("a runtime that perfd has not been tested with on arm64", kTriedOnArm64);
 }
 
 uint32_t ScriptCode::LineAt(int32_t position) const {

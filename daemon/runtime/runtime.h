@@ -14,6 +14,7 @@
 
 #include "base/status.h"
 #include "bpf/script_records.h"
+#include "daemon/runtime/tried_versions.h"
 #include "daemon/unwind/unwinder.h"
 
 namespace perfd {
@@ -155,6 +156,9 @@ Layout LayoutOf(const Interpreter& interpreter) {
 
 // What Recognise gives for a version or build that it does not know.
 absl::Status Unsupported(std::string_view what, std::string_view supported);
+
+// The same, for one that is not IsTriedHere.
+absl::Status UntriedHere();
 
 std::span<const Runtime* const> Runtimes();
 // The number that the probes know it by.

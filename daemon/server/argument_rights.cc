@@ -1,6 +1,6 @@
 #include "daemon/server/argument_rights.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -12,12 +12,12 @@ std::string ProcFileOf(int32_t pid, std::string_view name) {
   return ReadFile(fmt::format("/proc/{}/{}", pid, name)).value_or("");
 }
 
+}  // namespace
+
 // The line has one id for each namespace from ours down to the process's own.
 bool SharesOurPids(int32_t pid) {
   return ProcFileOf(pid, "status").find(fmt::format("\nNSpid:\t{}\n", pid)) != std::string::npos;
 }
-
-}  // namespace
 
 bool ProcShowsOthers(std::string_view mountinfo) {
   bool shows = false;

@@ -4,23 +4,32 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "daemon/server/log.h"
 #include "proto/control.pb.h"
 
 namespace perfd {
 
-void Captures::Configure(int64_t max_on_demand, const std::map<std::string, std::string>& labels) {
+void Captures::Configure(int64_t max_on_demand, const std::map<std::string, std::string>& labels,
+                         const std::string& host) {
   const std::lock_guard lock(mutex_);
   max_on_demand_ = max_on_demand;
   labels_ = labels;
+  host_ = host;
 }
 
 absl::StatusOr<Captures::Position> Captures::Reserve(CaptureOptions options, uid_t uid) {
   const std::lock_guard lock(mutex_);
   if (!options.continuous) {
-    const auto on_demand = [](const Entry& entry) { return !entry.options.continuous; };
+    if (options.owner && std::ranges::count(entries_, uid, &Entry::uid) != 0) {
+      return absl::ResourceExhaustedError("you have a recording under way; wait for it to end");
+    }
+    // Members have as many to themselves as the other users have together.
+    const auto on_demand = [&](const Entry& entry) {
+      return !entry.options.continuous &&
+             entry.options.owner.has_value() == options.owner.has_value();
+    };
     if (std::ranges::count_if(entries_, on_demand) >= max_on_demand_) {
       return absl::ResourceExhaustedError(
           fmt::format("the daemon is at its limit of {} recordings at once; wait for one to end "
@@ -28,6 +37,7 @@ absl::StatusOr<Captures::Position> Captures::Reserve(CaptureOptions options, uid
                       max_on_demand_));
     }
     options.labels.insert(labels_.begin(), labels_.end());
+    options.host = host_;
   }
   return entries_.insert(entries_.end(), {++last_id_, uid, std::move(options), MonotonicNs()});
 }
@@ -62,11 +72,11 @@ void Captures::Remove(Position entry) {
   entries_.erase(entry);
 }
 
-void Captures::Describe(pb::DaemonStatus& status) const {
+void Captures::Describe(const std::optional<Owner>& owner, pb::DaemonStatus& status) const {
   const std::lock_guard lock(mutex_);
   status.set_max_captures(static_cast<int32_t>(max_on_demand_));
   for (const Entry& entry : entries_) {
-    if (entry.session == nullptr) continue;
+    if (entry.session == nullptr || (owner && entry.options.owner != owner)) continue;
     const Session::Stats stats = entry.session->stats();
     const Health& health = stats.latest;
     pb::CaptureStatus& out = *status.add_captures();

@@ -20,14 +20,16 @@ class Captures {
   explicit Captures(ObjectStore& objects) : objects_(objects) {}
 
   // `labels` go on later captures, under any of their own.
-  void Configure(int64_t max_on_demand, const std::map<std::string, std::string>& labels);
+  void Configure(int64_t max_on_demand, const std::map<std::string, std::string>& labels,
+                 const std::string& host);
 
   // As Session::Start. The capture is listed for as long as the session is held, which must not be
   // longer than this object lives.
   absl::StatusOr<std::shared_ptr<Session>> Start(CaptureOptions options, uid_t uid, BatchSink sink,
                                                  std::function<void(const absl::Status&)> finished);
 
-  void Describe(pb::DaemonStatus& status) const;
+  // With an owner, only theirs.
+  void Describe(const std::optional<Owner>& owner, pb::DaemonStatus& status) const;
 
  private:
   struct Entry {
@@ -48,6 +50,7 @@ class Captures {
   uint64_t last_id_ = 0;
   int64_t max_on_demand_ = 0;
   std::map<std::string, std::string> labels_;
+  std::string host_;
 };
 
 }  // namespace perfd

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "daemon/history/owner_filter.h"
 #include "daemon/history/read_plan.h"
 #include "proto/control.pb.h"
 
@@ -12,10 +13,12 @@ namespace {
 
 constexpr int64_t kSlowRows = 10 * kQuickRows;
 
-absl::Status SendSegment(const History& history, uint64_t number, int64_t offset_bytes,
-                         Reply& reply) {
-  return history.Read(number, offset_bytes,
-                      [&](std::string_view piece) { return reply.SendStream(piece, number); });
+// Takes the pieces of one segment or roll-up.
+ByteSink SinkFor(uint64_t number, const std::optional<Owner>& owner, Reply& reply) {
+  ByteSink send = [number, &reply](std::string_view it) { return reply.SendStream(it, number); };
+  if (!owner) return send;
+  return std::bind_front(&OwnerFilter::Feed, std::make_shared<OwnerFilter>(
+                                                 std::pair(kOwnerLabel, owner->AsLabel()), send));
 }
 
 absl::Status SendList(const std::vector<SegmentFile>& files, Reply& reply) {
@@ -56,20 +59,24 @@ absl::Status NothingThen(const std::vector<SegmentFile>& files) {
 }
 
 absl::Status SendStep(const History& history, RollUpStore& roll_ups, const ReadStep& step,
-                      Reply& reply) {
+                      const std::optional<Owner>& owner, Reply& reply) {
   if (const auto totals = step.roll_up ? roll_ups.ReadTotals(*step.roll_up) : std::nullopt) {
-    return reply.SendStream(*totals, step.segments.front().number);
+    return SinkFor(step.segments.front().number, owner, reply)(*totals);
   }
   for (const SegmentFile& file : step.segments) {
-    const absl::Status sent = SendSegment(history, file.number, 0, reply);
+    const absl::Status sent = history.Read(file.number, 0, SinkFor(file.number, owner, reply));
     // If it was the connection that failed, so does this.
     if (!sent.ok()) PERFD_TRY(reply.SendWarning(Message(sent)));
   }
   return absl::OkStatus();
 }
 
-absl::Status SendTimes(const History& history, RollUpStore& roll_ups,
-                       const pb::HistoryRequest& request, Reply& reply) {
+absl::Status SendTimes(const History& history, RollUpStore& roll_ups, pb::HistoryRequest request,
+                       const std::optional<Owner>& owner, Reply& reply) {
+  if (owner) {  // which segments are skipped would tell when another user's process ran
+    request.mutable_tids()->MergeFrom(request.processes().pids());
+    request.clear_processes();
+  }
   const std::vector<SegmentFile> files = history.List();
   const ReadPlan plan = PlanRead(files, roll_ups, request,
                                  request.quick_rows() > 0 ? request.quick_rows() : kQuickRows);
@@ -81,14 +88,15 @@ absl::Status SendTimes(const History& history, RollUpStore& roll_ups,
                                       "once the daemon has built them",
                                       lacking)));
   }
-  for (const ReadStep& step : plan.steps) PERFD_TRY(SendStep(history, roll_ups, step, reply));
+  for (const ReadStep& step : plan.steps)
+    PERFD_TRY(SendStep(history, roll_ups, step, owner, reply));
   return plan.skipped.empty() ? absl::OkStatus() : SendList(plan.skipped, reply);
 }
 
 }  // namespace
 
-absl::Status AnswerFromHistory(const pb::Request& request, Continuous& continuous,
-                               const Problems& problems, Reply& reply) {
+absl::Status AnswerFromHistory(const pb::Request& request, const std::optional<Owner>& owner,
+                               Continuous& continuous, const Problems& problems, Reply& reply) {
   const History* history = continuous.history();
   if (history == nullptr) {
     return absl::FailedPreconditionError(
@@ -96,12 +104,12 @@ absl::Status AnswerFromHistory(const pb::Request& request, Continuous& continuou
   }
   if (request.has_list()) return SendList(history->List(), reply);
   if (request.has_segment()) {
-    return SendSegment(*history, request.segment().number(), request.segment().offset_bytes(),
-                       reply);
+    const uint64_t number = request.segment().number();
+    return history->Read(number, request.segment().offset_bytes(), SinkFor(number, owner, reply));
   }
   if (request.history().until_ns() > UnixNs() - kMinute) continuous.CatchUp();
   PERFD_TRY(WarnOfGaps(request.history(), problems, reply));
-  return SendTimes(*history, continuous.roll_ups(), request.history(), reply);
+  return SendTimes(*history, continuous.roll_ups(), request.history(), owner, reply);
 }
 
 }  // namespace perfd

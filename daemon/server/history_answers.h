@@ -9,7 +9,7 @@ namespace pb {
 class Request;
 }
 
-absl::Status AnswerFromHistory(const pb::Request& request, Continuous& continuous,
-                               const Problems& problems, Reply& reply);
+absl::Status AnswerFromHistory(const pb::Request& request, const std::optional<Owner>& owner,
+                               Continuous& continuous, const Problems& problems, Reply& reply);
 
 }  // namespace perfd

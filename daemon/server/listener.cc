@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "daemon/server/log.h"
 #include "proto/channel.h"
@@ -41,7 +41,8 @@ std::vector<gid_t> PeerGroups(int connection) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(const std::string& path,
-                                                         const std::string& group) {
+                                                         const std::string& group,
+                                                         bool own_processes) {
   PERFD_ASSIGN(const SocketAddress address, SocketAddress::OfPath(path));
   PERFD_TRY(RemoveStaleSocket(path, address));
   if (const size_t slash = path.rfind('/'); slash != std::string::npos) {
@@ -49,6 +50,7 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(const std::string& path
   }
   std::unique_ptr<Listener> listener(new Listener);
   listener->group_name_ = group;
+  listener->own_processes_ = own_processes;
   listener->fd_.reset(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (bind(listener->fd(), reinterpret_cast<const sockaddr*>(&address.address),
            address.size_bytes) != 0) {
@@ -61,10 +63,11 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(const std::string& path
     if (chown(path.c_str(), -1, entry->gr_gid) == 0) listener->group_ = entry->gr_gid;
   }
   if (!listener->group_.has_value()) {
-    LogInfo(fmt::format("no usable group '{}', so only root and this user may connect", group));
+    LogInfo(fmt::format("no usable group '{}', so only root and this user may see every process",
+                        group));
   }
-  if (chmod(path.c_str(), listener->group_.has_value() ? 0660 : 0600) != 0 ||
-      listen(listener->fd(), SOMAXCONN) != 0) {
+  const mode_t mode = own_processes ? 0666 : listener->group_.has_value() ? 0660 : 0600;
+  if (chmod(path.c_str(), mode) != 0 || listen(listener->fd(), SOMAXCONN) != 0) {
     return ErrnoError("cannot listen on " + path);
   }
   return listener;
@@ -88,17 +91,18 @@ Listener::~Listener() {
   if (!path_.empty()) unlink(path_.c_str());
 }
 
-absl::StatusOr<ucred> Listener::Admit(int connection) const {
+absl::StatusOr<Caller> Listener::Admit(int connection) const {
   ucred peer{};
   socklen_t size = sizeof(peer);
   if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
     return ErrnoError("cannot tell who is calling");
   }
-  if (peer.uid == 0 || peer.uid == geteuid()) return peer;
+  if (peer.uid == 0 || peer.uid == geteuid()) return Caller{peer};
   if (group_.has_value() &&
       (peer.gid == *group_ || std::ranges::count(PeerGroups(connection), *group_) > 0)) {
-    return peer;
+    return Caller{peer};
   }
+  if (own_processes_) return Caller{peer, Owner{peer.uid, peer.gid}};
   return absl::PermissionDeniedError(fmt::format(
       "user {} may not use this daemon: permission denied; run with sudo{}", peer.uid,
       group_.has_value() ? ", or join the group " + group_name_ + " and log in again" : ""));

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "base/version.h"
@@ -70,9 +70,10 @@ absl::Status Run(const std::vector<std::string>& arguments) {
   PERFD_TRY(OpenLog(settings.log_file, settings.log_level));
   const Signals& signals = CatchSignals();
   RaiseFileLimit();
-  PERFD_ASSIGN(const auto listener, settings.is_private
-                                        ? Listener::Inherit()
-                                        : Listener::Bind(settings.socket, settings.group));
+  PERFD_ASSIGN(const auto listener,
+               settings.is_private
+                   ? Listener::Inherit()
+                   : Listener::Bind(settings.socket, settings.group, settings.own_processes));
   const std::string index_dir = settings.state_dir.empty() ? "" : settings.state_dir + "/names";
   PERFD_ASSIGN(const auto objects,
                ObjectStore::Create({.debug_dirs = settings.debug_dirs, .index_dir = index_dir}));

@@ -3,9 +3,10 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "daemon/server/request.h"
 #include "daemon/server/service.h"
@@ -14,6 +15,7 @@ namespace perfd {
 namespace {
 
 constexpr size_t kMaxConnections = 256;
+constexpr int kMaxOfOneUser = 8;
 constexpr int64_t kRequestTimeoutNs = 3 * kSecond;
 
 absl::StatusOr<pb::Request> ReceiveRequest(const Channel& channel) {
@@ -46,11 +48,26 @@ void Server::AcceptAll() {
   }
 }
 
+// Users who are not members cannot take all the room from those who are, nor from each other.
+absl::Status Server::CheckRoomFor(const Caller& caller) const {
+  const auto reached = [](size_t limit, std::string_view of) {
+    return absl::ResourceExhaustedError(
+        fmt::format("the daemon is at its limit of {} clients{}; try again", limit, of));
+  };
+  if (connections_.size() >= kMaxConnections) return reached(kMaxConnections, "");
+  if (!caller.owner) return absl::OkStatus();
+  if (std::ranges::count(connections_, caller.owner->uid, &Connection::uid) >= kMaxOfOneUser) {
+    return reached(kMaxOfOneUser, " for one user");
+  }
+  const size_t limited = std::ranges::count(connections_, true, &Connection::limited);
+  if (limited < kMaxConnections / 2) return absl::OkStatus();
+  return reached(kMaxConnections / 2, " who are not in its group");
+}
+
 void Server::Accept(Channel channel) {
-  absl::StatusOr<ucred> caller = listener_.Admit(channel.fd());
-  if (caller.ok() && connections_.size() >= kMaxConnections) {
-    caller = absl::ResourceExhaustedError(
-        fmt::format("the daemon is at its limit of {} clients; try again", kMaxConnections));
+  absl::StatusOr<Caller> caller = listener_.Admit(channel.fd());
+  if (const absl::Status room = caller.ok() ? CheckRoomFor(*caller) : caller.status(); !room.ok()) {
+    caller = room;
   }
   if (!caller.ok()) {
     service_.problems().Report("client-refused", Message(caller.status()));
@@ -58,6 +75,8 @@ void Server::Accept(Channel channel) {
     return;
   }
   Connection& connection = connections_.emplace_back();
+  connection.uid = caller->credentials.uid;
+  connection.limited = caller->owner.has_value();
   try {
     connection.thread =
         std::jthread([this, &connection, caller = *caller, own = std::move(channel)] {
@@ -71,10 +90,10 @@ void Server::Accept(Channel channel) {
   }
 }
 
-void Server::Serve(const Channel& channel, const ucred& caller) {
+void Server::Serve(const Channel& channel, const Caller& caller) {
   const auto drop = [&](const absl::Status& why) {
-    service_.problems().Report(
-        "client-dropped", fmt::format("dropped a client of user {}: {}", caller.uid, Message(why)));
+    service_.problems().Report("client-dropped", fmt::format("dropped a client of user {}: {}",
+                                                             caller.credentials.uid, Message(why)));
   };
   Reply reply(channel);
   const absl::StatusOr<pb::Request> request = ReceiveRequest(channel);

@@ -21,13 +21,16 @@ class Server {
 
  private:
   struct Connection {
+    uid_t uid = 0;
+    bool limited = false;  // to its own processes
     std::atomic<bool> done = false;
     std::jthread thread;
   };
 
   void AcceptAll();
+  absl::Status CheckRoomFor(const Caller& caller) const;
   void Accept(Channel channel);
-  void Serve(const Channel& channel, const ucred& caller);
+  void Serve(const Channel& channel, const Caller& caller);
 
   const Listener& listener_;
   Service& service_;

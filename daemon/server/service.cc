@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "daemon/capture/preconditions.h"
 #include "daemon/server/argument_rights.h"
 #include "daemon/server/history_answers.h"
 #include "daemon/server/request.h"
@@ -16,6 +17,7 @@ namespace perfd {
 namespace {
 
 constexpr size_t kMaxShippers = 16;
+constexpr int64_t kStartCostNs = 500 * kMillisecond;  // of loading probes, roughly
 
 int64_t OwnRssBytes() {
   const std::string statm = ReadFile("/proc/self/statm").value_or("");
@@ -28,6 +30,12 @@ void DescribeKernel(const KernelFeatures& features, pb::KernelStatus& out) {
   out.set_btf(features.btf);
   out.set_resume_hook(features.resume_hook);
   out.set_uprobes(features.uprobes);
+  for (const KernelNeed* need : features.missing) {
+    pb::MissingFeature& missing = *out.add_missing();
+    missing.set_option(std::string(need->option));
+    missing.set_effect(std::string(need->without_it()));
+  }
+  out.set_refusal(std::string(Message(CheckPreconditions())));
 }
 
 void DescribeCache(const ObjectStore::Stats& stats, pb::CacheStatus& out) {
@@ -87,7 +95,7 @@ bool WaitForAny(const Event& finished, const Reply& reply, const Event& closing)
 
 absl::Status Service::Configure(const Settings& settings) {
   PERFD_TRY(continuous_.Configure(settings.state_dir, settings.history, settings.continuous));
-  captures_.Configure(settings.max_captures, settings.labels);
+  captures_.Configure(settings.max_captures, settings.labels, settings.host);
   return absl::OkStatus();
 }
 
@@ -97,16 +105,39 @@ bool Service::Tend() {
   return !continuous_.Stuck();
 }
 
-absl::Status Service::Answer(const pb::Request& request, const ucred& caller, Reply& reply,
-                             const Event& closing) {
-  if (request.has_capture()) return Record(request, caller, reply, closing);
-  if (request.has_status()) return SendStatus(reply);
-  if (!request.has_shipper()) return AnswerFromHistory(request, continuous_, problems_, reply);
-  NoteShipper(request.shipper());
+absl::Status Service::Admit(const pb::Request& request, const Caller& caller) {
+  if (!caller.owner) return absl::OkStatus();
+  if (request.has_shipper() || request.has_segment()) {
+    return absl::PermissionDeniedError("shipping is only for root and the daemon's group; join it");
+  }
+  if (!SharesOurPids(caller.credentials.pid)) {
+    return absl::PermissionDeniedError(
+        "perfd-ctl is in another PID namespace than the daemon; run it outside the container");
+  }
+  PERFD_TRY(allowances_.Check(caller.owner->uid, MonotonicNs()));
+  if (request.has_capture()) allowances_.Charge(caller.owner->uid, kStartCostNs, MonotonicNs());
   return absl::OkStatus();
 }
 
-absl::Status Service::Record(const pb::Request& request, const ucred& caller, Reply& reply,
+absl::Status Service::Answer(const pb::Request& request, const Caller& caller, Reply& reply,
+                             const Event& closing) {
+  PERFD_TRY(Admit(request, caller));
+  if (request.has_capture()) return Record(request, caller, reply, closing);
+  if (request.has_shipper()) {
+    NoteShipper(request.shipper());
+    return absl::OkStatus();
+  }
+  absl::Status status = request.has_status() ? SendStatus(caller, reply)
+                                             : AnswerFromHistory(request, caller.owner, continuous_,
+                                                                 problems_, reply);
+  // The connection has a thread of its own.
+  if (caller.owner) {
+    allowances_.Charge(caller.owner->uid, ClockNs(CLOCK_THREAD_CPUTIME_ID), MonotonicNs());
+  }
+  return status;
+}
+
+absl::Status Service::Record(const pb::Request& request, const Caller& caller, Reply& reply,
                              const Event& closing) {
   PERFD_ASSIGN(CaptureOptions options, ToCaptureOptions(request.capture()));
   if (!options.pids.empty() && request.pid_namespace() != PidNamespace()) {
@@ -114,7 +145,8 @@ absl::Status Service::Record(const pb::Request& request, const ucred& caller, Re
         "perfd-ctl is in another PID namespace than the daemon, so its pids mean other processes "
         "there; run it beside the daemon, or use --standalone");
   }
-  if (!request.capture().no_arguments()) options.arguments = ArgumentRightsOf(caller);
+  if (!request.capture().no_arguments()) options.arguments = ArgumentRightsOf(caller.credentials);
+  PERFD_TRY(ConfineToOwner(caller, options));
   // The first batch can come before Start returns.
   std::once_flag announced;
   const auto announce = [&] {
@@ -132,7 +164,8 @@ absl::Status Service::Record(const pb::Request& request, const ucred& caller, Re
     outcome = status;
     finished.Set();
   };
-  PERFD_ASSIGN(auto session, captures_.Start(std::move(options), caller.uid, forward, finish));
+  PERFD_ASSIGN(auto session,
+               captures_.Start(std::move(options), caller.credentials.uid, forward, finish));
   std::call_once(announced, announce);
   const bool cut_off = WaitForAny(finished, reply, closing);
   session.reset();  // stops it, and sends the last batch
@@ -140,7 +173,7 @@ absl::Status Service::Record(const pb::Request& request, const ucred& caller, Re
   return absl::UnavailableError("the daemon was stopped; the recording up to then is whole");
 }
 
-absl::Status Service::SendStatus(Reply& reply) {
+absl::Status Service::SendStatus(const Caller& caller, Reply& reply) {
   pb::Response response;
   pb::DaemonStatus& status = *response.mutable_status();
   status.set_version(std::string(Version()));
@@ -148,20 +181,22 @@ absl::Status Service::SendStatus(Reply& reply) {
   status.set_uptime_ns(MonotonicNs() - started_ns_);
   status.set_cpu_ns(ClockNs(CLOCK_PROCESS_CPUTIME_ID));
   status.set_rss_bytes(OwnRssBytes());
-  captures_.Describe(status);
-  DescribeCache(objects_.stats(), *status.mutable_cache());
+  captures_.Describe(caller.owner, status);
+  DescribeKernel(ProbeKernelFeatures(), *status.mutable_kernel());
   if (const History* history = continuous_.history()) {
     DescribeHistory(*history, continuous_.roll_ups(), *status.mutable_history());
   }
+  if (!caller.owner) DescribeOthersWork(status);
+  return reply.Send(response);
+}
+
+// These name other users' files and processes.
+void Service::DescribeOthersWork(pb::DaemonStatus& status) {
+  DescribeCache(objects_.stats(), *status.mutable_cache());
   DescribeStalls(objects_.workers().stalls(), status);
   for (const auto& problem : problems_.List()) DescribeProblem(problem, *status.add_problems());
-
-  std::unique_lock lock(mutex_);
-  if (!kernel_.has_value()) kernel_ = ProbeKernelFeatures();
-  DescribeKernel(*kernel_, *status.mutable_kernel());
+  const std::lock_guard lock(mutex_);
   for (const auto& [destination, shipper] : shippers_) *status.add_shippers() = shipper;
-  lock.unlock();
-  return reply.Send(response);
 }
 
 void Service::NoteShipper(pb::Shipper shipper) {

@@ -8,6 +8,7 @@
 
 #include "daemon/server/continuous.h"
 #include "daemon/server/event.h"
+#include "daemon/server/own_processes.h"
 #include "daemon/server/reply.h"
 #include "daemon/server/settings.h"
 #include "proto/control.pb.h"
@@ -26,23 +27,25 @@ class Service {
   Problems& problems() { return problems_; }
 
   // Sends all but the last answer, which is the result. `closing` ends a capture early.
-  absl::Status Answer(const pb::Request& request, const ucred& caller, Reply& reply,
+  absl::Status Answer(const pb::Request& request, const Caller& caller, Reply& reply,
                       const Event& closing);
 
  private:
-  absl::Status Record(const pb::Request& request, const ucred& caller, Reply& reply,
+  absl::Status Record(const pb::Request& request, const Caller& caller, Reply& reply,
                       const Event& closing);
-  absl::Status SendStatus(Reply& reply);
+  absl::Status Admit(const pb::Request& request, const Caller& caller);
+  absl::Status SendStatus(const Caller& caller, Reply& reply);
+  void DescribeOthersWork(pb::DaemonStatus& status);
   void NoteShipper(pb::Shipper shipper);
 
   ObjectStore& objects_;
   const int64_t started_ns_ = MonotonicNs();
   Problems problems_;
+  Allowances allowances_;
   Captures captures_{objects_};
   Continuous continuous_{captures_, problems_};
 
   std::mutex mutex_;
-  std::optional<KernelFeatures> kernel_;
   std::map<std::string, pb::Shipper> shippers_;  // by destination
 };
 

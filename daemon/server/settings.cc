@@ -1,6 +1,6 @@
 #include "daemon/server/settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/flags.h"
@@ -63,6 +63,8 @@ Flags DeclareDaemonFlags(Choices& choices) {
              fmt::format("Where to listen (default: {})", kDefaultSocket));
   flags.Text("--group", "NAME", &settings.group,
              "The group that may use the daemon, besides root (default: perfd)");
+  flags.Switch("--own-processes", &settings.own_processes,
+               "Let every other user record and read the processes that they could trace");
   flags.Text("--state-dir", "DIR", &settings.state_dir,
              fmt::format("Where history is kept (default: {})", kDefaultStateDir));
   DeclareCaptureFlags(flags, choices.continuous, choices.capture);
@@ -77,6 +79,8 @@ Flags DeclareDaemonFlags(Choices& choices) {
     return absl::OkStatus();
   };
   flags.Each("--label", "KEY=VALUE", add_label, "A label for every sample; may be repeated");
+  flags.Text("--host", "NAME", &settings.host,
+             "What samples call this machine (default: its host name)");
   flags.Texts("--debug-dir", "DIR", &settings.debug_dirs,
               "Look for debug files here as well as in /usr/lib/debug; may be repeated");
   flags.Text("--log-file", "FILE", &settings.log_file, "Log here, instead of to standard error");
@@ -102,6 +106,8 @@ absl::StatusOr<Settings> Settle(Choices choices) {
   capture.all = capture.pids.empty() && capture.cgroup.empty();
   capture.target = DescribeScope(capture);
   capture.labels = settings.labels;
+  capture.labels_owners = settings.own_processes;
+  capture.host = settings.host;
   PERFD_TRY(CheckCaptureOptions(capture));
   if (choices.continuous) {
     settings.continuous = capture;
@@ -133,6 +139,7 @@ absl::StatusOr<std::optional<Settings>> ReadSettings(const std::vector<std::stri
 std::string NeedsRestart(const Settings& running, const Settings& wanted) {
   if (running.socket != wanted.socket) return "socket";
   if (running.group != wanted.group) return "group";
+  if (running.own_processes != wanted.own_processes) return "own-processes";
   if (running.debug_dirs != wanted.debug_dirs) return "debug-dir";
   const bool moved = !wanted.state_dir.empty() && running.state_dir != wanted.state_dir;
   return moved && !running.state_dir.empty() ? "state-dir" : "";

@@ -17,6 +17,7 @@ struct Settings {
   std::string group = "perfd";
   std::string state_dir;  // empty if the daemon keeps no history
   std::vector<std::string> debug_dirs;
+  bool own_processes = false;
   bool is_private = false;
 
   std::string log_file;
@@ -24,6 +25,7 @@ struct Settings {
   int64_t max_captures = 8;
   History::Limits history;
   std::map<std::string, std::string> labels;  // for every capture
+  std::string host;                           // likewise
   std::optional<CaptureOptions> continuous;
 };
 

@@ -7,7 +7,7 @@
 #include <future>
 #include <semaphore>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/version.h"
 #include "daemon/session/governor.h"
@@ -56,8 +56,9 @@ struct ClosingWindow {
 Origin OriginOf(const CaptureOptions& options) {
   utsname system{};
   uname(&system);
-  return {std::string(Version()), system.nodename,    options.target, options.frequency_hz,
-          OnlineCpus(),           options.continuous, system.machine};
+  const std::string host = options.host.empty() ? system.nodename : options.host;
+  return {std::string(Version()), host,          options.target, options.frequency_hz, OnlineCpus(),
+          options.continuous,     system.machine};
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/units.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "bpf/span_records.h"
 #include "daemon/object/object_file.h"

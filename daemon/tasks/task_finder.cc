@@ -3,7 +3,7 @@
 #include <cstring>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "daemon/object/object_file.h"
 #include "daemon/runtime/live_processes.h"

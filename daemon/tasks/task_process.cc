@@ -1,6 +1,6 @@
 #include "daemon/tasks/task_process.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proto/crowds.h"
 

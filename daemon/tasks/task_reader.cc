@@ -1,6 +1,6 @@
 #include "daemon/tasks/task_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace perfd {
 

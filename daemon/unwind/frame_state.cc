@@ -45,25 +45,41 @@ bool FrameState::ReturnsNowhere() const {
                              [](std::byte byte) { return byte != std::byte{}; });
 }
 
+// Where only a bound of the stack pointer is known, the frame's own record says where it is.
+uint64_t FrameState::PlainCfa(uint8_t base, int64_t offset, int64_t record_offset) const {
+  if (stack_pointer_is_low() && base == kStackPointer && record_offset != 0) {
+    return registers_[kFramePointer] - record_offset;
+  }
+  return registers_[base] + offset;
+}
+
+std::optional<uint64_t> FrameState::CfaOf(const GeneralRule& rule) const {
+  if (rule.cfa.how != ValueRule::How::kRegister || rule.cfa.source >= kRegisterCount) {
+    return Compute(rule.cfa, std::nullopt);
+  }
+  const auto saved = std::ranges::find(rule.registers, kFramePointer, &ValueRule::target);
+  const bool has_record =
+      !rule.signal_frame && saved != rule.registers.end() && saved->how == ValueRule::How::kAtCfa;
+  return PlainCfa(rule.cfa.source, rule.cfa.offset, has_record ? saved->offset : 0);
+}
+
 Cut FrameState::StepWithCare(const UnwindRule& rule) {
-  const uint64_t cfa = registers_[rule.cfa_register] + rule.cfa_offset;
+  const uint64_t cfa =
+      PlainCfa(rule.cfa_register, rule.cfa_offset, -int64_t{8} * rule.saved[kFramePointerSlot]);
   if (rule.cfa_register != kStackPointer && IsOnOtherStack(cfa)) {
     std::swap(stack_, other_);
   } else if (!LeavesRoomForCall(cfa)) {
     return Cut::kBadFrame;
   }
-  const uint64_t pushed = cfa - kPushedByCallBytes;
-  if (!Holds(stack_, pushed, kPushedByCallBytes)) return WhyUnreadable(pushed);
+  const uint64_t slot = cfa - ReturnAddressDepth(rule);
+  if (slot == cfa && !interrupted_) return Cut::kBadFrame;  // its call overwrote the link register
+  if (slot != cfa && !Holds(stack_, slot, kWordBytes)) return WhyUnreadable(slot);
   // A slot below the copy belongs to an epilogue that has restored its register already.
   for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
     uint64_t& value = registers_[kCalleeSaved[i]];
     if (rule.saved[i] != 0) value = Read(cfa - kWordBytes * rule.saved[i]).value_or(value);
   }
-  registers_[kProgramCounter] =
-      ReturnAddress(registers_, stack_.bytes.data() + (cfa - stack_.address));
-  registers_[kStackPointer] = cfa;
-  interrupted_ = false;
-  return Cut::kNone;
+  return ReturnTo(slot == cfa ? registers_[kReturnAddressColumn] : Read(slot).value_or(0), cfa);
 }
 
 std::optional<uint64_t> FrameState::Compute(const ValueRule& rule,
@@ -81,18 +97,21 @@ std::optional<uint64_t> FrameState::Compute(const ValueRule& rule,
 }
 
 Cut FrameState::Step(const GeneralRule& rule) {
-  const std::optional<uint64_t> cfa = Compute(rule.cfa, std::nullopt);
+  const std::optional<uint64_t> cfa = CfaOf(rule);
   if (!cfa) return stack_.capped ? Cut::kTooDeep : Cut::kBadFrame;
   Registers caller = registers_;
   caller[kStackPointer] = *cfa;
-  bool returns = false;
+  std::optional<uint64_t> returns_to;
+  if (kHasLinkRegister && interrupted_) returns_to = registers_[kReturnAddressColumn];
   for (const ValueRule& value_rule : rule.registers) {
-    if (const std::optional<uint64_t> value = Compute(value_rule, cfa)) {
-      caller[value_rule.target] = *value;
-      returns = returns || value_rule.target == kProgramCounter;
+    const std::optional<uint64_t> value = Compute(value_rule, cfa);
+    if (value) caller[value_rule.target] = *value;
+    if (value_rule.target == kReturnAddressColumn || value_rule.target == kProgramCounter) {
+      returns_to = value;
     }
   }
-  if (!returns) return WhyUnreadable(*cfa - kWordBytes);
+  if (!returns_to) return WhyUnreadable(*cfa - kWordBytes);
+  caller[kProgramCounter] = CodeAddress(*returns_to);
   // Only a frame that is not in a call, such as vfork's, can keep its return address in one.
   const bool advances =
       caller[kStackPointer] > registers_[kStackPointer] ||
@@ -103,6 +122,7 @@ Cut FrameState::Step(const GeneralRule& rule) {
   if (!advances && !switches) return rule.signal_frame ? Cut::kUnreadable : Cut::kBadFrame;
   registers_ = caller;
   interrupted_ = rule.signal_frame;
+  after_frame_record_ = false;
   if (switches) std::swap(stack_, other_);
   return Cut::kNone;
 }
@@ -117,33 +137,35 @@ Cut FrameState::StepByFramePointer() {
   if (record % kWordBytes != 0 || record < registers_[kStackPointer]) return Cut::kNoUnwindInfo;
   if (!Holds(stack_, record, kFrameRecordRule.cfa_offset))
     return stack_.capped ? Cut::kTooDeep : Cut::kNoUnwindInfo;
-  return Step(kFrameRecordRule);
+  const Cut cut = Step(kFrameRecordRule);
+  after_frame_record_ |= cut == Cut::kNone;
+  return cut;
 }
 
 Cut FrameState::StepByScanning(uint8_t words, uint8_t saved_at) {
   UnwindRule rule = kFrameRecordRule;
   rule.cfa_register = kStackPointer;
   rule.cfa_offset = static_cast<int32_t>(words * kWordBytes);
-  std::ranges::replace_if(rule.saved, std::identity(), saved_at);
+  rule.saved[kFramePointerSlot] = saved_at;
+  after_frame_record_ = false;
   return Step(rule);
 }
 
 Cut FrameState::StepTo(uint64_t program_counter, uint64_t stack_pointer, uint64_t frame_pointer) {
   const uint64_t least = registers_[kStackPointer] + (interrupted_ ? 0 : kPushedByCallBytes);
   if (stack_pointer < least) return Cut::kBadFrame;
-  registers_[kProgramCounter] = program_counter;
-  registers_[kStackPointer] = stack_pointer;
   registers_[kFramePointer] = frame_pointer;
-  interrupted_ = false;
-  return Cut::kNone;
+  return ReturnTo(program_counter, stack_pointer);
 }
 
 bool FrameState::ResumeGoroutine() {
   if (other_.program_counter == 0) return false;
   stack_ = std::exchange(other_, {});
-  registers_[kStackPointer] = stack_.stack_pointer;
-  registers_[kProgramCounter] = stack_.program_counter;
-  interrupted_ = false;
+  ReturnTo(stack_.program_counter, stack_.stack_pointer);
+  if (kHasLinkRegister) {  // the function that needs more stack has yet to save it
+    registers_[kReturnAddressColumn] = stack_.link;
+    interrupted_ = true;
+  }
   return true;
 }
 
@@ -155,6 +177,10 @@ Cut FrameState::StepOutOfVfork(uint8_t return_register) {
 
 Cut FrameState::StepAcrossStacks(const UnwindRule& rule, bool in_caller) {
   const bool has_frame = rule.cfa_register == kFramePointer;
+  // Until 1.21, Go on arm64 clears the frame pointer. It was a word below the stack pointer.
+  if (kHasLinkRegister && registers_[kFramePointer] == 0 && other_.stack_pointer != 0) {
+    registers_[kFramePointer] = other_.stack_pointer - kWordBytes;
+  }
   const uint64_t frame = has_frame ? registers_[kFramePointer] : other_.stack_pointer;
   if (Holds(other_, frame, kWordBytes)) {
     stack_ = std::exchange(other_, {});

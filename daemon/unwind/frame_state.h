@@ -25,11 +25,12 @@ class FrameState {
   Cut Step(const UnwindRule& rule) {
     const uint64_t cfa = registers_[rule.cfa_register] + rule.cfa_offset;
     const uint64_t in_stack = cfa - stack_.address;
-    uint8_t deepest = kPushedByCallBytes / kWordBytes;
+    SavedSlot deepest = kPushedByCallBytes / kWordBytes;
 #pragma GCC unroll 16
-    for (const uint8_t words : rule.saved) deepest = std::max(deepest, words);
+    for (const SavedSlot words : rule.saved) deepest = std::max(deepest, words);
     if (in_stack > stack_.bytes.size() || in_stack < kWordBytes * deepest ||
-        !LeavesRoomForCall(cfa)) [[unlikely]] {
+        !LeavesRoomForCall(cfa) || ReturnAddressDepth(rule) == 0 || stack_pointer_is_low())
+        [[unlikely]] {
       return StepWithCare(rule);
     }
     const std::byte* top = stack_.bytes.data() + in_stack;
@@ -40,10 +41,9 @@ class FrameState {
       if (rule.saved[i] != 0) from = top - kWordBytes * rule.saved[i];
       std::memmove(&value, from, sizeof value);
     }
-    registers_[kProgramCounter] = ReturnAddress(registers_, top);
-    registers_[kStackPointer] = cfa;
-    interrupted_ = false;
-    return Cut::kNone;
+    uint64_t return_address = 0;
+    std::memcpy(&return_address, top - ReturnAddressDepth(rule), sizeof return_address);
+    return ReturnTo(return_address, cfa);
   }
 
   Cut Step(const GeneralRule& rule);
@@ -80,6 +80,16 @@ class FrameState {
     return cfa >= registers_[kStackPointer] &&
            cfa - registers_[kStackPointer] >= kPushedByCallBytes;
   }
+  Cut ReturnTo(uint64_t return_address, uint64_t stack_pointer) {
+    registers_[kProgramCounter] = CodeAddress(return_address);
+    registers_[kStackPointer] = stack_pointer;
+    interrupted_ = after_frame_record_ = false;
+    return Cut::kNone;
+  }
+  bool stack_pointer_is_low() const { return !kFrameRecordEndsFrame && after_frame_record_; }
+  // `record_offset` is where the frame has saved its caller's frame pointer, or 0.
+  uint64_t PlainCfa(uint8_t base, int64_t offset, int64_t record_offset) const;
+  std::optional<uint64_t> CfaOf(const GeneralRule& rule) const;
   Cut StepWithCare(const UnwindRule& rule);
   std::optional<uint64_t> Register(uint64_t number) const;
   std::optional<uint64_t> Compute(const ValueRule& rule, std::optional<uint64_t> cfa) const;
@@ -90,6 +100,7 @@ class FrameState {
   // assembly bases frames on such registers, across calls of its own that leave them alone.
   Registers registers_;
   bool interrupted_ = true;  // the frame is not in a call
+  bool after_frame_record_ = false;
   StackCopy stack_;
   StackCopy other_;
 };

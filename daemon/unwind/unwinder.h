@@ -25,6 +25,7 @@ struct StackCopy {
   // Of a goroutine, when it left for the system stack.
   uint64_t stack_pointer = 0;
   uint64_t program_counter = 0;
+  uint64_t link = 0;
 };
 
 struct UserContext {

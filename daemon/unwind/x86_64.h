@@ -4,21 +4,18 @@
 #include <sys/ucontext.h>
 
 #include <cstddef>
-#include <cstring>
 
 #include "object/protocol/unwind_rule.h"
 
 namespace perfd {
 
-inline uint64_t ReturnAddress(const Registers& /*caller*/, const std::byte* cfa) {
-  uint64_t address = 0;
-  std::memcpy(&address, cfa - sizeof address, sizeof address);
-  return address;
-}
+constexpr size_t ReturnAddressDepth(const UnwindRule& /*rule*/) { return kWordBytes; }
+constexpr uint64_t CodeAddress(uint64_t pointer) { return pointer; }
 
 // rbp points at the caller's rbp, which lies just below the return address.
 inline constexpr UnwindRule kFrameRecordRule{
     .cfa_offset = 16, .cfa_register = kRbp, .saved = {0, 2}};
+inline constexpr bool kFrameRecordEndsFrame = true;
 
 inline GeneralRule SignalFrameRule() {
   constexpr int kSlots[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,

@@ -1,6 +1,6 @@
 #include "object/client/advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace perfd {
 namespace {

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/text.h"

@@ -93,6 +93,11 @@ absl::StatusOr<std::string> AnswerBytes(Binary& binary, std::string_view bytes) 
 
 absl::StatusOr<std::string> AnswerRequest(Binary& binary, RequestKind kind,
                                           std::string_view bytes) {
+  const bool reads_code = kind == RequestKind::kRules || kind == RequestKind::kInferRule ||
+                          kind == RequestKind::kFunctions;
+  if (reads_code && binary.elf().machine().elf_machine != kInstructionSet.elf_machine) {
+    return absl::UnimplementedError("it is another machine's code");
+  }
   switch (kind) {
     case RequestKind::kDescribe:
       return AnswerBytes<DescribeRequest>(binary, bytes);

@@ -6,9 +6,9 @@
 #include <optional>
 
 #define HAVE_DECL_BASENAME 1  // or libiberty declares it again, differently
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/numbers.h"
 #include "base/owner.h"

@@ -8,10 +8,9 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
-#include "object/helper/instruction_set.h"
 #include "object/helper/sandbox.h"
 #include "object/protocol/cursor.h"
 
@@ -76,8 +75,9 @@ absl::Status ElfFile::Parse() {
   if (image == nullptr || gelf_getehdr(elf, &header_) == nullptr) {
     return absl::DataLossError("it is not an ELF file");
   }
-  if (header_.e_machine != kInstructionSet.elf_machine || header_.e_ident[EI_CLASS] != ELFCLASS64) {
-    return absl::UnimplementedError(fmt::format("it is not {} code", kInstructionSet.name));
+  machine_ = FindMachine(header_.e_machine);
+  if (machine_ == nullptr || header_.e_ident[EI_CLASS] != ELFCLASS64) {
+    return absl::UnimplementedError("it is not 64-bit x86 or Arm code");
   }
   image_ = {image, size_bytes};
   for (Elf64_Phdr segment; gelf_getphdr(elf, segments_.size(), &segment) != nullptr;) {

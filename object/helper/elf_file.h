@@ -11,6 +11,7 @@
 
 #include "base/owner.h"
 #include "base/status.h"
+#include "object/helper/machines.h"
 
 namespace perfd {
 
@@ -27,6 +28,7 @@ class ElfFile {
   static absl::StatusOr<std::unique_ptr<ElfFile>> FromXz(std::string_view packed);
 
   Elf* handle() const { return elf_.get(); }
+  const Machine& machine() const { return *machine_; }
   std::string_view image() const { return image_; }
   const std::string& build_id() const { return build_id_; }
   uint64_t entry_point() const { return header_.e_entry; }
@@ -79,6 +81,7 @@ class ElfFile {
   Owned<Elf, elf_end> elf_;
   std::string_view image_;
   Elf64_Ehdr header_{};
+  const Machine* machine_ = nullptr;
   std::vector<Elf64_Phdr> segments_;
   std::vector<Section> sections_;
   std::string build_id_;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "object/helper/instruction_set.h"
 
@@ -31,6 +32,8 @@ class FrameMachine {
       case DW_CFA_advance_loc2: return in.Read<uint16_t>() * entry_.code_factor;
       case DW_CFA_advance_loc4: return in.Read<uint32_t>() * entry_.code_factor;
       case DW_CFA_nop: break;
+      // Every return address loses its signature, so it does not matter which are signed.
+      case DW_CFA_AARCH64_negate_ra_state: break;
       case DW_CFA_GNU_args_size: in.Uleb(); break;
       case DW_CFA_offset: Set(operand, {How::kAtCfa, 0, Scaled(in.Uleb())}); break;
       case DW_CFA_restore: Restore(operand); break;
@@ -124,7 +127,7 @@ std::optional<UnwindRule> FrameRow::Compact() const {
     const Value& value = registers[kCalleeSaved[i]];
     if (value.how == How::kUnchanged) continue;
     if (value.how != How::kAtCfa || value.offset % 8 != 0 || value.offset >= 0 ||
-        value.offset < -8 * UINT8_MAX) {
+        value.offset < -8 * std::numeric_limits<SavedSlot>::max()) {
       return std::nullopt;
     }
     rule.saved[i] = -value.offset / 8;

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "object/protocol/registers.h"
-
 namespace perfd {
 namespace {
 
@@ -53,6 +51,7 @@ std::vector<uint64_t> LandingPads(const ElfFile& file, const FrameEntry& entry) 
 FrameTable FrameTable::OfEhFrame(const ElfFile& file) {
   FrameTable table;
   table.is_eh_frame_ = true;
+  table.return_address_column_ = file.machine().return_address_column;
   for (const Elf64_Phdr& segment : file.segments()) {
     if (segment.p_type == PT_GNU_EH_FRAME && table.UseSearchTable(file, segment.p_vaddr))
       return table;
@@ -68,6 +67,7 @@ FrameTable FrameTable::OfEhFrame(const ElfFile& file) {
 
 FrameTable FrameTable::OfDebugFrame(ElfFile& file) {
   FrameTable table;
+  table.return_address_column_ = file.machine().return_address_column;
   if (const ElfFile::Section* section = file.Find(".debug_frame")) {
     table.bytes_ = file.Unpack(*section).value_or("");
     table.BuildIndex();
@@ -154,7 +154,8 @@ std::optional<FrameTable::Encodings> FrameTable::ParseCommon(uint64_t offset,
     if (letter == 'S') entry.signal_frame = true;
   }
   entry.initial_instructions = in.Rest();
-  if (in.failed() || data.failed() || return_register != kReturnAddressColumn) return std::nullopt;
+  if (in.failed() || data.failed() || return_register != return_address_column_)
+    return std::nullopt;
   return encodings;
 }
 

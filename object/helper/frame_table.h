@@ -59,6 +59,7 @@ class FrameTable {
   std::string_view bytes_;
   uint64_t address_ = 0;  // of `bytes_`
   bool is_eh_frame_ = false;
+  uint8_t return_address_column_ = 0;
   // One or the other: the linker's sorted table, or our own.
   std::string_view search_table_;
   uint64_t search_base_ = 0;

@@ -53,6 +53,7 @@ std::optional<GoTable> GoTable::Of(const ElfFile& file) {
     const std::string_view bytes = section == nullptr ? "" : file.Stored(*section);
     for (size_t at = 0; (at = bytes.find(kAfterFirstMagicByte, at + 1)) != bytes.npos;) {
       GoTable table;
+      table.unit_bytes_ = file.machine().shortest_instruction_bytes;
       if (!table.ReadHeader(bytes.substr(at - 1))) continue;
       table.ReadModuleData(file, section->header.sh_addr + at - 1);
       if (table.text_address_ != 0) return table;
@@ -65,7 +66,7 @@ bool GoTable::ReadHeader(std::string_view table) {
   Cursor in(table);
   const auto magic = in.Read<uint32_t>();
   const auto [padding, more_padding, unit_bytes, pointer_bytes] = in.Read<std::array<uint8_t, 4>>();
-  if (unit_bytes != kInstructionSet.shortest_instruction_bytes || pointer_bytes != kWordBytes) {
+  if (unit_bytes != unit_bytes_ || pointer_bytes != kWordBytes) {
     return false;
   }
   since_1_20_ = magic == kMagic120;
@@ -161,8 +162,7 @@ void GoTable::ForEachValue(const Function& function, uint32_t table, Visit visit
   uint32_t value = -1;
   for (uint64_t address = function.begin; table != 0 && address < function.end;) {
     const uint64_t change = in.Uleb();
-    const uint64_t distance =
-        std::min(in.Uleb() * kInstructionSet.shortest_instruction_bytes, function.end - address);
+    const uint64_t distance = std::min(in.Uleb() * unit_bytes_, function.end - address);
     if (in.failed() || (change == 0 && address != function.begin)) return;
     value += (change >> 1) ^ -(change & 1);
     if (!visit(address, address + distance, static_cast<int32_t>(value))) return;
@@ -184,8 +184,10 @@ void GoTable::ForEachRule(uint64_t begin, uint64_t end, const RuleVisitor& visit
     const Function function = FunctionAt(index);
     if (function.begin >= end) return;
     const UnwindRule::Kind kind = KindOfGoFunction(function.name, function.flags);
+    const bool injected =
+        function.name == "runtime.asyncPreempt" || function.name == "runtime.sigpanic";
     ForEachValue(function, function.stack_table, [&](uint64_t from, uint64_t to, int32_t depth) {
-      visit(from, to, GoRule(kind, depth));
+      visit(from, to, GoRule(kind, depth, injected));
       return true;
     });
   }

@@ -47,6 +47,7 @@ class GoTable {
   void ForEachValue(const Function& function, uint32_t table, Visit visit) const;
   int32_t ValueAt(const Function& function, uint32_t table, uint64_t address) const;
 
+  uint8_t unit_bytes_ = 1;  // of distances
   bool since_1_20_ = false;
   uint64_t count_ = 0;
   uint64_t text_address_ = 0;

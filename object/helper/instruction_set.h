@@ -1,5 +1,6 @@
-// All that the helper knows of an instruction set, besides its registers. The folder that is named
-// after the build's processor, such as x86_64/, defines these. The code in a file is untrusted.
+// What unwinding and placing probes need to know of the build's instruction set, besides its
+// registers. The folder that is named after it, x86_64/ or aarch64/, defines these. The code in a
+// file is untrusted.
 #pragma once
 
 #include <array>
@@ -16,12 +17,8 @@ namespace perfd {
 class Binary;
 
 struct InstructionSet {
-  std::string_view name;  // for people
   uint16_t elf_machine;
-  uint8_t shortest_instruction_bytes;  // the unit of distance in Go's tables
   uint8_t direct_call_bytes;
-  uint32_t relative_relocation;  // a pointer is its addend, moved with the file
-  uint32_t symbol_relocation;    // a pointer is a symbol's address plus the addend
   std::string_view nop;
   std::string_view mark_arguments;  // as the notes of <perfd/span.h> describe them
 };
@@ -43,13 +40,12 @@ bool CallMayEndAt(const ElfFile& file, uint64_t address);
 // Whether the function is glibc's __start_context, which makecontext plants as a return address.
 bool IsContextTrampoline(const ElfFile& file, uint64_t address);
 
-// The rule of Go code that has moved the stack pointer this far since its function's entry.
-UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes);
+// Whether a new thread starts within this function, whose table describes only its parent.
+bool SplitsThreads(const ElfFile& file, uint64_t begin, uint64_t end);
 
-// Naming.
-
-// The address of the pointer that the stub around `address` in a PLT section jumps through.
-std::optional<uint64_t> PltSlot(const ElfFile& file, const Elf64_Shdr& plt, uint64_t address);
+// The rule of Go code that has moved the stack pointer this far since its function's entry. A
+// signal handler has made up the call of one that is `injected`.
+UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes, bool injected);
 
 // Placing probes.
 

@@ -1,6 +1,5 @@
 #include "object/helper/relocations.h"
 
-#include "object/helper/instruction_set.h"
 #include "object/protocol/cursor.h"
 
 namespace perfd {
@@ -33,11 +32,11 @@ std::string LoadedBytes(const ElfFile& file, uint64_t address, uint64_t size_byt
   const auto apply = [&](const ElfFile::Section& section, const Elf64_Rela& relocation) {
     const uint64_t into = relocation.r_offset - address;
     uint64_t value = relocation.r_addend;
-    if (ELF64_R_TYPE(relocation.r_info) == kInstructionSet.symbol_relocation) {
+    if (ELF64_R_TYPE(relocation.r_info) == file.machine().symbol_relocation) {
       const Elf64_Sym symbol = SymbolOf(file, section, relocation);
       if (symbol.st_shndx == SHN_UNDEF) return true;
       value += symbol.st_value;
-    } else if (ELF64_R_TYPE(relocation.r_info) != kInstructionSet.relative_relocation) {
+    } else if (ELF64_R_TYPE(relocation.r_info) != file.machine().relative_relocation) {
       return true;
     }
     if (bytes.size() - into >= sizeof value) std::memcpy(&bytes[into], &value, sizeof value);

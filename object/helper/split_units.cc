@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "object/helper/die_names.h"

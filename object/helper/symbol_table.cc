@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "object/helper/instruction_set.h"
 #include "object/helper/relocations.h"
 #include "object/protocol/cursor.h"
 
@@ -39,7 +38,7 @@ std::string_view PltTarget(const ElfFile& file, uint64_t address) {
   for (const ElfFile::Section& section : file.sections()) {
     const uint64_t into = address - section.header.sh_addr;
     if (!section.name.starts_with(".plt") || into >= section.header.sh_size) continue;
-    const std::optional<uint64_t> slot = PltSlot(file, section.header, address);
+    const std::optional<uint64_t> slot = file.machine().plt_slot(file, section.header, address);
     return slot ? SymbolRelocatedAt(file, *slot) : std::string_view();
   }
   return {};
@@ -52,6 +51,7 @@ bool SymbolTable::Add(const ElfFile& file, uint32_t table_type) {
     const int type = ELF64_ST_TYPE(symbol.st_info);
     const ElfFile::Section* section = file.Numbered(symbol.st_shndx);
     const bool in_code = section != nullptr && (section->header.sh_flags & SHF_EXECINSTR) != 0;
+    if (type == STT_NOTYPE && name.starts_with('$')) return;  // arm64's marks of code and data
     // An indirect function's address is its resolver's, which is not what its name means.
     if (type != STT_FUNC && (type != STT_NOTYPE || !in_code)) return;
     functions_.push_back({symbol.st_value, static_cast<uint32_t>(symbol.st_size),

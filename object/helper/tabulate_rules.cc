@@ -97,6 +97,14 @@ bool IsPlantedRoot(const ElfFile& file, const FrameEntry& entry) {
          IsContextTrampoline(file, entry.begin);
 }
 
+// Its rules are then inferred.
+bool MisleadsNewThread(const ElfFile& file, const FrameEntry& entry) {
+  constexpr uint64_t kMaxCloneBytes = 128;
+  constexpr size_t kMaxInstructionBytes = 8;
+  return entry.instructions.size() <= kMaxInstructionBytes &&
+         entry.end - entry.begin <= kMaxCloneBytes && SplitsThreads(file, entry.begin, entry.end);
+}
+
 }  // namespace
 
 RuleBlock TabulateRules(Binary& binary, uint64_t block) {
@@ -107,6 +115,7 @@ RuleBlock TabulateRules(Binary& binary, uint64_t block) {
       builder.Cover(binary.elf(), entry);
     });
     binary.eh_frame().ForEach(builder.begin(), builder.end() + 1, [&](const FrameEntry& entry) {
+      if (MisleadsNewThread(binary.elf(), entry)) return;
       if (!IsPlantedRoot(binary.elf(), entry)) return builder.Cover(binary.elf(), entry);
       builder.Cover(entry.begin - 1, entry.end, {.kind = UnwindRule::Kind::kPlantedRoot});
     });

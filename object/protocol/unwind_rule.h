@@ -13,7 +13,7 @@
 namespace perfd {
 
 // The rule of nearly all code: the CFA is a register plus a constant, the saved registers lie
-// below it, and the return address is in its usual place.
+// below it, and the return address is where the call left it or among them.
 struct UnwindRule {
   enum class Kind : uint8_t {
     kNone,
@@ -36,7 +36,7 @@ struct UnwindRule {
   Kind kind = Kind::kNone;
   uint8_t cfa_register = kStackPointer;
   // For each of kCalleeSaved: words below the CFA, or 0 if it is unchanged.
-  std::array<uint8_t, kCalleeSaved.size()> saved{};
+  std::array<SavedSlot, kCalleeSaved.size()> saved{};
 
   bool operator==(const UnwindRule&) const = default;
 };

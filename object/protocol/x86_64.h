@@ -22,6 +22,8 @@ inline constexpr size_t kStackPointer = kRsp;
 inline constexpr size_t kFramePointer = kRbp;
 inline constexpr size_t kReturnAddressColumn = kRip;
 inline constexpr std::array<uint8_t, 6> kCalleeSaved = {kRbx, kRbp, kR12, 13, 14, 15};
+using SavedSlot = uint8_t;
+inline constexpr size_t kFramePointerSlot = 1;
 inline constexpr size_t kPushedByCallBytes = 8;
 
 }  // namespace perfd

@@ -44,7 +44,7 @@ struct CodeFact : Fact {
   // Not 0 if this stands in for the return address of a frame that is to be deoptimised. The true
   // one is this far above that frame's stack pointer.
   uint32_t original_at = 0;
-  std::array<uint8_t, kBytesBefore + 8> instructions{};
+  std::array<uint8_t, kBytesBefore + 16> instructions{};
   std::vector<Scope> scopes;  // the innermost inlined method first
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/units.h"
 #include "daemon/runtime/hotspot/steps.h"
@@ -111,6 +111,8 @@ class Reader : public FactReader {
     jvm_.emplace(tables, version);
     if (std::ranges::count(kVersions, version) == 0) {
       problem_ = Message(UnknownJvm(fmt::format("HotSpot {}", version)));
+    } else if (!IsTriedHere("java", version)) {
+      problem_ = Message(UntriedHere());
     } else if (!tables.missing().empty()) {
       problem_ = Message(UnknownJvm("a HotSpot without " + tables.missing()));
     }

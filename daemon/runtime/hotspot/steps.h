@@ -1,5 +1,4 @@
-// Steps from a frame of a JVM's generated code to its caller, in a copy of the stack. All that
-// depends on the instruction set is behind this.
+// Steps from a frame of a JVM's generated code to its caller, in a copy of the stack.
 #pragma once
 
 #include "daemon/runtime/hotspot/code_cache.h"

@@ -1,6 +1,6 @@
 #include "daemon/runtime/python/versions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace perfd::python {
 namespace {
@@ -183,6 +183,7 @@ absl::StatusOr<perfd_interpreter> Recognise(const DefinedSymbols& symbols) {
 
   perfd_python_layout layout =
       free_threaded ? kFreeThreadedLayouts[minor - kOldestFreeThreaded] : kLayouts[index];
+  layout.gil_bytes += 2 * kMutexGrowthBytes;
   const auto runtime = symbols.find("_PyRuntime");
   if (minor >= kOldestWithDebugOffsets && runtime != symbols.end()) {
     ApplyDebugOffsets(runtime->second.table, kDebugPlaces[minor - kOldestWithDebugOffsets], layout);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "daemon/runtime/placing.h"
 #include "daemon/runtime/ruby/method_names.h"
@@ -82,8 +82,11 @@ class Ruby : public Runtime, public LiveRuntime {
       return absl::NotFoundError("");
     const uint32_t major = found->second.first_bytes;
     const uint32_t minor = found->second.first_bytes >> 32;
-    for (const auto& [number, layout] : kRubyVersions) {
+    for (auto [number, layout] : kRubyVersions) {
       if (major != number / 10 || minor != number % 10) continue;
+      layout.thread_unblock += kMutexGrowthBytes;
+      layout.thread_mutex += kMutexGrowthBytes;
+      layout.ractor_running += 2 * kMutexGrowthBytes;
       perfd_interpreter interpreter = InterpreterOf(number, layout);
       interpreter.read_soon = 1;
       return interpreter;

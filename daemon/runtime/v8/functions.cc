@@ -5,7 +5,7 @@
 #include <absl/hash/hash.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace perfd::v8 {
 namespace {

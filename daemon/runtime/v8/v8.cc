@@ -13,9 +13,9 @@ namespace {
 
 enum QuestionKind : uint32_t { kFunction, kCode };
 
-// The interpreter's registers on x86-64.
-constexpr size_t kBytecodeRegister = 12;
-constexpr size_t kOffsetRegister = 9;
+// The interpreter's registers, on arm64 and on x86-64.
+constexpr size_t kBytecodeRegister = kHasLinkRegister ? 20 : 12;
+constexpr size_t kOffsetRegister = kHasLinkRegister ? 19 : 9;
 // A built-in that has no frame may have pushed this many words since it was called.
 constexpr uint64_t kMostPushedWords = 6;
 
@@ -134,6 +134,8 @@ class Resolver {
     const auto [function, sure] = facts_.Find<FunctionFact>(call.Function());
     const NativeFrame& host = native_[host_];
     if (AddCompiled(call, host.address)) return;
+    if (kHasLinkRegister && host_ == 0 && AddCompiled(call, stack_[kReturnAddressColumn] - 1))
+      return;
     for (uint64_t words = 0; host_ == 0 && words <= kMostPushedWords; ++words) {
       if (AddCompiled(call, Word(host.stack_pointer + words * kWordBytes) - 1)) return;
     }
@@ -193,7 +195,7 @@ class V8 : public Runtime, public LiveRuntime {
     ForEachCall(thread, [&](const Call& call) {
       facts.Find<FunctionFact>(call.Function());
       while (record < call.frame_pointer && stack.Read(record) > record) {
-        address = stack.Read(record + kWordBytes).value_or(0) - 1;
+        address = CodeAddress(stack.Read(record + kWordBytes).value_or(0)) - 1;
         record = *stack.Read(record);
       }
       if (record == call.frame_pointer && IsGenerated(thread, address)) {

@@ -31,7 +31,7 @@ enum Status : uint32_t {
 
 struct Goroutine {
   uint64_t id, start, creator, labels, thread, timer, waiters;
-  uint64_t stack_low, stack_high, stack_pointer, program_counter;
+  uint64_t stack_low, stack_high, stack_pointer, program_counter, link;
   uint32_t status;
   uint8_t wait_reason, switches;
 
@@ -153,6 +153,7 @@ class GoroutineReader : public TaskReader {
             word(kStackHigh),
             word(layout_.saved),
             word(layout_.saved + kSavedPc),
+            word(layout_.saved + kSavedLink),
             ValueAt<uint32_t>(bytes, layout_.status) & ~uint32_t{kBeingScanned},
             ValueAt<uint8_t>(bytes, layout_.wait_reason),
             ValueAt<uint8_t>(bytes, layout_.switches)};
@@ -192,6 +193,7 @@ class GoroutineReader : public TaskReader {
                                   .bytes = std::as_bytes(std::span(stack_)),
                                   .capped = stack_.size() * kWordBytes == kMostGoStackBytes}};
     context.registers[kStackPointer] = goroutine.stack_pointer;
+    if (kHasLinkRegister) context.registers[kReturnAddressColumn] = goroutine.link;
     // It is within a call, unless it has yet to start.
     context.registers[kProgramCounter] =
         goroutine.program_counter - (goroutine.program_counter == goroutine.start ? 0 : 1);

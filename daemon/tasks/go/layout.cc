@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "daemon/runtime/tried_versions.h"
 
 namespace perfd::go {
 namespace {
@@ -76,6 +78,11 @@ GoRuntimeRequest LayoutRequest() {
 
 absl::StatusOr<Layout> LayoutFrom(GoRuntimeRequest::Reply reply) {
   if (reply.minor_version < kOldestGo) return NoGoroutines("is of an old or unknown Go");
+  if (!IsTriedHere("go", static_cast<int>(reply.minor_version))) {
+    return absl::UnimplementedError(
+        "is of a Go that perfd has not been tested with on arm64, so its goroutines are not "
+        "recorded; perfd reads Go 1.19 there");
+  }
   Layout layout{reply.minor_version, reply.globals, reply.globals_bytes,
                 std::move(reply.wait_reasons)};
   for (const WantedField& wanted : kWantedFields) {

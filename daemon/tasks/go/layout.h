@@ -10,8 +10,9 @@
 namespace perfd::go {
 
 // These two structs have started so in every release: a goroutine with its stack's bounds, and
-// `sched` with the stack pointer and the program counter.
-inline constexpr uint64_t kStackLow = 0, kStackHigh = 8, kSavedPc = 8;
+// `sched` with the stack pointer and the program counter. The link register is where Go 1.19 has
+// it.
+inline constexpr uint64_t kStackLow = 0, kStackHigh = 8, kSavedPc = 8, kSavedLink = 40;
 inline constexpr size_t kMostGoroutineBytes = 1024;
 
 struct Layout {

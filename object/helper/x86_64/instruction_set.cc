@@ -4,12 +4,8 @@
 
 namespace perfd {
 
-const InstructionSet kInstructionSet{.name = "64-bit x86",
-                                     .elf_machine = EM_X86_64,
-                                     .shortest_instruction_bytes = 1,
+const InstructionSet kInstructionSet{.elf_machine = EM_X86_64,
                                      .direct_call_bytes = 5,
-                                     .relative_relocation = R_X86_64_RELATIVE,
-                                     .symbol_relocation = R_X86_64_64,
                                      .nop = "\x90",
                                      .mark_arguments = "8@%rdi 8@%rsi"};
 
@@ -25,23 +21,17 @@ bool IsContextTrampoline(const ElfFile& file, uint64_t address) {
   return code.starts_with("\x48\x89\xdc");
 }
 
+// glibc ends the parent's table at the system call.
+bool SplitsThreads(const ElfFile& /*file*/, uint64_t /*begin*/, uint64_t /*end*/) { return false; }
+
 // A function with a frame keeps its caller's rbp just below the return address.
-UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes) {
+UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes, bool /*injected*/) {
   // rawVforkSyscall pops its return address, since the child will overwrite the stack.
   if (depth_bytes == -8 && kind == UnwindRule::Kind::kPlain)
     return {0, UnwindRule::Kind::kInVfork, kR12};
   if (depth_bytes <= 0) return {8, kind};
   if (kind == UnwindRule::Kind::kStackSwitch) return {16, kind, kRbp, {0, 2}};
   return {static_cast<int32_t>(depth_bytes + 8), kind, kRsp, {0, 2}};
-}
-
-std::optional<uint64_t> PltSlot(const ElfFile& file, const Elf64_Shdr& plt, uint64_t address) {
-  const uint64_t stub_bytes = plt.sh_entsize == 8 ? 8 : 16;
-  const uint64_t stub = address - (address - plt.sh_addr) % stub_bytes;
-  const std::string_view code = file.BytesAt(stub).substr(0, stub_bytes);
-  const size_t jump = code.find("\xff\x25");  // jmp *slot(%rip)
-  if (jump == code.npos || jump + 6 > code.size()) return std::nullopt;
-  return stub + jump + 6 + ReadAt<int32_t>(code, jump + 2);
 }
 
 // lea distance(%rip), register

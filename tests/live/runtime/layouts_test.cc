@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "bpf/runtimes/perl_layout.h"

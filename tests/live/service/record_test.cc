@@ -106,6 +106,26 @@ TEST_F(RecordTest, SaysSoWhenTheKernelHasNoBtf) {
       1, "BTF");
 }
 
+TEST_F(RecordTest, StatusNamesWhatTheKernelLacks) {
+  EXPECT_THAT(
+      RunIn(R"(unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' sh "$@")",
+            {"status"})
+          .out,
+      testing::HasSubstr("lacks CONFIG_DEBUG_INFO_BTF, so nothing can be captured"));
+  EXPECT_THAT(Run({"status"}).out, testing::Not(testing::HasSubstr("cannot capture")));
+}
+
+TEST_F(RecordTest, UnderSudoTheCommandCanRunAsTheCaller) {
+  const Outcome outcome =
+      RunIn(R"(SUDO_UID=65534 SUDO_GID=65534 "$@" && stat -c %u perfd.data)",
+            {"record", "--as-caller", "--", "sh", "-c", "id -u; id -G; echo $USER; sleep 0.2"});
+  EXPECT_EQ(outcome.out, "65534\n65534\nnobody\n65534\n") << outcome.err;
+  EXPECT_GT(ContentsOf(dir_ / "perfd.data").process_ns["sleep"], 190'000'000);
+  const Outcome refused = RunIn(R"(env -u SUDO_UID "$@")", {"record", "--as-caller", "--", "id"});
+  EXPECT_THAT(refused.err, testing::HasSubstr("needs sudo"));
+  EXPECT_EQ(refused.out, "");
+}
+
 TEST_F(RecordTest, SaysSoWhenProcIsAnotherNamespaces) {
   ExpectRefusal(RunIn(R"(unshare --pid --fork "$@")", {"record", "--", "true"}), 125,
                 "/proc belongs to another PID namespace");

@@ -1,5 +1,5 @@
 // These have no daemon, as for a user without privileges.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "cli/jobs/cpus.h"

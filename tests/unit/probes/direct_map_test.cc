@@ -8,6 +8,7 @@
 #include <gtest/gtest.h>
 
 // What bpf/kernel.h gives the probes.
+#define PAGE_SIZE 4096
 static void bpf_probe_read_kernel(void* to, size_t bytes, const void* from);
 template <class Context>
 static void bpf_loop(__u32 steps, long (*body)(__u32, Context*), Context* context, int /*flags*/) {
@@ -32,6 +33,7 @@ class Machine {
       : start_(start), top_table_(top_table), filler_(filler) {
     for (__u64 at = 0; at < kMemoryBytes; at += kGigabyte) Map(start + at, at | ENTRY_HUGE, 30);
     const auto address = reinterpret_cast<__u64>(&landmark);
+    landmark = address;
     Map(address, kLandmarkPage, 12);
     words_[kLandmarkPage + address % PAGE_SIZE] = address;
   }

@@ -1,7 +1,7 @@
 // The verdict, the path and what-if, on recordings whose answer is known by construction.
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "cli/text/command_label.h"

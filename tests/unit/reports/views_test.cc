@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "base/file.h"

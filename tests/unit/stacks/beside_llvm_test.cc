@@ -2,7 +2,7 @@
 #include <random>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "object/helper/demangle.h"
 #include "object/helper/elf_file.h"

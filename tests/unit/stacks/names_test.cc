@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "object/helper/demangle.h"
 #include "object/helper/symbol_table.h"

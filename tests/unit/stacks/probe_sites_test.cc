@@ -1,6 +1,6 @@
 #include "object/helper/probe_sites.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/unit/stacks/stack_test.h"
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "daemon/unwind/frame_state.h"
 #include "object/helper/binary.h"

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "daemon/object/object_file.h"
 #include "object/client/debug_files.h"

@@ -1,0 +1,1 @@
+perfd_guest_python_test(Guest.OwnProcesses own_processes_test.py guest)
