@@ -59,12 +59,13 @@ std::string GrowthText(const Report& report, const MemoryHistory& history) {
         report.tables(), report.PlaceOf(report.tables()[activity.sites.front().site].stack)));
     if (!callers.empty()) table.Note(2, callers);
   }
-  return fmt::format("\nWhat ran while it grew, by {} in all\n{}\n{}", FormatSize(all_bytes),
-                     table.Render(report.terminal()),
-                     report.terminal().Paragraph(
-                         "This counts memory that was freed again, too. Who holds memory is known "
-                         "only in a recording made without --no-memory, by a perfd after 0.1.0.",
-                         Ink::kDim));
+  return fmt::format(
+      "\nWhat ran while it grew, by {} in all\n{}\n{}", FormatSize(all_bytes),
+      table.Render(report.terminal()),
+      report.terminal().Paragraph(
+          "This counts memory that was freed again, too. Who holds memory is known "
+          "only in a recording made on x86-64 without --no-memory, by a perfd after 0.1.0.",
+          Ink::kDim));
 }
 
 struct LineMemory {

@@ -37,6 +37,7 @@ bool FrameState::IsOnOtherStack(uint64_t cfa) const {
 }
 
 bool FrameState::ReturnsNowhere() const {
+  if (had_no_link_) return true;
   const uint64_t slot = registers_[kStackPointer] - kWordBytes;
   if (registers_[kProgramCounter] != 0 || !stack_.fiber || !Holds(stack_, slot, kWordBytes))
     return false;
@@ -79,6 +80,7 @@ Cut FrameState::StepWithCare(const UnwindRule& rule) {
     uint64_t& value = registers_[kCalleeSaved[i]];
     if (rule.saved[i] != 0) value = Read(cfa - kWordBytes * rule.saved[i]).value_or(value);
   }
+  had_no_link_ = slot == cfa && registers_[kReturnAddressColumn] == 0;
   return ReturnTo(slot == cfa ? registers_[kReturnAddressColumn] : Read(slot).value_or(0), cfa);
 }
 
@@ -172,6 +174,14 @@ bool FrameState::ResumeGoroutine() {
 Cut FrameState::StepOutOfVfork(uint8_t return_register) {
   if (!std::exchange(interrupted_, false)) return Cut::kBadFrame;
   registers_[kProgramCounter] = registers_[return_register];
+  return Cut::kNone;
+}
+
+Cut FrameState::StepOutOfInjectedCall(const UnwindRule& rule) {
+  if (const Cut cut = Step(rule); cut != Cut::kNone) return cut;
+  registers_[kReturnAddressColumn] = Read(registers_[kStackPointer]).value_or(0);
+  registers_[kStackPointer] += 2 * kWordBytes;
+  interrupted_ = true;
   return Cut::kNone;
 }
 

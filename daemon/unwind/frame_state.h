@@ -59,6 +59,7 @@ class FrameState {
   // or with 0 is still in its register.
   Cut StepByScanning(uint8_t words, uint8_t saved_at);
   Cut StepOutOfVfork(uint8_t return_register);
+  Cut StepOutOfInjectedCall(const UnwindRule& rule);
   // To a caller that a runtime has worked out.
   Cut StepTo(uint64_t program_counter, uint64_t stack_pointer, uint64_t frame_pointer);
 
@@ -101,6 +102,7 @@ class FrameState {
   Registers registers_;
   bool interrupted_ = true;  // the frame is not in a call
   bool after_frame_record_ = false;
+  bool had_no_link_ = false;  // as at a program's first instruction
   StackCopy stack_;
   StackCopy other_;
 };

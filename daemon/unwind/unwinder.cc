@@ -177,6 +177,9 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
     case RuleKind::kInVfork:
       cut = walk.state.StepOutOfVfork(rule.cfa_register);
       break;
+    case RuleKind::kInjected:
+      cut = walk.state.StepOutOfInjectedCall(rule);
+      break;
     case RuleKind::kSignal:
       cut = walk.state.StepOverSignal();
       break;
@@ -184,7 +187,7 @@ std::optional<Cut> Unwinder::Impl::Apply(const FoundRule& found, Walk& walk, Nat
       cut = walk.Try([&](FrameState& next) { return next.StepAcrossStacks(rule, walk.in_caller); });
       break;
   }
-  walk.in_caller = !interrupted;
+  walk.in_caller = !interrupted && rule.kind != RuleKind::kInjected;
   if (cut != Cut::kNone) return cut;
   return std::nullopt;
 }

@@ -26,6 +26,7 @@ UnwindRule::Kind KindOfGoFunction(std::string_view name, uint8_t flags) {
   // mcall abandons its goroutine, and starts the system stack afresh.
   if (name == "runtime.morestack") return Kind::kStackGrowth;
   if ((flags & kTopFrame) != 0 || name == "runtime.mcall") return Kind::kRoot;
+  if (name == "runtime.asyncPreempt" || name == "runtime.sigpanic") return Kind::kInjected;
   if (name == "runtime.clone") return Kind::kAfterClone;
   return (flags & kWritesStackPointer) != 0 ? Kind::kStackSwitch : Kind::kPlain;
 }
@@ -184,10 +185,10 @@ void GoTable::ForEachRule(uint64_t begin, uint64_t end, const RuleVisitor& visit
     const Function function = FunctionAt(index);
     if (function.begin >= end) return;
     const UnwindRule::Kind kind = KindOfGoFunction(function.name, function.flags);
-    const bool injected =
-        function.name == "runtime.asyncPreempt" || function.name == "runtime.sigpanic";
+    int32_t frame_bytes = 0;
     ForEachValue(function, function.stack_table, [&](uint64_t from, uint64_t to, int32_t depth) {
-      visit(from, to, GoRule(kind, depth, injected));
+      if (frame_bytes == 0) frame_bytes = depth;
+      visit(from, to, GoRule({kind, depth, frame_bytes}));
       return true;
     });
   }

@@ -43,9 +43,13 @@ bool IsContextTrampoline(const ElfFile& file, uint64_t address);
 // Whether a new thread starts within this function, whose table describes only its parent.
 bool SplitsThreads(const ElfFile& file, uint64_t begin, uint64_t end);
 
-// The rule of Go code that has moved the stack pointer this far since its function's entry. A
-// signal handler has made up the call of one that is `injected`.
-UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes, bool injected);
+// A place in a function of Go's.
+struct GoPlace {
+  UnwindRule::Kind kind{};
+  int64_t depth_bytes = 0;  // how far the stack pointer has moved since the function's entry
+  int64_t frame_bytes = 0;  // how far it first moved
+};
+UnwindRule GoRule(GoPlace place);
 
 // Placing probes.
 

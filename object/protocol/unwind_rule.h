@@ -29,7 +29,8 @@ struct UnwindRule {
     kStackGrowth,  // the same, but its stack is being moved, so it goes on where it saved its place
     kFiberStart,   // as a caller's place: a return address that a library of fibers planted
     kBeforeEntry,  // a function's last byte, and no call's: plain, but in a caller kFiberStart
-    kLast = kBeforeEntry,
+    kInjected,  // Go's on arm64: the caller was interrupted, and its link register lies at the CFA
+    kLast = kInjected,
   };
 
   int32_t cfa_offset = 0;

@@ -10,12 +10,12 @@ namespace perfd::v8 {
 namespace {
 
 constexpr uint64_t kPageBytes = 256 << 10;  // of V8's heap
-constexpr uint64_t kInstructionsCode = 8, kCodeStart = 40, kCodeStartWithin = 128;
+constexpr uint64_t kInstructionsCode = 8, kCodeStart = 40, kCodeStartWithin = kOnArm64 ? 96 : 128;
 constexpr uint64_t kWrappedFunction = 8;
 constexpr size_t kInliningBytes = 16;  // the position of the call, and then the function's place
 constexpr size_t kMostInlined = 64;
 
-bool CouldBeAddress(uint64_t word) { return word >> 47 == 0; }
+bool CouldBeAddress(uint64_t word) { return word >> 48 == 0; }
 
 class CodeReader {
  public:

@@ -41,16 +41,15 @@ bool IsContextTrampoline(const ElfFile& file, uint64_t address) {
 
 // A function with a frame keeps its return address at the stack pointer, and its caller's x29 in
 // the word below. Its own x29 points at that word.
-UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes, bool injected) {
-  if (depth_bytes <= 0) return {0, kind};
-  if (injected) depth_bytes += 16;  // the signal handler has put the link register there
-  if (depth_bytes / 8 >= std::numeric_limits<SavedSlot>::max()) return {};
-  UnwindRule rule{static_cast<int32_t>(depth_bytes), kind};
-  rule.saved[kLinkSlot] = depth_bytes / 8;
-  rule.saved[kFramePointerSlot] = depth_bytes / 8 + 1;
-  if (kind == UnwindRule::Kind::kStackSwitch) {
+UnwindRule GoRule(GoPlace place) {
+  if (place.depth_bytes <= 0) return {0, place.kind};
+  if (place.depth_bytes / 8 >= std::numeric_limits<SavedSlot>::max()) return {};
+  UnwindRule rule{static_cast<int32_t>(place.depth_bytes), place.kind};
+  rule.saved[kLinkSlot] = place.frame_bytes / 8;
+  rule.saved[kFramePointerSlot] = place.frame_bytes / 8 + 1;
+  if (place.kind == UnwindRule::Kind::kStackSwitch) {
     rule.cfa_register = kFramePointer;
-    rule.cfa_offset += 8;
+    rule.cfa_offset = static_cast<int32_t>(place.frame_bytes + 8);
   }
   return rule;
 }

@@ -25,7 +25,11 @@ bool IsContextTrampoline(const ElfFile& file, uint64_t address) {
 bool SplitsThreads(const ElfFile& /*file*/, uint64_t /*begin*/, uint64_t /*end*/) { return false; }
 
 // A function with a frame keeps its caller's rbp just below the return address.
-UnwindRule GoRule(UnwindRule::Kind kind, int64_t depth_bytes, bool /*injected*/) {
+UnwindRule GoRule(GoPlace place) {
+  const int64_t depth_bytes = place.depth_bytes;
+  // A call that a signal handler has made up looks like any other.
+  const auto kind =
+      place.kind == UnwindRule::Kind::kInjected ? UnwindRule::Kind::kPlain : place.kind;
   // rawVforkSyscall pops its return address, since the child will overwrite the stack.
   if (depth_bytes == -8 && kind == UnwindRule::Kind::kPlain)
     return {0, UnwindRule::Kind::kInVfork, kR12};

@@ -12,7 +12,8 @@ foreach(classes asyncio:Debian go:Debian java:Debian node:System perl:Perl php:D
     python:Debian ruby:Debian)
   string(REPLACE : ";" classes ${classes})
   list(POP_FRONT classes name)
-  perfd_guest_python_test(Runtime.${name} ${runtimes}/${name}_test.py guest ARGUMENTS ${classes})
+  perfd_guest_python_test(Runtime.${name} ${runtimes}/${name}_test.py guest
+    OPTIONS --counted-time ARGUMENTS ${classes})
 endforeach()
 
 perfd_python_test(Exchange exchange_test.py guest)

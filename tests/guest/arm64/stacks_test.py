@@ -104,7 +104,7 @@ class Stacks(CtlCase):
         samples = self.record("env", "PYTHONHOME=/usr", "./python3.12", "-c", script)
         self.assertIn("has not been tested with on arm64", self.done.stderr)
         self.assertNotIn("python", {at["kind"] for it in samples for at in it["frames"]})
-        self.assertIn("arm64", self.run_ctl("report", "--view", "memory").stderr)
+        self.assertIn("arm64", self.ctl("report", "--view", "memory"))
 
 
 if __name__ == "__main__":

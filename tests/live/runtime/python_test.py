@@ -1,5 +1,6 @@
 """Python's frames."""
 
+import platform
 import struct
 import subprocess
 import sys
@@ -53,6 +54,8 @@ class Debian(ScriptCase):
 
     def test_a_callback_is_under_the_c_that_made_it(self):
         order = ["callbacks", "ffi_call", "qsort_r", self.callback]
+        if platform.machine() == "aarch64":
+            order.remove("ffi_call")  # it ends in a tail call there
         sample = self.assert_calls("callbacks #qsort", f"{order[-1]} #compare", "spin")
         self.assertEqual([name for name in functions(sample) if name in order], order)
 
