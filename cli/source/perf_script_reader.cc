@@ -35,7 +35,8 @@ std::optional<Heading> ParseHeading(std::string_view line) {
   static const RE2 kUntimed = compile(R"(()\s+(?:(\d+)\s+)?([a-zA-Z]\S*):)");
   std::array<re2::StringPiece, 8> parts;
   const auto matches = [&](const RE2& pattern) {
-    return pattern.Match(line, 0, line.size(), RE2::ANCHOR_BOTH, parts.data(), parts.size());
+    return pattern.Match({line.data(), line.size()}, 0, line.size(), RE2::ANCHOR_BOTH, parts.data(),
+                         parts.size());
   };
   if (!matches(kTimed) && !matches(kUntimed)) return std::nullopt;
   const auto part = [&](size_t i) { return std::string_view(parts[i].data(), parts[i].size()); };
@@ -49,8 +50,9 @@ enum class PerfMeasure : uint8_t { kClock, kCycles, kOther };
 PerfMeasure KindOfEvent(std::string_view event) {
   static const RE2 kClock(R"((cpu|task)-clock([:/].*)?)");
   static const RE2 kCycles(R"(|(\w+/)?(cpu[-_]|ref-)?cycles([:/,].*)?)");
-  if (RE2::FullMatch(event, kClock)) return PerfMeasure::kClock;
-  return RE2::FullMatch(event, kCycles) ? PerfMeasure::kCycles : PerfMeasure::kOther;
+  const re2::StringPiece name(event.data(), event.size());
+  if (RE2::FullMatch(name, kClock)) return PerfMeasure::kClock;
+  return RE2::FullMatch(name, kCycles) ? PerfMeasure::kCycles : PerfMeasure::kOther;
 }
 
 // Cycles become time at the usual speed of the CPU, which the times of a thread's samples show.

@@ -1,6 +1,7 @@
 // Reads the probes' log of wake-ups (bpf/wakeup_log.h). Not thread-safe.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 

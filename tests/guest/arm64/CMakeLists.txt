@@ -1,6 +1,7 @@
 # Built here, since a compiler is slow in the guest.
 add_custom_target(arm64_programs
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build-programs ${CMAKE_CURRENT_BINARY_DIR})
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build-programs ${CMAKE_CURRENT_BINARY_DIR}
+    ${CMAKE_BINARY_DIR})
 add_dependencies(guest_tests arm64_programs)
 
 foreach(kernel ${PERFD_KERNELS})

@@ -5,6 +5,7 @@ import json
 import subprocess
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import clickhouse
 import yaml
@@ -62,6 +63,8 @@ class Node(CtlCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
+        # This root lacks the libraries of the build's own.
+        cls.enterClassContext(mock.patch("ctl_case.CTL", PREPARED / "unpacked/bin/perfd-ctl"))
         subprocess.run(["mount", "--make-rshared", "/"], check=True)
         (cls.work / "Shop").write_text(SHOP)
         for name, recipe in ("perfd", RECIPES / "Containerfile"), ("shop", cls.work / "Shop"):
@@ -74,10 +77,7 @@ class Node(CtlCase):
         )
         self.enterContext(process)
         self.addCleanup(process.terminate)
-        self.addCleanup(lambda: self.passed or print(log.read_text()[-6000:]))
-
-    def setUp(self):
-        self.passed = False
+        self.addCleanup(lambda: print(log.read_text()[-3000:]))  # CTest shows it after a failure
 
     def assert_in_shop(self, samples):
         longest = max(samples, key=lambda it: it["weight_ns"])
@@ -117,7 +117,7 @@ class Node(CtlCase):
         (self.work / "pods").mkdir()
         (self.work / "kubelet.yaml").write_text(KUBELET.format(work=self.work))
         flags = [f"--config={self.work}/kubelet.yaml", "--hostname-override=node-1"]
-        self.start(PREPARED / "conda/bin/kubelet", *flags, "--node-ip=127.0.0.1")
+        self.start(PREPARED / "conda/bin/kubelet", *flags)
 
     def test_the_daemonsets_pod_labels_another_pod(self):
         self.start_node()
@@ -145,7 +145,6 @@ class Node(CtlCase):
         self.assertEqual(samples[-1]["labels"], {**labels, "service": "shop"})
         self.assertEqual(samples[-1]["host"], "node-1")
         awaited(lambda: json.loads(self.ctl("status", "--socket=sock", "--json"))["shippers"])
-        self.passed = True
 
     def start_refusing_server(self):
         """The shipper keeps trying, and tells the daemon so."""

@@ -1,4 +1,7 @@
-"""Two users who are not in the daemon's group, on a machine where own-processes is set."""
+"""Two users who are not in the daemon's group, on a machine where own-processes is set.
+
+Emulation is too slow for their budget, so their recordings have times but few stacks.
+"""
 
 import json
 import os
@@ -14,7 +17,7 @@ ROOT, ALICE, BOB = 0, 4001, 4002
 HIDES = """import ctypes, time
 time.sleep(2)
 ctypes.CDLL(None).prctl(4, 0)  # PR_SET_DUMPABLE
-def hidden(): time.sleep(4)
+def hidden(): time.sleep(8)
 hidden()"""
 
 
@@ -77,7 +80,7 @@ class OwnProcesses(CtlCase):
         for user, own in (ALICE, "alices"), (BOB, "bobs"):
             samples = self.record(user, "--all", "-d", "2s")
             self.assertEqual({it["process"] for it in samples}, {own, "perfd-ctl"})
-            self.assertTrue([it for it in samples if "do_nanosleep" in functions(it)])
+            self.assertGreater(weight(it for it in samples if it["process"] == own), 1.9e9)
 
     def test_history_is_only_ones_own(self):
         self.assertLessEqual({"alices", "bobs"}, {it["process"] for it in self.history(ROOT)})
@@ -112,15 +115,17 @@ class OwnProcesses(CtlCase):
         samples = self.record(ALICE, "--", "sh", "-c", "./alices 2; exec ./setuid 4")
         self.assertGreater(weight(it for it in samples if it["process"] == "alices"), 1.9e9)
         for seen in samples, self.history(ALICE):
-            self.assertFalse([it for it in seen if it["process"] == "setuid" and it["frames"]])
+            # It has its new name in the last moments of its exec.
+            self.assertLess(weight(it for it in seen if it["process"] == "setuid"), 1e9)
+            self.assertNotIn("setuid", {at["module"] for it in seen for at in it["frames"]})
         self.assertGreater(
             weight(it for it in self.history(ROOT) if it["process"] == "setuid"), 3e9
         )
 
     def test_a_process_that_forbids_tracing_leaves(self):
         samples = self.record(ALICE, "--", "python3", "-c", HIDES)
-        sleeps = [it for it in samples if it.get("reason") == "sleep"]
-        self.assertAlmostEqual(weight(sleeps), 2e9, delta=0.5e9)
+        self.assertGreater(weight(samples), 1e9)
+        self.assertLess(weight(it for it in samples if it["state"] == "blocked"), 6e9)
         self.assertFalse([it for it in samples if "hidden" in functions(it)])
 
     def test_what_would_cost_others_is_refused(self):

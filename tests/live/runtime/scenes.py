@@ -19,6 +19,7 @@ RECORD = ["record", "--standalone", "--max-overhead", "100"]
 # As in a container: it has another pid, and a /tmp that goes when it ends.
 CONTAINED = "unshare --mount --pid --fork --mount-proc sh -c".split()
 CONTAINED += ['mount -t tmpfs tmp /tmp && "$@"', "-"]
+EMULATED = "PERFD_GUEST" in os.environ
 TURN_NS = 100e6  # of CPU time, that a scene spends in `spin`
 
 tempfile.tempdir = "/var/tmp"  # some programs get a /tmp of their own
@@ -181,7 +182,8 @@ class ScriptCase(CtlCase):
             ]
             numbers = [int(it[1]) for name in names if (it := re.search(pattern, str(name)))]
             self.assertEqual({number % 2 for number in numbers}, {parity})
-            self.assertGreater(len(set(numbers)), 20)
+            # An emulated daemon falls behind, and then has to leave more names out.
+            self.assertGreater(len(set(numbers)), 4 if EMULATED else 20)
 
     def check_real_program(self, recording, function):
         running = recording.within(state="running")

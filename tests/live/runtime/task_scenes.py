@@ -9,7 +9,7 @@ import time
 from unittest import mock
 
 from ctl_case import BUILD
-from scenes import CONTAINED, Recording, ScriptCase, weight
+from scenes import EMULATED, CONTAINED, Recording, ScriptCase, weight
 
 WAITS = "wait_1ms wait_2ms wait_30ms wait_70ms wait_long wait_longer".split()
 
@@ -133,6 +133,7 @@ class SlowTaskCase(TaskCase):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen([*self.command, "stall", "stay"], text=True, **pipes) as program:
             scope = ["--continuous", "--scope-pid", str(program.pid)]
+            scope += ["--max-overhead=100"] if EMULATED else []  # or it sheds nearly all sampling
             flags = [*socket, "--state-dir", self.work / "kept", *scope]
             with subprocess.Popen([BUILD / "bin/perfd", *flags]) as daemon:
                 try:

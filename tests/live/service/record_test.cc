@@ -126,6 +126,17 @@ TEST_F(RecordTest, UnderSudoTheCommandCanRunAsTheCaller) {
   EXPECT_EQ(refused.out, "");
 }
 
+TEST_F(RecordTest, AnyUserMayRecordTheirOwnCommandUntilItIsSetuid) {
+  StartDaemon({"--own-processes"});
+  ASSERT_EQ(RunProgram({"install", "-m", "4755", "/bin/sleep", dir_ / "setuid"}).status, 0);
+  const Outcome outcome =
+      RunAsNobody({"record", "--", "sh", "-c", "/bin/sleep 0.3; ./setuid 1; true"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_LT(ContentsOf(dir_ / "perfd.data").process_ns["setuid"], 100'000'000);
+  EXPECT_THAT(Ctl({"export", "--format", "folded", "--process", "sleep"}, dir_.path()).out,
+              testing::ContainsRegex("__libc_start_main.*do_nanosleep"));
+}
+
 TEST_F(RecordTest, SaysSoWhenProcIsAnotherNamespaces) {
   ExpectRefusal(RunIn(R"(unshare --pid --fork "$@")", {"record", "--", "true"}), 125,
                 "/proc belongs to another PID namespace");

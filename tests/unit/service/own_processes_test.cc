@@ -14,7 +14,12 @@ TEST(OwnProcesses, HistoryKeepsNoTextOfAnotherUsers) {
     label=uid_gid=2:2
     bob-secret/9/bob-secret/9  1s  blocked:disk=/secret/file  main;secret_read
     label=uid_gid=1:1
-    cat/8/cat/8  1s  blocked:pipe  main;read  waker=bob-secret/9/bob-secret/9>secret_write)");
+    cat/8/cat/8  1s  blocked:pipe  main;read  waker=thread)");
+  const Sample bobs = all.batch.samples[1];
+  Site woken = all.builder.tables()[all.batch.samples[2].site];
+  woken.waker_thread = woken.owner = bobs.thread;
+  woken.waker_stack = all.builder.tables()[bobs.site].stack;
+  all.batch.samples[2].site = all.builder.Add(woken);
   all.batch.notices = {"/secret/mount did not answer"};
   StreamReader reader;
   OwnerFilter filter({kOwnerLabel, "1:1"}, [&](std::string_view bytes) {
