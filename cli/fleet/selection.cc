@@ -113,7 +113,7 @@ void DeclareServiceFilter(Flags& flags, Filters& filters) {
     filters.labels.emplace_back(kServiceLabel, name);
     return absl::OkStatus();
   };
-  flags.Each("--service", "NAME", add, "Only this service of the fleet");
+  flags.Each("--service", "NAME", add, "Only this service of the fleet, or workload of pods");
 }
 
 absl::Status ApplySelector(const std::string& selector, Filters& filters) {
