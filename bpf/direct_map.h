@@ -16,7 +16,9 @@ struct direct_map_search {
 // A wrong start takes other memory for page tables, and there any small number can pass for an
 // entry. So it proves nothing that an address translates: the landmark must be at the result.
 static long try_direct_map(__u32 step, struct direct_map_search* search) {
-  __u64 start = (search->table & -DIRECT_MAP_ALIGNMENT) - step * DIRECT_MAP_ALIGNMENT;
+  assume_paging(step % PAGING_KINDS);
+  __u64 start =
+      (search->table & -DIRECT_MAP_ALIGNMENT) - step / PAGING_KINDS * DIRECT_MAP_ALIGNMENT;
   __u64 address = landmark;
   __u64 page = translate(search->table, start, address);
   if (!(page & PERFD_MAPS_RESIDENT)) return 0;
@@ -31,6 +33,6 @@ static long try_direct_map(__u32 step, struct direct_map_search* search) {
 // Goes down from the daemon's top page table, which lies in the direct map. 0 if it is not found.
 static __always_inline __u64 search_for_direct_map(__u64 table) {
   struct direct_map_search search = {table, 0};
-  bpf_loop(MOST_DIRECT_MAP_TRIES, try_direct_map, &search, 0);
+  bpf_loop(MOST_DIRECT_MAP_TRIES * PAGING_KINDS, try_direct_map, &search, 0);
   return search.found;
 }

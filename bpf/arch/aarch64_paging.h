@@ -10,13 +10,22 @@
 #define ENTRY_VALID 1
 #define ENTRY_TABLE 2  // or, at the last level, a page
 #define ENTRY_ADDRESS 0xfffffffff000
+#define WIDEST_ADDRESS_BITS 52
+#define PAGING_KINDS 2
+
+// A kernel with the widest addresses gives a process none unasked, but has tables for them all.
+__u32 paged_bits = 0;
+
+static __always_inline void assume_paging(__u32 kind) {
+  paged_bits = kind ? WIDEST_ADDRESS_BITS : config.address_bits;
+}
 
 // The mapping of `address` in the tables at `table`.
 static __always_inline __u64 translate(__u64 table, __u64 direct_map, __u64 address) {
   __u32 last = config.page_shift;
   __u32 index_bits = last - 3;
-  __u32 shift = last + (config.address_bits - 1 - last) / index_bits * index_bits;
-  for (int level = 0; level < 4; ++level, shift -= index_bits) {
+  __u32 shift = last + (paged_bits - 1 - last) / index_bits * index_bits;
+  for (int level = 0; level < 5; ++level, shift -= index_bits) {
     __u64 entry;
     __u64 index = address >> shift & ((1 << index_bits) - 1);
     bpf_probe_read_kernel(&entry, sizeof(entry), (void*)(table + index * 8));

@@ -11,6 +11,10 @@
 #define ENTRY_HUGE 0x80               // it maps a page, not a table
 #define ENTRY_SPECIAL 0x200           // the page is not counted as the process's
 #define ENTRY_ADDRESS 0x3ffffffff000  // short of the bits that mark encrypted memory
+#define PAGING_KINDS 1
+
+// Where the direct map lies already tells how many levels there are.
+static __always_inline void assume_paging(__u32 kind) { (void)kind; }
 
 // The mapping of `address` in the tables at `table`.
 static __always_inline __u64 translate(__u64 table, __u64 direct_map, __u64 address) {

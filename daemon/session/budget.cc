@@ -14,7 +14,9 @@ constexpr double kAim = 0.7;        // and cut to this
 constexpr double kLeastRoom = 0.3;  // for samples, whatever else is spent
 constexpr double kLongestTimerPeriodNs = kSecond;
 constexpr double kLongestWaitPeriodNs = 8 * kSecond;  // the probes' arithmetic overflows past this
-constexpr int64_t kLongestDebtNs = kMinute;           // of the budget; more is forgiven
+constexpr double kStallNs = kSecond;  // a wait this long is kept, while the period is no longer
+constexpr double kStallShare = 0.25;  // for copying their stacks; unwinding takes as much again
+constexpr int64_t kLongestDebtNs = kMinute;  // of the budget; more is forgiven
 
 // Each period changes rarely: when its kind of sample costs too much, or under half of its share.
 double Adjusted(double slowdown, double cost_ns, double share_ns, bool over, double limit) {
@@ -66,8 +68,17 @@ void Budget::AdjustPeriods(const Spending& spent, double room_ns, bool over) {
   const double wait_ns = spent.wait_ns * (1 + spent.daemon_ns / probes_ns);
   timer_slowdown_ = Adjusted(timer_slowdown_, timer_ns, std::max(room_ns / 2, room_ns - wait_ns),
                              over, kLongestTimerPeriodNs / period_ns_);
+  const double longest_ns = AffordsStalls(spent) ? kStallNs : kLongestWaitPeriodNs;
   wait_slowdown_ = Adjusted(wait_slowdown_, wait_ns, std::max(room_ns / 2, room_ns - timer_ns),
-                            over, kLongestWaitPeriodNs / period_ns_);
+                            over, longest_ns / period_ns_);
 }
+
+// What the daemon spends whatever the period is no reason to give stalls up.
+bool Budget::AffordsStalls(const Spending& spent) const {
+  const double copying_ns = spent.wait_ns * (wait_period_ns() / kStallNs);
+  return copying_ns <= kStallShare * cores_ * spent.elapsed_ns && !spent.ring_overflowed;
+}
+
+bool Budget::may_miss_stalls() const { return wait_period_ns() > kStallNs; }
 
 }  // namespace perfd

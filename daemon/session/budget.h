@@ -38,10 +38,12 @@ class Budget {
   Shedding shedding() const;
   // There is no room to sample young threads more densely.
   bool waits_are_scarce() const { return wait_slowdown_ > 16; }
+  bool may_miss_stalls() const;
 
  private:
   void Decide(const Spending& spent);
   void AdjustPeriods(const Spending& spent, double room_ns, bool over);
+  bool AffordsStalls(const Spending& spent) const;
 
   double period_ns_;
   double cores_;

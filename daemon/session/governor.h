@@ -23,6 +23,8 @@ class Governor {
 
   absl::Status FollowMemory() { return faults_.Start(); }
   HookGovernor& hooks() { return hooks_; }
+  // Even waits of a second are only sampled.
+  bool may_miss_stalls() const { return hooks_.may_miss_stalls() || budget_.may_miss_stalls(); }
   // Call it a few times a second.
   absl::Status Tick();
   // Goes on as if that time had not passed.

@@ -302,7 +302,7 @@ absl::Status Session::Impl::Tick(int64_t now_ns) {
   wakeups->Read();
   own_cost.Charge(1);
   PERFD_TRY(governor->Tick());
-  if (governor->hooks().may_miss_stalls() && std::ranges::count(notices, kTooManyStalls) == 0) {
+  if (governor->may_miss_stalls() && std::ranges::count(notices, kTooManyStalls) == 0) {
     notices.emplace_back(kTooManyStalls);
   }
   if (now_ns - cpus_checked_ns < kCpuCheckNs) return absl::OkStatus();

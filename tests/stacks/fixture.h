@@ -2,6 +2,7 @@
 // getppid at the place of interest, and then sleeps there.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 

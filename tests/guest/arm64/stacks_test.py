@@ -60,8 +60,10 @@ class Stacks(CtlCase):
             [it for it in samples if {"runtime.copystack", "main.descend"} <= {*functions(it)}]
         )
         self.assert_under(samples, "in_c", "main.callC")
-        in_vdso = [it for it in samples if "[vdso]" in (at["module"] for at in it["frames"])]
-        self.assertTrue([it for it in in_vdso if "main.readClock" in functions(it)])
+        # Go 1.19 does not use the vDSO of Debian's 6.12, and makes the system call.
+        reading = [at for it in samples if "main.readClock" in functions(it) for at in it["frames"]]
+        if not [at for at in reading if at["function"] == "syscall:clock_gettime"]:
+            self.assertIn("[vdso]", {at["module"] for at in reading})
 
     def test_signed_returns_leaves_signals_the_vdso_threads_and_fibers(self):
         samples = self.record(PROGRAMS / "hard")

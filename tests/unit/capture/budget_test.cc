@@ -16,6 +16,7 @@ struct SimulatedLoad {
   double waits = 0;
   double hooks = 0;
   double helper = 0;
+  double daemon = 0;  // at any rate
 };
 
 // Gives the cores that were spent on average.
@@ -28,6 +29,7 @@ double Simulate(Budget& budget, const SimulatedLoad& load, int seconds) {
                          .hook_ns = ns(load.hooks),
                          .timer_ns = ns(load.timer * kMillisecond / budget.timer_period_ns()),
                          .wait_ns = ns(load.waits * kMillisecond / budget.wait_period_ns()),
+                         .daemon_ns = ns(load.daemon),
                          .helper_ns = ns(load.helper)};
     total_ns += spent.total_ns();
     budget.Observe(spent);
@@ -64,6 +66,19 @@ TEST(Budget, SamplesMakeRoomForTheHooksUnlessTheyCostLittle) {
   Budget cheap(kMillisecond, kBudgetCores);
   Simulate(cheap, {.timer = 0.005, .waits = 0.005, .hooks = 0.05}, 60);
   EXPECT_EQ(cheap.shedding(), Shedding::kNone);
+}
+
+TEST(Budget, GivesUpStallsOnlyWhenTheirOwnStacksCostTooMuch) {
+  Budget few(kMillisecond, kBudgetCores);
+  Simulate(few, {.waits = 1, .daemon = 0.2}, 60);
+  EXPECT_NEAR(few.wait_period_ns(), kSecond, 1);
+  EXPECT_FALSE(few.may_miss_stalls());
+
+  Budget many(kMillisecond, kBudgetCores);
+  Simulate(many, {.waits = 200}, 60);
+  EXPECT_TRUE(many.may_miss_stalls());
+  Simulate(many, {.waits = 1}, 60);
+  EXPECT_FALSE(many.may_miss_stalls());
 }
 
 TEST(Budget, ABurstOfNamingLeavesSamplingHalfOfTheBudget) {
