@@ -146,13 +146,21 @@ std::optional<ElfFile::Packing> ElfFile::PackingOf(const Section& section) const
   return Packing{head.ch_type == kCompressZstd, in.Rest(), head.ch_size};
 }
 
+void PointSectionAt(Elf_Scn* section, std::string_view bytes) {
+  // libdw 0.188 reads the first, and 0.192 the second.
+  for (Elf_Data* data : {elf_getdata(section, nullptr), elf_rawdata(section, nullptr)}) {
+    if (data == nullptr) continue;
+    data->d_buf = const_cast<char*>(bytes.data());
+    data->d_size = bytes.size();
+    data->d_type = ELF_T_BYTE;
+  }
+}
+
 void ElfFile::SetContents(const Section& section, std::string_view bytes) {
   Elf64_Shdr header{};
-  Elf_Data* data = elf_getdata(section.handle, nullptr);
-  if (data == nullptr || gelf_getshdr(section.handle, &header) == nullptr) return;
-  data->d_buf = const_cast<char*>(bytes.data());
-  data->d_size = header.sh_size = bytes.size();
-  data->d_type = ELF_T_BYTE;
+  if (gelf_getshdr(section.handle, &header) == nullptr) return;
+  PointSectionAt(section.handle, bytes);
+  header.sh_size = bytes.size();
   header.sh_flags &= ~SHF_COMPRESSED;
   gelf_update_shdr(section.handle, &header);
 }

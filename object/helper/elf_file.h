@@ -15,6 +15,9 @@
 
 namespace perfd {
 
+// Makes libelf, and so libdw, take those for the section's contents.
+void PointSectionAt(Elf_Scn* section, std::string_view bytes);
+
 // Views of its bytes last as long as it does.
 class ElfFile {
  public:

@@ -125,10 +125,7 @@ Elf* BeginOfferedUnit() {
   static SplitImage image = MakeSplitImage();
   Elf* elf = elf_memory(reinterpret_cast<char*>(&image), sizeof image);
   for (size_t i = 0; i < kSplitSectionCount && offered_unit != nullptr; ++i) {
-    if (Elf_Data* data = elf_getdata(elf_getscn(elf, 2 + i), nullptr)) {
-      data->d_buf = const_cast<char*>((*offered_unit)[i].data());
-      data->d_size = (*offered_unit)[i].size();
-    }
+    PointSectionAt(elf_getscn(elf, 2 + i), (*offered_unit)[i]);
   }
   return elf;
 }

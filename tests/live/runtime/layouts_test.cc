@@ -35,7 +35,7 @@ void ExpectLayout(const perfd_interpreter& interpreter, std::istream& printed) {
   EXPECT_THAT(theirs, testing::ElementsAreArray(interpreter.layout, theirs.size()));
 }
 
-// A folder in build/runtimes, or "" for this machine's own; and the minor version there.
+// A folder in build/runtimes, and the minor version there; or nothing, for this machine's own.
 using Version = std::pair<std::string, uint32_t>;
 
 class VersionTest : public testing::TestWithParam<Version> {
@@ -47,7 +47,10 @@ class VersionTest : public testing::TestWithParam<Version> {
                   "needs scripts/install-runtimes, for " + folder);
   }
 
-  static uint32_t minor() { return GetParam().second; }
+  // `ask` prints this machine's own.
+  static uint32_t MinorVersion(const std::vector<std::string>& ask) {
+    return GetParam().first.empty() ? std::stoul(RunProgram(ask).out) : GetParam().second;
+  }
   std::string FolderOf(const std::string& header) const {
     const std::string find =
         R"sh(dirname "$(find "$0/" -path "*/$1" -print -quit)" | tr -d '\n')sh";
@@ -61,11 +64,13 @@ using PerlLayoutTest = VersionTest;
 using PhpLayoutTest = VersionTest;
 
 TEST_P(PythonLayoutTest, MatchesTheHeaders) {
-  const std::string folder = FolderOf(fmt::format("python3.{}*/Python.h", minor()));
+  const uint32_t minor =
+      MinorVersion({"/usr/bin/python3", "-c", "import sys; print(sys.version_info.minor)"});
+  const std::string folder = FolderOf(fmt::format("python3.{}*/Python.h", minor));
   for (const bool free_threaded : {false, true}) {
-    if (free_threaded ? minor() < 13 : folder.ends_with('t')) continue;
+    if (free_threaded ? minor < 13 : folder.ends_with('t')) continue;
     DefinedSymbols symbols{{"PyEval_EvalCode", {}}};
-    symbols["Py_Version"].first_bytes = 0x030000f0 | minor() << 16;
+    symbols["Py_Version"].first_bytes = 0x030000f0 | minor << 16;
     if (free_threaded) symbols["_Py_DecRefShared"] = {};
     const auto python = FindRuntime(FrameKind::kPython)->Recognise(symbols);
     ASSERT_TRUE(python.ok());
@@ -79,9 +84,10 @@ TEST_P(PythonLayoutTest, MatchesTheHeaders) {
 }
 
 TEST_P(PerlLayoutTest, OffsetsAndOperationsMatchTheHeaders) {
+  const uint32_t minor = MinorVersion({"/usr/bin/perl", "-e", "print $^V->{version}[1]"});
   const Runtime& runtime = *FindRuntime(FrameKind::kPerl);
   const auto perl = runtime.Recognise(
-      {{"Perl_runops_standard", {}}, {"PL_thr_key", {}}, {"PL_version", {.first_bytes = minor()}}});
+      {{"Perl_runops_standard", {}}, {"PL_thr_key", {}}, {"PL_version", {.first_bytes = minor}}});
   ASSERT_TRUE(perl.ok());
   const std::string folder = FolderOf("CORE/perl.h");
   // conda-forge's 5.32 was built with a glibc that still had xlocale.h.
@@ -111,7 +117,8 @@ TEST_P(PerlLayoutTest, OffsetsAndOperationsMatchTheHeaders) {
 }
 
 TEST_P(PhpLayoutTest, MatchesTheHeaders) {
-  const uint64_t returns_version = 0xb8 | (80000 + minor() * 100) << 8;
+  const uint32_t minor = MinorVersion({"/usr/bin/php", "-r", "echo PHP_MINOR_VERSION;"});
+  const uint64_t returns_version = 0xb8 | (80000 + minor * 100) << 8;
   const auto php = FindRuntime(FrameKind::kPhp)
                        ->Recognise({{"zend_execute", {}},
                                     {"executor_globals", {}},
@@ -133,9 +140,9 @@ using testing::Values;
 INSTANTIATE_TEST_SUITE_P(
     live, ThreadKeysTest,
     Values("cc", "musl-gcc -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu"));
-INSTANTIATE_TEST_SUITE_P(live, PythonLayoutTest, Values(Version{"", 11}));
-INSTANTIATE_TEST_SUITE_P(live, PerlLayoutTest, Values(Version{"", 36}));
-INSTANTIATE_TEST_SUITE_P(live, PhpLayoutTest, Values(Version{"", 2}));
+INSTANTIATE_TEST_SUITE_P(live, PythonLayoutTest, Values(Version{}));
+INSTANTIATE_TEST_SUITE_P(live, PerlLayoutTest, Values(Version{}));
+INSTANTIATE_TEST_SUITE_P(live, PhpLayoutTest, Values(Version{}));
 INSTANTIATE_TEST_SUITE_P(newest, PythonLayoutTest, Values(Version{"python-3.15", 15}));
 INSTANTIATE_TEST_SUITE_P(newest, PerlLayoutTest, Values(Version{"perl-5.44", 44}));
 INSTANTIATE_TEST_SUITE_P(newest, PhpLayoutTest, Values(Version{"php-8.5", 5}));

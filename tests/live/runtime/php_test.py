@@ -5,6 +5,7 @@ import struct
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 from scenes import PROGRAMS, Recording, ScriptCase, functions, run_group, script_frames, weight
 
@@ -100,7 +101,7 @@ class Debian(ScriptCase):
 
 class DebianFpm(ScriptCase):
     kind = "php"
-    path = "sbin/php-fpm8.2"
+    path = "sbin/" + Path("/usr/bin/php").resolve().name.replace("php", "php-fpm")
 
     def under_load(self, *flags):
         listener = self.work / "fpm.sock"

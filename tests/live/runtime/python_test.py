@@ -1,5 +1,6 @@
 """Python's frames."""
 
+import os
 import platform
 import struct
 import subprocess
@@ -117,7 +118,8 @@ class Shared(Debian):
     @classmethod
     def interpreter(cls):
         source = PROGRAMS / "shared_python.c"
-        subprocess.run(["cc", source, "-lpython3.11", "-o", cls.work / "embedded"], check=True)
+        library = "-l" + os.readlink("/usr/bin/python3")
+        subprocess.run(["cc", source, library, "-o", cls.work / "embedded"], check=True)
         return cls.work / "embedded"
 
     def test_views(self):

@@ -175,6 +175,16 @@ TEST(SettingsTest, FlagsOverrideAFileWithABomAndCrlf) {
   EXPECT_THAT(settings.labels, ElementsAre(Pair("role", "db, primary"), Pair("zone", "b")));
 }
 
+// CLI11 2.1 takes the rest of the line for a comment, and 2.4 does not.
+TEST(SettingsTest, AQuotedHashIsKeptOrRefused) {
+  const auto settings = WithConfig("log-file = \"a#b\"");
+  if (settings.ok()) {
+    EXPECT_EQ(settings->value().log_file, "a#b");
+  } else {
+    EXPECT_THAT(std::string(Message(settings.status())), HasSubstr("log-file: "));
+  }
+}
+
 TEST(SettingsTest, NamesTheKeyThatIsWrong) {
   for (const auto& [toml, key] : std::vector<std::pair<std::string, std::string>>{
            {"frequncy = 19", "unknown key 'frequncy'"},
@@ -185,7 +195,6 @@ TEST(SettingsTest, NamesTheKeyThatIsWrong) {
            {"frequency =", "frequency"},
            {"retain = \"soon\"", "retain: "},
            {"continuous = maybe", "continuous: 'maybe'"},
-           {"log-file = \"a#b\"", "log-file: "},
            {"max-disk = 1", "max-disk"},
            {"label = [\"x\"]", "label: "},
            {"scope-pid = 1\nscope-cgroup = \"/a\"", "scope-pid or scope-cgroup"}}) {

@@ -39,10 +39,24 @@ class BesideLlvm : public RecipeTest {
     }
   }
 
+  // The last identifier outside of any brackets.
+  static std::string BareName(const std::string& function) {
+    std::string outer;
+    int depth = 0;
+    for (const char c : function.substr(0, function.find("::operator"))) {
+      depth += c == '<' || c == '(';
+      if (depth == 0) outer += c;
+      depth -= c == '>' || c == ')';
+    }
+    return outer.substr(outer.find_last_of(":~") + 1);
+  }
+
   bool SameFunction(const std::string& ours, const std::string& symbol) const {
     const std::string theirs = Demangle(symbol);
     // Without a linkage name, LLVM leaves the namespaces out; with one in C, it shows libc's alias.
     if (ours == theirs || ours.ends_with("::" + theirs)) return true;
+    // Of clang's newest manglings, which libiberty cannot read, only the bare name can be compared.
+    if (theirs.starts_with("_Z")) return theirs.find(BareName(ours)) != std::string::npos;
     const auto [begin, end] = aliases_.equal_range(ours);
     return std::any_of(begin, end,
                        [&](const auto& one) {

@@ -8,6 +8,7 @@
 namespace perfd::test {
 namespace {
 
+using testing::ContainsRegex;
 using testing::ElementsAre;
 using testing::EndsWith;
 using testing::IsEmpty;
@@ -28,17 +29,19 @@ class DebugPackages : public StackTest {
 TEST_F(DebugPackages, AreNamedForInstalledFiles) {
   std::vector<AdvisedModule> modules;
   for (const char* file :
-       {"/usr/lib/x86_64-linux-gnu/libsqlite3.so.0", "/lib64/ld-linux-x86-64.so.2",
-        "/usr/lib/gcc/x86_64-linux-gnu/12/cc1plus", "/usr/bin/python3.11", "/bin/sleep",
-        "/usr/bin/[", "/lib/x86_64-linux-gnu/libz.so.1", "/usr/bin/readelf"}) {
+       {"/usr/lib/x86_64-linux-gnu/libsqlite3.so.0", "/lib64/ld-linux-x86-64.so.2", "/usr/bin/g++",
+        "/usr/bin/python3", "/bin/sleep", "/usr/bin/[", "/lib/x86_64-linux-gnu/libz.so.1",
+        "/usr/bin/readelf"}) {
     modules.push_back(Recorded(file));
   }
   EXPECT_THAT(
       AdviceToPrint(modules, helper_),
       ElementsAre("stripped, so only exported functions have names; install libsqlite3-0-dbgsym",
-                  EndsWith("; install libc6-dbg"), EndsWith("; install g++-12-dbgsym"),
-                  EndsWith("; install python3.11-dbg"), EndsWith("; install coreutils-dbgsym"),
-                  EndsWith("; install coreutils-dbgsym"), EndsWith("; install zlib1g-dbgsym"),
+                  EndsWith("; install libc6-dbg"),
+                  ContainsRegex(R"(; install g\+\+-[0-9]+(-x86-64-linux-gnu)?-dbgsym$)"),
+                  ContainsRegex(R"(; install python3\.[0-9]+-dbg$)"),
+                  EndsWith("; install coreutils-dbgsym"), EndsWith("; install coreutils-dbgsym"),
+                  EndsWith("; install zlib1g-dbgsym"),
                   EndsWith("; install binutils-x86-64-linux-gnu-dbgsym")));
 }
 
@@ -93,8 +96,8 @@ TEST_F(DebugPackages, APathIsNeverAPatternAnOptionOrACommand) {
 }
 
 TEST_F(DebugPackages, ADiversionOrASharedPathNamesNoWrongPackage) {
-  EXPECT_THAT(PackagesThatList(std::vector<std::string>{"/bin/sh", "/usr/bin"}),
-              ElementsAre(Pair("/bin/sh", "dash")));
+  EXPECT_THAT(PackagesThatList(std::vector<std::string>{"/bin/sh", "/usr/bin/sh", "/usr/bin"}),
+              ElementsAre(Pair(EndsWith("/bin/sh"), "dash")));
 }
 
 TEST_F(DebugPackages, AreUnknownWithoutDpkg) {
