@@ -144,8 +144,11 @@ TEST_F(StackTest, FoldedCodeHasAllItsNamesAndAnAliasDoesNot) {
         "gcc -g -fno-ipa-icf -fuse-ld=mold -Wl,--icf=all"}) {
     Sh("rm -f *;" + build + " -O2 -ffunction-sections $F/folded.c -o folded");
     Restart();
-    EXPECT_THAT(StackOf({"folded"}).Text(),
-                HasSubstr("main > caller > never_runs or runs (folded) > getppid"))
+    // Debian 13's mold leaves no symbol of what it folded away.
+    const bool dropped =
+        build.find("mold") != build.npos && Sh("nm folded").find(" runs") == build.npos;
+    const std::string name = dropped ? "never_runs" : "never_runs or runs (folded)";
+    EXPECT_THAT(StackOf({"folded"}).Text(), HasSubstr("main > caller > " + name + " > getppid"))
         << build;
   }
 }
