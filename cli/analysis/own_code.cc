@@ -120,6 +120,13 @@ bool IsRuntimeFunction(std::string_view function) {
                                   "PyThread_", "pymain_", "Perl_", "__libc_", "_dl_"});
 }
 
+// gcc 14 can lose the record that a loop was inlined, and leave its caller with the library's line.
+bool HasBorrowedLine(const Tables& tables, const Frame& frame) {
+  const std::string_view function = tables[frame.function];
+  return !frame.inlined && tables[frame.file].starts_with("/usr/include/c++/") &&
+         !BeginsWithAny(function, {"_", "operator"}) && function.find("std::") > function.find('(');
+}
+
 std::vector<bool> FindOwnByDefault(const Tables& tables) {
   const GoLibrary go(tables);
   std::set<std::pair<ModuleId, StringId>> runtime_files;
@@ -139,7 +146,8 @@ std::vector<bool> FindOwnByDefault(const Tables& tables) {
     const bool native = frame.kind == FrameKind::kNative;
     own.push_back(
         frame.file != StringId{} && frame.line != 0 && frame.kind != FrameKind::kKernel &&
-        frame.role == FrameRole::kOrdinary && !is_library_source(frame.file) &&
+        frame.role == FrameRole::kOrdinary &&
+        (!is_library_source(frame.file) || HasBorrowedLine(tables, frame)) &&
         !(frame.kind == FrameKind::kJava && IsJavaLibrary(tables[frame.file])) &&
         !(native && IsSystemLibrary(tables[tables[frame.module].path])) &&
         !(native && (go.Holds(frame) || runtime_files.contains({frame.module, frame.file}))));

@@ -52,7 +52,7 @@ LANGUAGES = {
         " for (int i = 0; i < 200; i++) k[i] = keep(); Thread.sleep(300); } }",
     ),
     "keep.go": (
-        ["sh", "-c", 'go build -o keep "$0" && ./keep'],
+        ["./keep"],
         "package main\nvar k [200][]byte\n"
         "func keep(i int) { k[i] = make([]byte, 1<<20); for j := range k[i] { k[i][j] = 1 } }\n"
         "func main() { for i := range k { keep(i) } }",
@@ -177,6 +177,8 @@ class Holders(CtlCase):
         for name, (command, source) in LANGUAGES.items():
             with self.subTest(name):
                 (self.work / name).write_text(source)
+                if name.endswith(".go"):  # the first build of its library takes more memory than it
+                    subprocess.run(["go", "build", name], cwd=self.work, check=True)
                 self.record(*command, name)
                 report = self.report("--focus", r"(^|[.:#])keep\b")
                 rows = [row for row in report["rows"] if not row["function"].startswith("[")]

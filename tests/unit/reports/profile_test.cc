@@ -155,6 +155,8 @@ TEST(OwnCode, ChoosesTheFrameThatStandsForAStack) {
     return FunctionLabel(tables, tables[tables[found].frame]);
   };
   EXPECT_EQ(place("main@/s/a.cc:1;f@/s/a.cc:2;+sort@/usr/include/c++/12/algo.h:3"), "f");
+  EXPECT_EQ(place("main@/s/a.cc:1;std::sort(int*)@/usr/include/c++/14/algo.h:3"), "main");
+  EXPECT_EQ(place("main@/s/a.cc:1;Sum()@/usr/include/c++/14/algo.h:3"), "Sum()");
   EXPECT_EQ(place("f@/s/a.cc:2;/usr/lib/libc.so.6!read@./io/read.c:3"), "f");
   EXPECT_EQ(place("python!f@/s/a.py:2;python!loads@/usr/lib/python3.11/json/x.py:3"), "f");
   EXPECT_EQ(place("python!f@/s/a.py:2;python!get@/v/lib/site-packages/requests/api.py:3"), "f");
