@@ -7,7 +7,8 @@ from ctl_case import BUILD, CtlCase
 from guest_case import functions, samples_in, weight
 
 PROGRAMS = BUILD / "tests/guest/arm64"
-SQL = """create table t as select value id, hex(randomblob(20)) name from generate_series(1, 200000);
+SQL = """create table t as select value id, hex(randomblob(20)) name
+from generate_series(1, 200000);
 create index by_name on t(name); select count(distinct substr(name, 1, 5)) from t;"""
 PYTHON = """import ast, json, time, zlib
 while time.process_time() < 6:
