@@ -38,6 +38,8 @@ std::string InnermostCalls(const Tables& tables, const Site& site) {
        id = tables[id].callers) {
     const Frame& frame = tables[tables[id].frame];
     if (frame.role != FrameRole::kOrdinary) continue;
+    // glibc 2.41 makes every blocking call through these, which would fill the row.
+    if (tables[frame.function].find("_syscall_cancel") != std::string::npos) continue;
     (frame.kind == FrameKind::kKernel ? kernel : user).push_back(&frame);
   }
   kernel.resize(std::min(kernel.size(), kCallersShown));

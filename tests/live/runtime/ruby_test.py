@@ -1,7 +1,9 @@
 """Ruby's frames, with no flags."""
 
+import os
 import re
 import subprocess
+import unittest
 
 from ctl_case import BUILD
 from scenes import PROGRAMS, Recording, ScriptCase, functions, run_group, script_frames, weight
@@ -104,6 +106,13 @@ class Debian(ScriptCase):
 
 class DebianYjit(Debian):
     flags = ["--yjit"]
+
+    @classmethod
+    def setUpClass(cls):
+        has_yjit = subprocess.run([*cls.program(cls.path), "--yjit", "-e", "RubyVM::YJIT"])
+        if has_yjit.returncode != 0 and "CI" not in os.environ:
+            raise unittest.SkipTest("this Ruby was built without YJIT")
+        super().setUpClass()
 
     def test_compiled_code_is_only_the_script(self):
         self.assertFalse([it for it in self.scenes.within("spin") if script_frames(it, "jit")])

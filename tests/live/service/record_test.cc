@@ -238,10 +238,11 @@ TEST_F(RecordTest, TopShowsItsTarget) {
 }
 
 TEST_F(RecordTest, TopQuitsOnQAndRestoresTheScreen) {
-  const Outcome top = RunIn(R"((until grep -qs nanosleep seen; do sleep 0.1; done; echo q) |
-                               script -fqec "$*" seen)",
+  const Outcome top = RunIn(R"(seen='until grep -qs nanosleep seen; do sleep 0.1; done'
+                               (timeout 60 sh -c "$seen"; echo q) | script -fqec "$*" seen)",
                             {"top", "--pid", Sleeper(), "--interval", "100ms"});
   EXPECT_EQ(top.status, 0);
+  EXPECT_THAT(top.out, HasSubstr("nanosleep"));
   EXPECT_THAT(top.out, HasSubstr("\033[?1049l"));
 }
 

@@ -192,7 +192,8 @@ TEST_F(HardCase, GoKeepsItsCallersInVfork) {
       [](auto& s) { return s.site.reason == Reason::kChild && s.In("rawVforkSyscall"); });
   ASSERT_FALSE(waits.empty());
   for (const SampleView& wait : waits) {
-    ASSERT_THAT(StackText(wait), ContainsRegex("^runtime.goexit > .*main.main > .*forkExec"));
+    ASSERT_THAT(StackText(wait),
+                ContainsRegex("^runtime.goexit > .*main.main > .*(forkExec|ClonePidfd)"));
   }
 }
 
