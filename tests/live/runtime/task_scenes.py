@@ -41,11 +41,19 @@ class TaskCase(ScriptCase):
         return sample["frames"][names(sample).index(name)]["line"]
 
     def test_each_wait_is_as_long_as_the_programs_clock_says(self):
-        recording = self.run_scenes("idle", "waits")
+        # One recording's sampling error in the shortest wait is up to 4.5%. Adding up more of them
+        # shrinks that, and leaves any bias.
+        seen, clocks = dict.fromkeys(WAITS, 0), dict.fromkeys(WAITS, 0)
+        for _ in range(3):
+            recording = self.run_scenes("idle", "waits")
+            for name in WAITS:
+                seen[name] += weight(within(recording.samples, name))
+                clocks[name] += recording.printed(name)
+            if all(abs(seen[name] / clocks[name] - 1) < 0.05 for name in WAITS):
+                break
         for name in WAITS:
             with self.subTest(name):
-                seen = weight(within(recording.samples, name))
-                self.assertAlmostEqual(seen / recording.printed(name), 1, delta=0.1)
+                self.assertAlmostEqual(seen[name] / clocks[name], 1, delta=0.1)
         # The call that makes a coroutine runs in its frame for a moment.
         idlers = [it for it in within(recording.samples, "idler") if "idle" not in names(it)]
         self.assertEqual(len({sample["task"]["id"] for sample in idlers} - {0}), 2000)
