@@ -108,9 +108,8 @@ Cut FrameState::Step(const GeneralRule& rule) {
   for (const ValueRule& value_rule : rule.registers) {
     const std::optional<uint64_t> value = Compute(value_rule, cfa);
     if (value) caller[value_rule.target] = *value;
-    if (value_rule.target == kReturnAddressColumn || value_rule.target == kProgramCounter) {
-      returns_to = value;
-    }
+    if (value_rule.target == kReturnAddressColumn) returns_to = value;
+    if (kHasLinkRegister && value_rule.target == kProgramCounter) returns_to = value;
   }
   if (!returns_to) return WhyUnreadable(*cfa - kWordBytes);
   caller[kProgramCounter] = CodeAddress(*returns_to);

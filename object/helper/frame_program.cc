@@ -31,9 +31,9 @@ class FrameMachine {
       case DW_CFA_advance_loc1: return in.Read<uint8_t>() * entry_.code_factor;
       case DW_CFA_advance_loc2: return in.Read<uint16_t>() * entry_.code_factor;
       case DW_CFA_advance_loc4: return in.Read<uint32_t>() * entry_.code_factor;
-      case DW_CFA_nop: break;
       // Every return address loses its signature, so it does not matter which are signed.
-      case DW_CFA_AARCH64_negate_ra_state: break;
+      case DW_CFA_AARCH64_negate_ra_state:
+      case DW_CFA_nop: break;
       case DW_CFA_GNU_args_size: in.Uleb(); break;
       case DW_CFA_offset: Set(operand, {How::kAtCfa, 0, Scaled(in.Uleb())}); break;
       case DW_CFA_restore: Restore(operand); break;
