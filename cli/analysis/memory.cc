@@ -34,7 +34,7 @@ RunningSamples::RunningSamples(const Profile& profile, const MemoryHistory& hist
     by_process_[history.of_row[Index(tables_[sample.thread].process)]].push_back(&sample);
   }
   for (auto& samples : by_process_) std::ranges::stable_sort(samples, {}, SampleTime);
-  const auto is_kernels = [&](std::vector<std::string_view> functions) {
+  const auto is_kernels = [&](const std::vector<std::string_view>& functions) {
     return [this, functions](FrameId id) {
       return tables_[id].kind == FrameKind::kKernel &&
              std::ranges::count(functions, tables_[tables_[id].function]) != 0;
