@@ -6,7 +6,7 @@
 #define MOST_DIRECT_MAP_TRIES (64 << 10)
 
 // The daemon, which maps the probes' globals, puts in it the address that it has there.
-volatile __u64 landmark = 0;
+volatile __u64 landmark = 0;  // NOLINT(misc-definitions-in-headers): one file includes this
 
 struct direct_map_search {
   __u64 table;
