@@ -122,7 +122,10 @@ TEST_F(PackageTest, CarriesOnWhenTheClockSteps) {
   Shell("date -s '+30 days'");
   EXPECT_TRUE(StatusComesToShow("the clock stepped forward"));
   EXPECT_THAT(Shell("sleep 1; perfd-ctl export --since 1m --format jsonl"), HasSubstr("systemd"));
-  EXPECT_THAT(Shell("perfd-ctl report --since 31d --process early"), HasSubstr("nanosleep"));
+  // The verdict is no proof: on a slow machine, it is about the program's start.
+  EXPECT_THAT(Shell("perfd-ctl report --since 31d --process early"), HasSubstr("early (pid"));
+  EXPECT_THAT(Shell("perfd-ctl export --since 31d --process early --format folded"),
+              HasSubstr("nanosleep"));
 }
 
 TEST_F(PackageTest, CarriesOnWhenTheDiskFills) {
