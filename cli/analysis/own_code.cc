@@ -75,8 +75,10 @@ bool IsLanguageRuntime(std::string_view path) {
                                         "libc++", "libgcc_s", "libm.so", "[vdso]"});
 }
 
-bool IsGoPrimitive(std::string_view function) {
-  return BeginsWithAny(function, {"runtime.", "internal/", "sync."});
+// The same, where it is linked into the program.
+bool IsPrimitive(std::string_view function) {
+  return BeginsWithAny(function, {"runtime.", "internal/", "sync."}) ||
+         IsCancellationWrapper(function);
 }
 
 // Go's standard library lies beside its runtime, wherever that was installed. With -trimpath it has
@@ -170,6 +172,10 @@ std::vector<std::string> FolderForms(const std::vector<std::string>& paths) {
 
 }  // namespace
 
+bool IsCancellationWrapper(std::string_view function) {
+  return BeginsWithAny(function, {"__syscall_cancel", "__internal_syscall_cancel"});
+}
+
 std::vector<bool> FindOwnCode(const Tables& tables, const std::vector<std::string>& paths) {
   if (paths.empty()) return FindOwnByDefault(tables);
   const std::vector<std::string> forms = FolderForms(paths);
@@ -200,7 +206,7 @@ std::vector<StackId> FindPlaces(const Tables& tables, const std::vector<bool>& o
     const Rank module = module_ranks[Index(frame.module)];
     if (own_frames[Index(node.frame)]) return kOwn;
     if (frame.kind == FrameKind::kKernel) return kKernel;
-    if (module == kRuntime || IsGoPrimitive(tables[frame.function])) return kRuntime;
+    if (module == kRuntime || IsPrimitive(tables[frame.function])) return kRuntime;
     if (frame.function == StringId{}) return kUnnamed;
     const Frame& caller = tables[tables[node.callers].frame];
     const bool stands_in = caller.function == StringId{} && caller.module != ModuleId{} &&
@@ -227,7 +233,7 @@ FrameId DeepestLibraryFrame(const Tables& tables, StackId stack, StackId place) 
     const Frame& frame = tables[tables[stack].frame];
     if (frame.function != StringId{} && !frame.inlined && frame.kind != FrameKind::kKernel &&
         !IsLanguageRuntime(tables[tables[frame.module].path]) &&
-        !IsGoPrimitive(tables[frame.function])) {
+        !IsPrimitive(tables[frame.function])) {
       return tables[stack].frame;
     }
   }

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "proto/tables.h"
 
 namespace perfd {
+
+// glibc 2.41 makes every blocking call through these, so they never tell one wait from another.
+bool IsCancellationWrapper(std::string_view function);
 
 // By frame: whether it is the user's own. With `paths` (--own), those whose source file or module
 // is in one of them. Without, those that have a line, outside the system's, the languages' and the

@@ -1,1 +1,1 @@
-perfd_library(cli_monitor cli_query)
+perfd_library(cli_monitor cli_analysis)

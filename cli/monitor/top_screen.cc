@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/analysis/own_code.h"
 #include "cli/query/wait_class.h"
 #include "cli/text/columns.h"
 #include "cli/text/labels.h"
@@ -37,9 +38,9 @@ std::string InnermostCalls(const Tables& tables, const Site& site) {
   for (StackId id = site.stack; id != StackId{} && user.size() < kCallersShown;
        id = tables[id].callers) {
     const Frame& frame = tables[tables[id].frame];
-    if (frame.role != FrameRole::kOrdinary) continue;
-    // glibc 2.41 makes every blocking call through these, which would fill the row.
-    if (tables[frame.function].find("_syscall_cancel") != std::string::npos) continue;
+    if (frame.role != FrameRole::kOrdinary || IsCancellationWrapper(tables[frame.function])) {
+      continue;
+    }
     (frame.kind == FrameKind::kKernel ? kernel : user).push_back(&frame);
   }
   kernel.resize(std::min(kernel.size(), kCallersShown));

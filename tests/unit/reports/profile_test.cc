@@ -164,6 +164,7 @@ TEST(OwnCode, ChoosesTheFrameThatStandsForAStack) {
   EXPECT_EQ(place("f@/s/app/a.cc:2;g@/s/apple/b.cc:3", {"app"}), "f");
   EXPECT_EQ(place("_start;0x10;libq.so!step;libq.so!inner;libc.so.6!fsync;syscall:fsync"), "step");
   EXPECT_EQ(place("_start;flush;0x10;libc.so.6!fsync"), "flush");
+  EXPECT_EQ(place("_start;fsync;__syscall_cancel;__internal_syscall_cancel"), "fsync");
   EXPECT_EQ(place("_start;libc.so.6!start;0x10;libc.so.6!read"), "a+0x10");
 }
 
