@@ -97,15 +97,13 @@ class Events(CtlCase):
     def test_a_heap_profile_of_go_is_read(self):
         source = """package main
 import ("os"; "runtime"; "runtime/pprof")
-var kept [][]byte
-func keep() { kept = append(kept, make([]byte, 64<<20)) }
+var kept []byte
+func keep() { kept = make([]byte, 64<<20) }
 func main() { keep(); runtime.GC(); pprof.WriteHeapProfile(os.Stdout) }"""
         (self.work / "heap.go").write_text(source)
         heap = subprocess.check_output(["go", "run", "heap.go"], cwd=self.work)
         (self.work / "heap.pprof").write_bytes(heap)
-        self.assertTrue(
-            re.search(r"64(\.0)? MB .* main\.keep +heap.go:4", self.ctl("report", "heap.pprof"))
-        )
+        self.assertRegex(self.ctl("report", "heap.pprof"), r"64(\.0)? MB .* main\.keep +heap.go:4")
         self.assert_fails("--view events", "report", "heap.pprof", "--view", "tree")
 
     def test_an_unknown_event_lists_the_known(self):
