@@ -113,6 +113,8 @@ struct thread_info { __u32 cpu; };
 struct task_io_accounting { __u64 read_bytes, write_bytes; };
 struct signal_struct { atomic_t live; struct mm_struct* oom_mm; };
 struct uprobe_task { unsigned long vaddr, xol_vaddr; };
+enum task_dumpable { TASK_DUMPABLE_OWNER = 1 };
+struct task_exec_state { enum task_dumpable dumpable; };
 struct task_struct {
   struct thread_info thread_info;
   unsigned int __state, flags;
@@ -123,6 +125,7 @@ struct task_struct {
   struct sched_info sched_info;
   struct task_group* sched_task_group;
   struct mm_struct* mm;
+  struct task_exec_state* exec_state;
   struct task_struct *real_parent, *group_leader;
   const struct cred* real_cred;
   struct pid* thread_pid;
@@ -167,7 +170,12 @@ static __always_inline bool is_locked(struct mm_struct* mm) {
 
 // False for a setuid program, and one that has asked not to be traced. Also if this kernel keeps
 // that somewhere else.
-static __always_inline bool is_dumpable(struct mm_struct* mm) {
+static __always_inline bool is_dumpable(struct task_struct* task) {
+  if (bpf_core_field_exists(task->exec_state)) {  // from Linux 7.2
+    return BPF_CORE_READ(task, exec_state, dumpable) == TASK_DUMPABLE_OWNER;
+  }
+  struct mm_struct* mm = BPF_CORE_READ(task, mm);
+  if (!mm) return true;
   struct mm_struct___before_6_18* older = (void*)mm;
   struct mm_struct___from_6_18* newer = (void*)mm;
   if (bpf_core_field_exists(older->flags)) return (BPF_CORE_READ(older, flags) & 3) == 1;

@@ -22,8 +22,7 @@ __noinline __u64 owner_at(__u64 address) {
   // A user has every capability in a namespace of their own making.
   bool nested = BPF_CORE_READ(cred, user_ns, level);
   if (nested ? BPF_CORE_READ(cred, user_ns, owner.val) != uid : capabilities != 0) return 0;
-  struct mm_struct* mm = BPF_CORE_READ(task, mm);
-  return mm && !is_dumpable(mm) ? 0 : (__u64)gid << 32 | uid;
+  return is_dumpable(task) ? (__u64)gid << 32 | uid : 0;
 }
 
 static __always_inline struct perfd_owner owner_of(struct task_struct* task) {

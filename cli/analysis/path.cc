@@ -16,6 +16,12 @@ constexpr double kShortWaitShare = 0.05;
 constexpr int kMostHopsInAnInstant = 16;
 constexpr size_t kLongestChain = 32;
 
+// The kernel skips a probe that is already running on that CPU, so a wake-up can go unseen.
+bool TimedOut(const Site& site) {
+  return site.waker == WakerKind::kTimer ||
+         (site.waker == WakerKind::kUnknown && site.reason == Reason::kSleep && !site.unfinished);
+}
+
 class PathWalk {
  public:
   PathWalk(const Schedule& schedule, const TimedJob& job, Path& path)
@@ -93,7 +99,7 @@ class PathWalk {
     if (!CanMoveTo(waker)) return StayInWait(wait);
     // What a poller sleeps on after the thing has happened is its own doing.
     const int64_t waker_end_ns = schedule_[wait.waker].end_ns;
-    const bool polls = schedule_.SiteOf(wait.sample).waker == WakerKind::kTimer;
+    const bool polls = TimedOut(schedule_.SiteOf(wait.sample));
     if (polls && waker_end_ns < now_ns_ && waker_end_ns > wait.begin_ns) {
       Spend(waker_end_ns, {.state = State::kBlocked}, wait.sample);
       return;
@@ -118,8 +124,7 @@ class PathWalk {
 
   void StayInWait(const Wait& wait) {
     const int64_t ns = Spend(wait.begin_ns, {.state = State::kBlocked}, wait.sample);
-    if (schedule_.SiteOf(wait.sample).waker == WakerKind::kTimer &&
-        ns > path_.longest_timeout.own_ns) {
+    if (TimedOut(schedule_.SiteOf(wait.sample)) && ns > path_.longest_timeout.own_ns) {
       path_.longest_timeout = {wait.sample->thread, wait.sample->site, State::kBlocked,
                                wait.sample->site,   /*link=*/0,        ns};
       path_.longest_timeout_window = {now_ns_, now_ns_ + ns};

@@ -1,5 +1,6 @@
 # The system calls' names, from the C library's copy of the kernel's table.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -dM -E -x c -include asm/unistd.h /dev/null
+separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${flags} -dM -E -x c -include asm/unistd.h /dev/null
   OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" calls "${macros}")
 list(FILTER calls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall)$")

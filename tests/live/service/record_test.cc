@@ -1,5 +1,10 @@
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
 #include <csignal>
 #include <thread>
+
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -135,6 +140,17 @@ TEST_F(RecordTest, AnyUserMayRecordTheirOwnCommandUntilItIsSetuid) {
   EXPECT_LT(ContentsOf(dir_ / "perfd.data").process_ns["setuid"], 100'000'000);
   EXPECT_THAT(Ctl({"export", "--format", "folded", "--process", "sleep"}, dir_.path()).out,
               testing::ContainsRegex("__libc_start_main.*do_nanosleep"));
+}
+
+TEST_F(RecordTest, AUsersProcessThatForbidsTracingLeavesTheirRecording) {
+  StartDaemon({"--own-processes"});
+  const std::string script = fmt::format(
+      "select undef, undef, undef, 0.3; syscall {}, {}, 0; sleep 1", SYS_prctl, PR_SET_DUMPABLE);
+  const Outcome outcome = RunAsNobody({"record", "--", "perl", "-e", script});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const std::string stacks = Ctl({"export", "--format", "folded"}, dir_.path()).out;
+  EXPECT_THAT(stacks, HasSubstr("select"));
+  EXPECT_THAT(stacks, Not(HasSubstr("nanosleep")));
 }
 
 TEST_F(RecordTest, SaysSoWhenProcIsAnotherNamespaces) {

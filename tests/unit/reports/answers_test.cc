@@ -81,6 +81,11 @@ TEST_F(Answers, ATimerIsAClockOnlyForWhatRunsMeanwhile) {
   SaveJob(slow_start_then_sleep + "job/7/helper/8 1ms running help@job.cc:5 x1350");
   EXPECT_THAT(Verdict(), testing::ContainsRegex("^limit: .*running help"));
   SaveJob(R"(
+    job/7/job/7 1s blocked:sleep main@job.cc:10;syscall:nanosleep exact
+    job/7/helper/8 1ms running help@job.cc:5 x999
+  )");
+  EXPECT_THAT(Verdict(), testing::ContainsRegex("^limit: .*running help")) << "unseen wake-up";
+  SaveJob(R"(
     job/7/job/7 1s blocked:sleep main@job.cc:10;syscall:nanosleep exact waker=timer
     job/7/a/8 900ms blocked:sleep put@job.cc:3;commit@job.cc:2;syscall:nanosleep exact waker=timer
     job/7/a/8 1ms running put@job.cc:4

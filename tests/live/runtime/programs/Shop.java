@@ -126,7 +126,7 @@ public class Shop {
   }
 
   static void ranking() {
-    for (int turn = 0; turn < 4; turn++) {
+    for (int turn = 0; turn < 12; turn++) { // JFR takes at most 100 samples a second
       rank_3();
       rank_1();
       rank_4();
