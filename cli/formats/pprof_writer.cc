@@ -114,7 +114,7 @@ class PprofEncoder {
 
   pprof::Sample* AddSample(ThreadId thread_id, const Site& site) {
     pprof::Sample* sample = out_.add_sample();
-    sample->mutable_value()->Resize(out_.sample_type_size(), 0);
+    while (sample->value_size() < out_.sample_type_size()) sample->add_value(0);
     for (StackId at = site.stack; at != StackId{}; at = StepAt(at).callers) {
       sample->add_location_id(StepAt(at).location);
     }

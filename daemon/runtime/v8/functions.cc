@@ -1,10 +1,9 @@
 #include "daemon/runtime/v8/functions.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include <absl/hash/hash.h>
-#include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 namespace perfd::v8 {
@@ -25,8 +24,9 @@ std::string PathOf(std::string name) {
   if (!name.starts_with(kScheme)) return name;
   name.erase(0, kScheme.size());
   for (size_t at = 0; (at = name.find('%', at)) != name.npos && at + 2 < name.size(); ++at) {
-    if (absl::ascii_isxdigit(name[at + 1]) && absl::ascii_isxdigit(name[at + 2])) {
-      name.replace(at, 3, absl::HexStringToBytes(name.substr(at + 1, 2)));
+    uint8_t byte = 0;
+    if (std::from_chars(&name[at + 1], &name[at + 3], byte, 16).ptr == &name[at + 3]) {
+      name.replace(at, 3, 1, static_cast<char>(byte));
     }
   }
   return name;
