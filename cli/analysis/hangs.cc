@@ -52,6 +52,7 @@ std::optional<StuckThread> LastWaitOf(const Schedule& schedule, LaneId id) {
 
 // Whether only another of the recorded threads could end it.
 bool IsInternal(const Tables& tables, const Site& site) {
+  if (site.wait_kind == WaitKind::kPause) return false;
   return (site.reason == Reason::kLock && !IsFileLock(tables, site)) ||
          site.reason == Reason::kChild ||
          (site.reason == Reason::kPipe && site.wait_kind == WaitKind::kHeldUp);

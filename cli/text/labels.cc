@@ -90,7 +90,9 @@ std::string StateLabel(const Tables& tables, const Site& site) {
 
 std::string DoingLabel(const Tables& tables, const Site& site) {
   if (site.state != State::kBlocked) return StateLabel(tables, site);
-  return fmt::format("blocked: {}", WaitsForName(site));
+  // Java and Ruby sleep on a futex.
+  const bool sleeps = site.wait_kind == WaitKind::kPause;
+  return fmt::format("blocked: {}", sleeps ? Name(Reason::kSleep) : WaitsForName(site));
 }
 
 std::string WithoutAnonymousNamespace(std::string_view name) {
@@ -107,8 +109,8 @@ std::string SubjectLabel(const Tables& tables, const Site& site) {
   if (detail.starts_with(kPipe) && detail.ends_with(']')) {
     return "#" + detail.substr(kPipe.size(), detail.size() - kPipe.size() - 1);
   }
-  if (site.reason == Reason::kPoll && site.waits_for != WaitsFor::kSameAsReason &&
-      detail == "[eventfd]") {
+  if (site.reason == Reason::kPoll && detail == "[eventfd]" &&
+      (site.waits_for != WaitsFor::kSameAsReason || site.wait_kind == WaitKind::kPause)) {
     return {};  // only how Ruby hears of it
   }
   // Only a lock's address tells a reader anything: that two places want the same one.

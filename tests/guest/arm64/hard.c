@@ -56,10 +56,18 @@ FRAME void in_fiber(void) {
   AFTER_CALL();
 }
 
+// A signature may have only three bits, so any one of them can be zero.
+static int signs_addresses(void) {
+  for (unsigned long address = 4; address < 256; address += 4) {
+    register unsigned long link __asm__("x30") = address;
+    __asm__("paciasp" : "+r"(link));
+    if (link != address) return 1;
+  }
+  return 0;
+}
+
 int main(void) {
-  register unsigned long link __asm__("x30") = (unsigned long)&main;
-  __asm__("paciasp" : "+r"(link));
-  printf("signed %d\n", link != (unsigned long)&main);
+  printf("signed %d\n", signs_addresses());
 
   large_frame();
   interrupted(0);

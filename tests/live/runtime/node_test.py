@@ -46,6 +46,16 @@ class System(ScriptCase):
     def test_names_need_not_be_ascii(self):
         self.assert_calls("größe_λ #unicode", "spin")
 
+    def test_a_modules_url_is_given_as_a_path(self):
+        module = self.work / "my shöp 100%.mjs"
+        module.write_text(
+            "function nap() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300); }"
+            "\nnap();\nsetTimeout(() => {}, 200);\n"
+        )
+        samples = Recording(self, "module.data", "--", *self.node, module).within("nap")
+        files = {at["file"] for it in samples for at in it["frames"] if at["function"] == "nap"}
+        self.assertEqual(files, {str(module)})
+
     def test_deep_recursion_is_whole(self):
         self.assert_calls("deep", *["descend"] * 301, "spin")
 

@@ -212,6 +212,12 @@ TEST_F(Answers, EachFutexSaysWhatItWaitsFor) {
   }
 }
 
+TEST_F(Answers, ASleepOnAFutexIsShownAsASleep) {
+  SaveJob("p/1/p/1 1s blocked:lock=0x10 main;JVM_SleepNanos;syscall:futex exact waker=timer");
+  EXPECT_THAT(Out({"report", "--view", "waits", "--idle"}), testing::HasSubstr("blocked: sleep"));
+  EXPECT_THAT(Verdict(), testing::Not(testing::StartsWith("hang")));
+}
+
 TEST_F(Answers, APoolThatWaitsForWorkIsIdleHoweverBriefly) {
   Save("perfd.data",
        "p/1/t/2 1ms blocked:lock=0x10 work@p.c:1;libc.so.6!pthread_cond_wait;syscall:futex x20");
