@@ -124,14 +124,15 @@ class SlowTaskCase(TaskCase):
 
     def test_a_crowd_is_sampled(self):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with mock.patch.dict(os.environ, TASKS="20000"):
+        count = 5000 if EMULATED else 20000  # the shares hold only if the program keeps up
+        with mock.patch.dict(os.environ, TASKS=str(count)):
             with subprocess.Popen([*self.command, "many", "stay"], **pipes) as program:
                 program.stdout.readline()
                 recording = TaskRecording(
                     self, "many.data", "--pid", str(program.pid), "-d", "3.6s"
                 )
                 program.communicate()
-        self.assertAlmostEqual(weight(recording.samples) / 3.6e9, 20000, delta=1000)
+        self.assertAlmostEqual(weight(recording.samples) / 3.6e9, count, delta=count / 20)
         for name, share in ("idler", 0.6), ("in_first", 0.3), ("in_second", 0.1):
             seen = weight(within(recording.samples, name)) / weight(recording.samples)
             self.assertAlmostEqual(seen, share, delta=0.03, msg=name)

@@ -166,8 +166,10 @@ TEST_F(FormatTest, SpeedscopeFitsItsSchema) {
   const Outcome fetched = RunProgram(
       {"sh", "-c", "tar xf $(npm pack --silent --prefer-offline speedscope@1.25.0)"}, dir_.path());
   PERFD_REQUIRE(fetched.status == 0, "cannot fetch speedscope: " + fetched.err);
-  Read("speedscope", {"/usr/bin/python3", "-m", "jsonschema", "-i", "out",
-                      "package/dist/release/file-format-schema.json"});
+  const std::string validate =
+      "import json, jsonschema, sys; jsonschema.validate(*map(json.load, map(open, sys.argv[1:])))";
+  Read("speedscope",
+       {"/usr/bin/python3", "-c", validate, "out", "package/dist/release/file-format-schema.json"});
   const nlohmann::json file = nlohmann::json::parse(ReadFile(dir_ / "out").value());
   std::map<std::string, int64_t> self_ns;
   int64_t sum_ns = 0;
