@@ -6,7 +6,7 @@ import subprocess
 
 from scenes import PROGRAMS, Recording, ScriptCase, functions, run_group, script_frames, weight
 
-SCENES = "unicode deep inlining jni locks"
+SCENES = "unicode deep inlining jni locks linger"
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><version>1</version>
 <artifactId>{}</artifactId><packaging>pom</packaging><modules>{}</modules></project>"""
 

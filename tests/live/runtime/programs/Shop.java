@@ -34,6 +34,11 @@ public class Shop {
     }
   }
 
+  // What a process does just before it exits can lack names.
+  static void linger() {
+    sleep(500);
+  }
+
   static Thread start(String name, Runnable work) {
     Thread thread = new Thread(work, name);
     thread.setDaemon(true);
