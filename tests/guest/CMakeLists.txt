@@ -1,5 +1,9 @@
 set(PERFD_GUEST_RUNNER ${CMAKE_CURRENT_SOURCE_DIR}/run)
-set(PERFD_KERNELS linux-image-amd64 linux-image-6.12-amd64)
+set(PERFD_KERNELS linux-image-amd64)
+cmake_host_system_information(RESULT release QUERY DISTRIB_VERSION_CODENAME)
+if(release STREQUAL bookworm) # Debian 12 has a newer kernel beside its usual one
+  list(APPEND PERFD_KERNELS linux-image-6.12-amd64)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   list(APPEND PERFD_GUEST_RUNNER --arm64)
   set(PERFD_KERNELS linux-image-arm64 linux-image-6.12-arm64-16k)
