@@ -157,8 +157,9 @@ TEST_F(Kernel, ASleeperThatIsMovedIsStillAsleep) {
 }
 
 TEST_F(Kernel, TimeAddsUpAndAStallIsKeptWhileTheHooksWorkPartTime) {
+  // An emulated switch is so slow that the hooks may fit the usual budget.
   const Recording recording =
-      Record({"--max-overhead", "3", "-F", "99", "--", Workload("chatter"), "steadily", "8000"});
+      Record({"--max-overhead", "1", "-F", "99", "--", Workload("chatter"), "steadily", "8000"});
   EXPECT_GT(recording.profile.quality.part_time_ns, 3 * kSecond);
   for (const auto& [tid, elapsed_ns] : ByThread(recording, "elapsed")) {
     EXPECT_NEAR(recording.LedgerOf(tid).elapsed_ns(), elapsed_ns, 0.03 * elapsed_ns);

@@ -49,7 +49,11 @@ TEST_F(Memory, HistorySaysWhatAKilledProcessHeld) {
     trap 'kill $daemon; wait' EXIT
     until "$1" --socket socket status >/dev/null 2>&1; do kill -0 $daemon; sleep 0.5; done
     sh -c 'echo $$ >/sys/fs/cgroup/small/cgroup.procs; exec "$0" forever' "$0" || true
-    "$1" --socket socket report --since 5m --view functions >functions
+    for try in $(seq 20); do # a slow guest may still be naming its first batch
+      "$1" --socket socket report --since 5m --view functions >functions || true
+      ! grep -q killed functions || break
+      sleep 1
+    done
     "$1" --socket socket report --since 5m --view memory >memory
     "$1" --socket socket report --since 5m --view memory --json)");
   EXPECT_NEAR(HeldMegabytes(report, "leak"), 195, 20);
