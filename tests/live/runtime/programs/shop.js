@@ -213,7 +213,9 @@ const scenes = {
   addon
 };
 Object.assign(scenes, {ranking, worker, garbage, churn, wasm, linger});
-if (!threads.isMainThread)
+if (!threads.isMainThread) {
   inWorker();
-else
+  sleep(500);  // its code is freed as it ends
+} else {
   for (const scene of process.argv.slice(2)) scenes[scene]();  // @scene
+}
