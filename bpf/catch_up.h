@@ -84,6 +84,17 @@ static __noinline void report_ended_wait(struct thread* thread, struct task_stru
   send_waited(thread, task, &drawn, flags);
 }
 
+#define USUAL_WAIT_SPAN_NS 100000000
+
+// A short stretch may hold only a thread's longest waits, so the old mean stands for the rest.
+static __always_inline void learn_usual_wait(struct thread* thread, __u64 until_ns, __u64 off_ns,
+                                             __u64 waits) {
+  __u64 usual_ns = thread->usual_wait_ns;
+  __u64 rest_ns = USUAL_WAIT_SPAN_NS - min(until_ns - thread->resumed_ns, USUAL_WAIT_SPAN_NS);
+  __u64 earlier_waits = usual_ns ? rest_ns / usual_ns : 0;
+  thread->usual_wait_ns = (off_ns + earlier_waits * usual_ns) / (waits + earlier_waits);
+}
+
 // `is_asleep` says that the thread's latest switch began a wait that goes on, and is not counted.
 static __noinline void count_until(struct thread* thread, struct task_struct* task, __u64 until_ns,
                                    bool is_asleep) {
@@ -95,7 +106,7 @@ static __noinline void count_until(struct thread* thread, struct task_struct* ta
     off_ns -= interval.wait.runnable_ns;
     __u64 waits = task->nvcsw - thread->voluntary;
     waits -= waits && is_asleep;
-    if (waits && !thread->claimed) thread->usual_wait_ns = off_ns / waits;
+    if (waits && !thread->claimed) learn_usual_wait(thread, until_ns, off_ns, waits);
     // Without a wait, a hypervisor took that time while the thread ran.
     interval.wait.blocked_ns = waits ? off_ns : 0;
     interval.running_ns += waits ? 0 : off_ns;
