@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
@@ -64,12 +65,25 @@ DISTINCT void OnDisk() {
   Check(write(fd, data, kFileBytes) == kFileBytes && fdatasync(fd) == 0);
 }
 
+int64_t Waits() {
+  rusage usage;
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+// A virtual disk may answer before the thread has left its CPU, so this goes on until the kernel
+// has counted the waits.
 DISTINCT void OnPageFault() {
+  constexpr size_t kStride = 16 << 10;
   const int fd = open("reasons.data", O_RDONLY);
-  Check(posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED) == 0);
-  void* mapping = mmap(nullptr, kFileBytes, PROT_READ, MAP_SHARED, fd, 0);
-  madvise(mapping, kFileBytes, MADV_RANDOM);
-  for (size_t at = 0; at < kFileBytes; at += 16 << 10) static_cast<volatile char*>(mapping)[at];
+  const int64_t enough = Waits() + kFileBytes / kStride;
+  for (int round = 0; round < 500 && Waits() < enough; ++round) {
+    Check(posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED) == 0);
+    void* mapping = mmap(nullptr, kFileBytes, PROT_READ, MAP_SHARED, fd, 0);
+    madvise(mapping, kFileBytes, MADV_RANDOM);
+    for (size_t at = 0; at < kFileBytes; at += kStride) static_cast<volatile char*>(mapping)[at];
+    munmap(mapping, kFileBytes);
+  }
 }
 
 DISTINCT void OnFileLock() {
