@@ -36,7 +36,7 @@ class Jit(CtlCase):
 
     def check_node(self, flag):
         recording = self.record(f"node {flag} shop.js wasm")
-        self.assertGreaterEqual(recording.whole_fraction(), 0.99)
+        self.assertGreaterEqual(recording.whole_fraction(), 0.99, recording.cuts())
         counting = [
             sample
             for sample in recording.within("wasm", state="running")
@@ -56,7 +56,7 @@ class Jit(CtlCase):
 
     def test_an_unknown_jvm_is_named_by_the_map_that_it_writes_at_exit(self):
         recording = self.record(f"jdk/bin/java {JAVA_FLAGS} Shop ranking")
-        self.assertGreaterEqual(recording.whole_fraction(), 0.99)
+        self.assertGreaterEqual(recording.whole_fraction(), 0.99, recording.cuts())
         self.assertGreater(weight(recording.within(JAVA_FIBONACCI, state="running")), 400e6)
         self.assertNotIn("start java with", self.advice(recording))
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from collections import Counter
 from pathlib import Path
 
 from ctl_case import BUILD, CTL, CtlCase, require
@@ -91,6 +92,9 @@ class Recording:
     def whole_fraction(self):
         stacks = [sample for sample in self.samples if sample.get("cut") != "unsampled"]
         return sum(sample["complete"] for sample in stacks) / len(stacks)
+
+    def cuts(self):
+        return Counter(sample["cut"] for sample in self.samples if "cut" in sample)
 
 
 class ScriptCase(CtlCase):
@@ -188,7 +192,7 @@ class ScriptCase(CtlCase):
     def check_real_program(self, recording, function):
         running = recording.within(state="running")
         scripted = [sample for sample in running if script_frames(sample, self.kind)]
-        self.assertGreaterEqual(recording.whole_fraction(), 0.99)
+        self.assertGreaterEqual(recording.whole_fraction(), 0.99, recording.cuts())
         self.assertGreater(weight(recording.within(function)), weight(scripted) / 4)
         self.assert_most(scripted, lambda it: it["complete"], 0.98)
         named = [all(at["function"] for at in script_frames(it, self.kind)) for it in scripted]

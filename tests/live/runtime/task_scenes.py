@@ -60,7 +60,7 @@ class TaskCase(ScriptCase):
         # The long pair runs twice if its timers are a little early, as uvloop's can be.
         longest_ns = max(sum(map(recording.printed, WAITS[i : i + 2])) for i in (0, 2, 4))
         self.assertAlmostEqual(weight(idlers) / 2000e9, 0.3 + longest_ns / 1e9, delta=0.3)
-        self.assertGreater(recording.whole_fraction(), 0.99)
+        self.assertGreater(recording.whole_fraction(), 0.99, recording.cuts())
 
         others = ("--state", "blocked", "--ignore", r"^(main\.)?idle$")  # than their maker
         waits = recording.ctl("report", "--tasks", "--view", "functions", *others)
