@@ -165,8 +165,11 @@ const UserStack& Collector::UserStackOf(const StackRecord& record, const Image& 
 }
 
 void Collector::NoteStalls(const StackRecord& record, const Readiness& readiness) {
-  if (readiness.progress != Progress::kDone) raw_.NoteStall(readiness.awaited);
-  if (readiness.waiting()) ++raw_.losses["stacks (waited too long)"];
+  if (readiness.stalled()) raw_.NoteStall(readiness.awaited);
+  if (readiness.waiting() && raw_.losses["stacks (waited too long)"]++ == 0) {
+    raw_.notices.emplace_back(
+        "perfd fell behind its samples, so some stacks are cut short; sample less often, with -F");
+  }
   if (!record.Has(PERFD_MEMORY_LOCKED)) return;
   const Seen seen = SeenIn(record.head.header);
   raw_.NoteStall(ProcessSubject(seen.pid, seen.name).name);

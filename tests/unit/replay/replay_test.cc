@@ -286,6 +286,7 @@ TEST_F(Replay, AFullBacklogCutsItsOldestStacksAndLosesNoTime) {
   EXPECT_EQ(tables()[batch.samples.back().site].cut, Cut::kNone);
   EXPECT_EQ(batch.health.losses.at("stacks (waited too long)") * kPeriodNs,
             WeightByCut(batch)[Cut::kStalled]);
+  EXPECT_THAT(batch.notices, testing::ElementsAre(testing::HasSubstr("fell behind")));
 }
 
 // Registers, stack and names are the target's to choose.
