@@ -44,7 +44,8 @@ endif()
 if(PERFD_SANITIZE)
   target_compile_options(perfd_settings INTERFACE
     -fsanitize=${PERFD_SANITIZE} -fno-sanitize-recover=all)
-  target_compile_definitions(perfd_settings INTERFACE PERFD_SANITIZED)
+  # Without the second, Abseil's containers get another layout than its library was built with.
+  target_compile_definitions(perfd_settings INTERFACE PERFD_SANITIZED NDEBUG_SANITIZER)
   target_link_options(perfd_settings INTERFACE -fsanitize=${PERFD_SANITIZE})
 endif()
 

@@ -15,6 +15,7 @@ constexpr int64_t kBusyEnoughNs = 5 * kSecond;  // however long the profile
 constexpr double kLeastWorkBesideClock = 0.25;
 constexpr double kLeastCauseShare = 0.15;
 constexpr double kLeastCpuWaitShare = 0.05;
+constexpr double kLeastTellingWaitShare = 0.01;  // of the longest, when all is idle
 constexpr int kFewestSamples = 10;
 
 class AnswerFinder {
@@ -140,16 +141,20 @@ class AnswerFinder {
     answer_.kind = answer_.jobs > 0 ? AnswerKind::kPath : AnswerKind::kLimit;
   }
 
-  // A wait that could be the answer after all comes before a wait for work.
+  // A wait that could be the answer after all comes before a wait for work, unless it is trivial.
   void FindLongestIdle() {
+    TotalNs longest_ns = 0;
+    profile_.ForEachTotal(
+        [&](const Total& total) { longest_ns = std::max<TotalNs>(longest_ns, total.weight_ns); });
     Charges waits;
     profile_.ForEachTotal([&](const Total& total) {
       const Site& site = tables_[total.site];
       if (site.state != State::kBlocked) return;
+      const bool telling =
+          (site.wait_kind == WaitKind::kHeldUp || site.wait_kind == WaitKind::kPause) &&
+          Share(total.weight_ns, longest_ns) >= kLeastTellingWaitShare;
       waits.Add({total.thread, total.site, site.state, total.site, /*link=*/0,
-                 site.wait_kind == WaitKind::kHeldUp || site.wait_kind == WaitKind::kPause
-                     ? total.weight_ns
-                     : total.weight_ns / 1000});
+                 telling ? total.weight_ns : total.weight_ns / 1000});
     });
     if (!waits.all().empty())
       answer_.longest_idle = GroupCauses(breakdown_, waits.all(), 1).front();

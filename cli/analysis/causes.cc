@@ -64,6 +64,7 @@ class CauseDescriber {
     const auto in_kernel = [&](StackId at) {
       return tables_[tables_[at].frame].kind == FrameKind::kKernel;
     };
+    if (in_kernel(PlaceOf(stack))) return tables_[stack].frame;  // a kernel thread has no way in
     while (in_kernel(stack) && in_kernel(tables_[stack].callers)) stack = tables_[stack].callers;
     return tables_[stack].frame;
   }

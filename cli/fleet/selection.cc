@@ -113,7 +113,8 @@ void DeclareServiceFilter(Flags& flags, Filters& filters) {
     filters.labels.emplace_back(kServiceLabel, name);
     return absl::OkStatus();
   };
-  flags.Each("--service", "NAME", add, "Only this service of the fleet, or workload of pods");
+  flags.Each("--service", "NAME", add,
+             "Only this systemd service, workload of pods, or service label");
 }
 
 absl::Status ApplySelector(const std::string& selector, Filters& filters) {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/numbers.h"
+#include "cli/query/service.h"
 #include "fold/cgroups.h"
 
 namespace perfd {
@@ -68,6 +69,8 @@ void ThreadFilter::AddLabels(const std::vector<std::pair<std::string, std::strin
   std::map<std::string, Flag> by_key;
   for (const auto& label : labels) {
     const auto has_it = [label](const Tables& tables, const Thread& thread) {
+      if (label.first == kServiceLabel && ServiceOf(tables, tables[thread.process]) == label.second)
+        return true;
       return std::ranges::any_of(tables.LabelsOf(thread), [&](const Label& own) {
         return tables[own.first] == label.first && tables[own.second] == label.second;
       });

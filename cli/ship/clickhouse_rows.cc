@@ -2,6 +2,7 @@
 // That is why they take enumerators by number, though the columns hold names.
 
 #include "cli/ship/clickhouse_rows.h"
+#include "cli/query/service.h"
 
 #include "cli/text/labels.h"
 
@@ -47,7 +48,7 @@ std::string SourceColumns(const Tables& tables, ProcessId id, uint64_t segment_i
     if (tables[key] != kServiceLabel) labels.push_back(tables[key] + "=" + tables[value]);
   }
   RowWriter columns;
-  columns.Add(ServiceOf(tables, id), tables[process.host], tables[process.name],
+  columns.Add(ServiceOf(tables, process), tables[process.host], tables[process.name],
               tables[process.cgroup], tables[process.unit], tables[process.container], labels);
   return columns.Add(RowWriter(columns).Add(segment_id).Hash()).bytes();
 }

@@ -3,23 +3,9 @@
 #include <map>
 
 #include "cli/fleet/columns.h"
+#include "cli/query/service.h"
 
 namespace perfd {
-namespace {
-
-std::string_view DefaultService(const Tables& tables, const Process& process) {
-  constexpr std::string_view kSuffix = ".service";
-  constexpr int32_t kKernelThreadsParent = 2;
-  const std::string_view unit = tables[process.unit];
-  if (unit.ends_with(kSuffix)) return unit.substr(0, unit.size() - kSuffix.size());
-  const bool of_kernel =
-      process.executable == StringId{} &&
-      (process.pid == kKernelThreadsParent || process.parent_pid == kKernelThreadsParent);
-  if (of_kernel) return "kernel";
-  return process.name == StringId{} ? "unknown" : std::string_view(tables[process.name]);
-}
-
-}  // namespace
 
 ProcessId FleetImporter::ProcessOf(ThreadId thread) {
   processes_of_threads_.resize(from_.threads.size());
@@ -31,7 +17,7 @@ ProcessId FleetImporter::ProcessOf(ThreadId thread) {
   for (const auto& [key, value] : from_[from_[thread].task].labels) {
     labels[from_[key]] = from_[value];
   }
-  labels[kServiceLabel] = DefaultService(from_, process);
+  labels[kServiceLabel] = ServiceOf(from_, process);
   for (const auto& [key, value] : process.labels) labels[from_[key]] = from_[value];
   Process row{.host = builder_.Add(process.host != StringId{} ? from_[process.host] : host_),
               .name = importer_(process.name),
@@ -99,13 +85,6 @@ StackId FleetImporter::InnermostFrames(StackId imported) {
   StackId stack{};
   for (; !frames.empty(); frames.pop_back()) stack = builder_.Add(Stack{stack, frames.back()});
   return stack;
-}
-
-std::string_view ServiceOf(const Tables& tables, ProcessId process) {
-  for (const auto& [key, value] : tables[process].labels) {
-    if (tables[key] == kServiceLabel) return tables[value];
-  }
-  return {};
 }
 
 }  // namespace perfd

@@ -51,7 +51,4 @@ class FleetImporter {
   std::vector<KnownStack> stacks_;
 };
 
-// Of a process that a FleetImporter made.
-std::string_view ServiceOf(const Tables& tables, ProcessId process);
-
 }  // namespace perfd

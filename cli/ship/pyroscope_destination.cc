@@ -10,6 +10,7 @@
 #include <absl/hash/hash.h>
 
 #include "cli/formats/writers.h"
+#include "cli/query/service.h"
 #include "cli/query/stack_edits.h"
 #include "cli/ship/destination.h"
 #include "cli/ship/pyroscope_pusher.h"
@@ -97,7 +98,7 @@ class PyroscopeDestination : public Destination {
     const auto add = [&](const std::string& name, std::string_view value) {
       if (!value.empty()) labels.try_emplace(name, ValidUtf8(value.substr(0, kMaxLabelBytes)));
     };
-    add("service_name", ServiceOf(tables, id));
+    add("service_name", ServiceOf(tables, tables[id]));
     add("host", tables[tables[id].host]);
     for (const auto& [key, value] : tables[id].labels) {
       if (tables[key] == kServiceLabel) continue;

@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "cli/query/wait_class.h"
 #include "cli/text/columns.h"
 #include "cli/text/command_label.h"
 #include "cli/views/activity_text.h"
@@ -16,7 +17,12 @@ namespace {
 constexpr size_t kCommandColumns = 44;
 constexpr size_t kSubjectColumns = 48;
 
-std::string_view AwaitedThing(const Site& site) {
+bool IsOpening(const Tables& tables, const Site& site) {
+  const std::string_view call = SystemCallName(tables, site.stack);
+  return call.starts_with("open") || call == "creat";
+}
+
+std::string_view AwaitedThing(const Tables& tables, const Site& site) {
   const bool held_up = site.wait_kind == WaitKind::kHeldUp;
   constexpr std::string_view kOfFutexes[] = {
       "", "a lock", "", "a thread to end", "a barrier", "the garbage collector"};
@@ -31,6 +37,7 @@ std::string_view AwaitedThing(const Site& site) {
     case Reason::kLock:
       return "a lock";
     case Reason::kPipe:
+      if (IsOpening(tables, site)) return "the other end of a pipe";
       return held_up ? "room in a pipe" : "input from a pipe";
     case Reason::kPoll:
       return held_up ? "the network" : "events";
@@ -54,6 +61,17 @@ std::string FramesText(const Tables& tables, std::span<const FrameId> frames, bo
   return fmt::format("{}", fmt::join(names, " ← "));
 }
 
+std::string UnnamedCode(const Tables& tables, const Site& site) {
+  if (site.cut == Cut::kLost) return "code whose stacks were lost";
+  if (site.cut == Cut::kUnsampled) return "code that was not sampled";
+  for (StackId stack = site.stack; stack != StackId{}; stack = tables[stack].callers) {
+    const Frame& frame = tables[tables[stack].frame];
+    if (frame.module == ModuleId{} || frame.function != StringId{}) continue;
+    return "unnamed code in " + KeepStart(ModuleLabel(tables, frame), kSubjectColumns);
+  }
+  return {};
+}
+
 }  // namespace
 
 CauseWords::CauseWords(const Report& report)
@@ -75,7 +93,7 @@ std::string CauseWords::Doing(const Site& site, bool with_subject) const {
   const bool timed_out = site.waker == WakerKind::kTimer && site.reason != Reason::kDisk &&
                          site.waits_for != WaitsFor::kLock;
   const std::string subject = with_subject ? SubjectLabel(tables_, site) : "";
-  return fmt::format("waiting for {}{}", timed_out ? "a timeout" : AwaitedThing(site),
+  return fmt::format("waiting for {}{}", timed_out ? "a timeout" : AwaitedThing(tables_, site),
                      subject.empty() ? "" : " (" + KeepEnd(subject, kSubjectColumns) + ")");
 }
 
@@ -200,9 +218,12 @@ bool CauseWords::SharesParent(const Cause& cause) const {
 }
 
 std::string CauseWords::Unnamed(const Cause& cause) const {
-  const Frame& frame = tables_[tables_[tables_[cause.site].stack].frame];
-  if (frame.module == ModuleId{}) return {};
-  return " unnamed code in " + KeepStart(ModuleLabel(tables_, frame), kSubjectColumns);
+  if (cause.state != State::kRunning) return {};
+  TimeByKey<std::string> kinds;
+  for (const Charge& charge : cause.charges) {
+    kinds.Add(UnnamedCode(tables_, tables_[charge.site]), charge.own_ns);
+  }
+  return kinds.Top().key;
 }
 
 std::string CauseWords::Phrase(const Cause& cause, int brevity) const {
@@ -225,7 +246,7 @@ std::string CauseWords::Phrase(const Cause& cause, int brevity) const {
                                                       : 2));
   } else {
     if (!where.empty()) phrase += (runs ? " " : " in ") + at + where;
-    if (where.empty() && runs) phrase += Unnamed(cause);
+    if (where.empty() && !Unnamed(cause).empty()) phrase += " " + Unnamed(cause);
     if (!who.empty()) phrase += (has_many_processes() ? ", in " : ", on ") + who;
   }
   const std::string parents = brevity < 3 ? StartedBy(cause) : "";

@@ -23,6 +23,8 @@ class CauseWords {
   std::string Who(const Cause& cause) const;
   // The commands between it and the one that was recorded: "`g++ -c big.cc`"; or empty.
   std::string StartedBy(const Cause& cause) const;
+  // What ran, when no function can be named: "unnamed code in gzip"; or empty.
+  std::string Unnamed(const Cause& cause) const;
   // "running parse (parse.c:12) ← main, in `sed 1d`, started by `sh hook`". Brevity from 0 to 3.
   std::string Phrase(const Cause& cause, int brevity = 0) const;
   std::string Phrase(const ShortProcesses& processes) const;
@@ -39,7 +41,6 @@ class CauseWords {
   std::string NameAndTid(ThreadId thread) const;  // "bank (tid 41)"
 
  private:
-  std::string Unnamed(const Cause& cause) const;
   std::string CommandOf(ProcessId id) const;
   bool SharesParent(const Cause& cause) const;
 

@@ -109,6 +109,7 @@ std::string CausesText(const Report& report, const CauseWords& words, size_t row
     std::erase(who, '`');
     std::string where = words.Where(cause, 3);
     if (cause.spread && !where.empty() && cause.leaf == FrameId{}) where.insert(0, "under ");
+    if (where.empty()) where = words.Unnamed(cause);
     if (cause.collects) where = words.Doing(cause);
     table.Add({Percent(share),
                {Margin({cause.ns(), cause.own.variance}, whole), Ink::kDim},

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "cli/fleet/outliers.h"
 #include "cli/fleet/sql.h"
+#include "cli/query/service.h"
 #include "cli/ship/cursor.h"
 #include "cli/ship/shipper.h"
 #include "tests/support/paths.h"
@@ -160,7 +161,8 @@ TEST(MinuteTotals, NamesTheServiceByLabelThenUnitThenProgram) {
     if (!label.empty()) process.labels = {{builder.Add("service"), builder.Add(label)}};
     recording.batch.samples[0].thread = builder.Add(Thread{builder.Add(process), 9});
     const auto minutes = MinutesOf(recording);
-    return std::string(ServiceOf(minutes->tables(), minutes->threads().Unsent()[0].key.process));
+    const Tables& tables = minutes->tables();
+    return std::string(ServiceOf(tables, tables[minutes->threads().Unsent()[0].key.process]));
   };
   EXPECT_EQ(service("shop", "web.service"), "shop");
   EXPECT_EQ(service("", "web.service"), "web");

@@ -55,6 +55,53 @@ TEST_F(Answers, APathLeavesOutWhatWasNotWaitedFor) {
                                               testing::HasSubstr("Off the path: 400 ms")));
 }
 
+TEST_F(Answers, CodeWithNoNameIsToldByItsProgramAndNotByTheKernel) {
+  SaveJob(R"(
+    gzip/7/gzip/7 1ms running 0x10;0x20 x300
+    gzip/7/gzip/7 1ms running 0x10;0x20;kernel!irq_exit x400
+    gzip/7/gzip/7 500ms running - cut=lost
+  )");
+  EXPECT_THAT(Verdict(), testing::HasSubstr("running unnamed code in gzip"));
+  SaveJob(R"(
+    gzip/7/gzip/7 1ms running main x100
+    gzip/7/gzip/7 1s running - cut=lost
+  )");
+  EXPECT_THAT(Out({"report"}), testing::ContainsRegex("running +code whose stacks were lost"));
+}
+
+TEST_F(Answers, AKernelThreadIsToldByItsInnermostFunctions) {
+  Save("perfd.data",
+       "kswapd0/9/kswapd0/9 1ms running kernel!ret_from_fork;kernel!kswapd;kernel!shrink x900");
+  EXPECT_THAT(Verdict(), testing::HasSubstr("running shrink"));
+}
+
+TEST_F(Answers, AnIdleProgramIsNotToldByATrivialWait) {
+  Save("perfd.data", R"(
+    tail/7/tail/7 100ms blocked:disk=/etc/motd main;syscall:fsync exact
+    tail/7/tail/7 40s blocked:pipe=/log main;syscall:read exact unfinished
+  )");
+  EXPECT_THAT(Verdict(), testing::HasSubstr("waiting for input from a pipe (/log)"));
+}
+
+TEST_F(Answers, OpeningAPipeWaitsForItsOtherEnd) {
+  SaveJob("tar/7/tar/7 2s blocked:pipe=/backup main;libc.so.6!creat;syscall:creat exact");
+  EXPECT_THAT(Verdict(), testing::HasSubstr("waiting for the other end of a pipe (/backup)"));
+}
+
+TEST_F(Answers, AServiceIsFoundWithoutItsLabelAsInTheFleet) {
+  Save("perfd.data", R"(
+    nginx/7/nginx/7 1s running serve
+    label=service=shop
+    nginx/8/nginx/8 2s running sell
+  )");
+  const auto stacks = [&](const std::string& service) {
+    return Out({"export", "--format", "folded", "--service", service});
+  };
+  using testing::AllOf, testing::HasSubstr, testing::Not;
+  EXPECT_THAT(stacks("nginx"), AllOf(HasSubstr("serve"), Not(HasSubstr("sell"))));
+  EXPECT_THAT(stacks("shop"), AllOf(HasSubstr("sell"), Not(HasSubstr("serve"))));
+}
+
 TEST_F(Answers, AMomentsWaitDoesNotHandThePathToAHousekeeper) {
   SaveJob(R"(
     job/7/job/7 1ms running main@job.cc:9;solve@job.cc:1 x900
