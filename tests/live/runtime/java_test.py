@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 
-from scenes import PROGRAMS, Recording, ScriptCase, functions, run_group, script_frames, weight
+from scenes import COMPILER_RATE, PROGRAMS, Recording, ScriptCase, functions, run_group, script_frames, weight
 
 SCENES = "unicode deep inlining jni locks linger"
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><version>1</version>
@@ -130,7 +130,7 @@ class Debian(ScriptCase):
         self.check_ranking(recording, stacks, "Shop.")
 
     def test_javac_has_whole_stacks(self):
-        recording = Recording(self, "javac.data", "--", *self.javac)
+        recording = Recording(self, "javac.data", *COMPILER_RATE, "--", *self.javac)
         self.check_real_program(recording, "com.sun.tools.javac.main.Main.compile")
 
     def test_maven_has_whole_stacks(self):

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from scenes import EMULATED, PROGRAMS, Recording, ScriptCase, functions, run_group, weight
+from scenes import COMPILER_RATE, PROGRAMS, Recording, ScriptCase, functions, run_group, weight
 
 SCENES = "größe_λ deep inlining hashing addon worker"
 
@@ -108,9 +108,7 @@ class System(ScriptCase):
     def test_tsc_has_whole_stacks(self):
         (self.work / "shop.ts").write_text("export const prices = new Map<string, number>();")
         tsc = ["/usr/share/nodejs/typescript/lib/tsc.js", "--target", "es2020", "shop.ts"]
-        # An emulated CPU has too few instructions a second to unwind 999 such stacks beside tsc.
-        rate = ["-F", "99"] if EMULATED else []
-        recording = Recording(self, "tsc.data", *rate, "--", *self.node, *tsc)
+        recording = Recording(self, "tsc.data", *COMPILER_RATE, "--", *self.node, *tsc)
         self.check_real_program(recording, "executeCommandLine")
 
     def test_a_short_script_has_frames(self):

@@ -21,6 +21,8 @@ RECORD = ["record", "--standalone", "--max-overhead", "100"]
 CONTAINED = "unshare --mount --pid --fork --mount-proc sh -c".split()
 CONTAINED += ['mount -t tmpfs tmp /tmp && "$@"', "-"]
 EMULATED = "PERFD_GUEST" in os.environ
+# A compiler keeps both emulated CPUs busy, which leaves too little for 999 stacks a second.
+COMPILER_RATE = ["-F", "99"] if EMULATED else []
 TURN_NS = 100e6  # of CPU time, that a scene spends in `spin`
 
 tempfile.tempdir = "/var/tmp"  # some programs get a /tmp of their own
