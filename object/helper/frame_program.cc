@@ -112,6 +112,23 @@ class FrameMachine {
   std::vector<FrameRow> remembered_;
 };
 
+// On arm64 the PLT pushes two words, the second of them the link register, and jumps to glibc's
+// _dl_runtime_resolve. That function's table leaves them out of its frame.
+bool OmitsPushByPlt(const FrameRow& row) {
+  const FrameRow::Value& link = row.registers[kReturnAddressColumn];
+  return kHasLinkRegister && row.cfa.how == How::kRegister && row.cfa.source == kStackPointer &&
+         link.how == How::kAtCfa && link.offset == 8;
+}
+
+FrameRow WithPushByPlt(FrameRow row) {
+  constexpr uint64_t kPushedBytes = 16;  // unsigned, since a table's offsets may be anything
+  row.cfa.offset = static_cast<int64_t>(row.cfa.offset + kPushedBytes);
+  for (FrameRow::Value& value : row.registers) {
+    if (value.how == How::kAtCfa) value.offset = static_cast<int64_t>(value.offset - kPushedBytes);
+  }
+  return row;
+}
+
 }  // namespace
 
 std::optional<UnwindRule> FrameRow::Compact() const {
@@ -160,7 +177,11 @@ void RunFrameProgram(const FrameEntry& entry, uint64_t until, const RowVisitor& 
     const uint64_t left = entry.end - address;
     const uint64_t distance = in.More() ? std::min(machine.Step(in), left) : left;
     if (in.failed()) return;
-    if (distance > 0) visit(address, address + distance, machine.row());
+    if (distance > 0 && OmitsPushByPlt(machine.row())) {
+      visit(address, address + distance, WithPushByPlt(machine.row()));
+    } else if (distance > 0) {
+      visit(address, address + distance, machine.row());
+    }
     address += distance;
   }
 }

@@ -183,6 +183,18 @@ TEST_F(Arm64, AStubOfThePltHasItsNameAndNoFrame) {
   }
 }
 
+TEST_F(Arm64, ALazyBindingIsLeftWithWhatThePltPushed) {
+  Build(R"(printf '.globl bind\n.type bind, %%function\nbind: .cfi_startproc\n
+      .cfi_rel_offset lr, 8\nstp x8, x9, [sp, -208]!\n.cfi_adjust_cfa_offset 208\nbl bind\nnop\n
+      .cfi_endproc\n.size bind, .-bind\n' |
+    aarch64-linux-gnu-gcc -shared -nostdlib -x assembler - -o subject)");
+  stack_[208 / 8 + 1] = 0x5678;
+  FrameState state = StateAt(kStack, 0, 0);
+  ASSERT_EQ(state.Step(RuleAt(After("bind", Calls), true)), Cut::kNone);
+  EXPECT_EQ(state[kProgramCounter], 0x5678);
+  EXPECT_EQ(state[kStackPointer], kStack + 208 + 16);
+}
+
 TEST_F(Arm64, MarksAndAFunctionsReturnsAreFound) {
   Build(
       R"(printf '#include <perfd/span.h>\nint f(long id) { PERFD_SPAN_BEGIN("a", id); return 1; }' |
