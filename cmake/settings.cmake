@@ -61,3 +61,12 @@ if(NOT Protobuf_FOUND)
 endif()
 find_package(ZLIB REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+# A later Abseil's headers poison slots that its library, built without ASan, never clears. The
+# option is linked in, since the helper gets no environment.
+if(PERFD_SANITIZE MATCHES address AND absl_VERSION VERSION_GREATER 20220623)
+  file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/generated/asan_options.cc CONTENT
+    [[extern "C" const char* __asan_default_options() { return "allow_user_poisoning=0"; }]])
+  add_library(asan_options OBJECT ${CMAKE_BINARY_DIR}/generated/asan_options.cc)
+  target_link_libraries(perfd_settings INTERFACE $<TARGET_OBJECTS:asan_options>)
+endif()
