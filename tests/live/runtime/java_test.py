@@ -4,7 +4,16 @@ import json
 import re
 import subprocess
 
-from scenes import COMPILER_RATE, PROGRAMS, Recording, ScriptCase, functions, run_group, script_frames, weight
+from scenes import (
+    COMPILER_RATE,
+    PROGRAMS,
+    Recording,
+    ScriptCase,
+    functions,
+    run_group,
+    script_frames,
+    weight,
+)
 
 SCENES = "unicode deep inlining jni locks linger"
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><version>1</version>
