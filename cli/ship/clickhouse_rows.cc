@@ -2,8 +2,8 @@
 // That is why they take enumerators by number, though the columns hold names.
 
 #include "cli/ship/clickhouse_rows.h"
-#include "cli/query/service.h"
 
+#include "cli/query/service.h"
 #include "cli/text/labels.h"
 
 namespace perfd {

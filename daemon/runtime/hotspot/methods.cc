@@ -103,9 +103,11 @@ std::shared_ptr<const MethodFact> Methods::ReadAfresh(TargetMemory& memory, uint
   if ((memory.At<uint16_t>(part + flags_at_) & kHasLineTable) != 0) ReadLines(memory, *fact);
 
   // A method that an agent redefines changes the first three. An unloaded class can still be read
-  // until another takes its place, with all the same addresses but for its name's.
-  for (const uint64_t at : {method + method_constant_part_, part + pool_at_, part + name_index_at_,
-                            holder + class_name_at_, memory.At(holder + class_name_at_)}) {
+  // until another takes its place, with all the same addresses but for its name's, or for its
+  // Klass's, which comes from another space.
+  for (const uint64_t at :
+       {method + method_constant_part_, part + pool_at_, part + name_index_at_, pool + holder_at_,
+        holder + class_name_at_, memory.At(holder + class_name_at_)}) {
     fact->Watch(memory, at);
   }
   fact->ends_with_epoch = true;
