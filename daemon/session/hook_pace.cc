@@ -44,6 +44,7 @@ void Smooth(double& mean, double latest) { mean += mean == 0 ? latest : (latest 
 HookPace::HookPace(double share, double cores, bool continuous)
     : share_(share),
       cores_(cores),
+      continuous_(continuous),
       most_load_(share * (continuous ? kHistoryShares : kRecordingShares).full_time),
       window_share_(share * (continuous ? kHistoryShares : kRecordingShares).windows),
       shortest_look_interval_ns_((continuous ? 15 : 5) * kMillisecond),
@@ -57,7 +58,13 @@ void HookPace::Observe(int64_t elapsed_ns, int64_t on_ns, int64_t cost_ns, int64
   if (on_ns <= 0) return;
   const double load = 1.0 * cost_ns / on_ns;
   if (part_time_) {
-    Smooth(load_, load);
+    // Windows are rare while attaching is dear. A recording is too short to wait for many of them,
+    // so there a quiet one counts for all the time since the last.
+    const bool stands_for_more = !continuous_ && load < most_load_ / 2;
+    const double windows = stands_for_more ? elapsed_ns / kShortestWindowIntervalNs : 1;
+    for (int left = static_cast<int>(std::clamp(windows, 1.0, 10.0)); left > 0; --left) {
+      Smooth(load_, load);
+    }
     const double room = kDenseSamplingShare * share_ * elapsed_ns / (sampling_ns + 1);
     density_ = std::clamp(density_ * std::clamp(room, 0.7, 1.5), 1.0, kMostDensity);
     part_time_ = load_ > most_load_ / 2 || balance_ns_ < most_balance_ns / 4;

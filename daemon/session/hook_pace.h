@@ -46,6 +46,7 @@ class HookPace {
  private:
   const double share_;
   const double cores_;
+  const bool continuous_;
   const double most_load_;     // of a CPU, for hooks that work full-time
   const double window_share_;  // of a CPU, for the hooks in their windows
   const int64_t shortest_look_interval_ns_;

@@ -53,6 +53,14 @@ TEST(HookPace, ItReturnsToFullTimeAfterTheLoad) {
   EXPECT_FALSE(pace.part_time());
 }
 
+TEST(HookPace, ARecordingReturnsSoonThoughItsWindowsAreRare) {
+  HookPace pace(kShare, 2 * kShare, false);
+  Simulate(pace, 5 * kShare, 10 * kSecond);
+  ASSERT_TRUE(pace.part_time());
+  for (int window = 0; window < 2; ++window) pace.Observe(3 * kSecond / 2, 10 * kMillisecond, 0, 0);
+  EXPECT_FALSE(pace.part_time());
+}
+
 TEST(HookPace, WithoutABudgetOnlyTheStampsAreGivenUp) {
   HookPace pace(1, 2, false);
   Simulate(pace, 0.9, kMinute);
