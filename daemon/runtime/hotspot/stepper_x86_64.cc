@@ -79,9 +79,9 @@ bool Stepper::FromStub(const CodeFact& code) {
   if (!in_caller_ && sp_ % 16 != 0 && TryWords(1, false)) return true;
   const bool near = fp_ - sp_ < (in_caller_ ? 4096 : kMostPushedWords * kWordBytes);
   if (near && TryFramePointer(/*or_file=*/true)) return true;
-  // From JDK 20, a method's first call after a collection goes through a stub that keeps four words
-  // between the return address and its frame.
-  if (near && Try(Word(fp_ + 5 * kWordBytes), fp_ + 6 * kWordBytes, Word(fp_))) return true;
+  // A method's first call after a collection goes through the entry barrier, a stub that keeps a
+  // word between the return address and its frame.
+  if (near && Try(Word(fp_ + 2 * kWordBytes), fp_ + 3 * kWordBytes, Word(fp_))) return true;
   for (uint32_t words = 1; words <= kMostPushedWords; ++words) {
     if (TryWords(words, /*saved_fp=*/false)) return true;
   }
