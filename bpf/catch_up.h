@@ -51,8 +51,20 @@ static __noinline void send_waited(const struct thread* thread, struct task_stru
   send(&waited, sizeof(waited));
 }
 
+static __always_inline bool is_asleep_now(struct task_struct* task) {
+  return !on_cpu(task) && task->__state != TASK_RUNNING;
+}
+
+// `is_asleep` says that the thread's latest switch began a wait that goes on, and is not counted.
+static __always_inline __u64 sleeps_since(const struct thread* thread, struct task_struct* task,
+                                          bool is_asleep) {
+  __u64 sleeps = task->nvcsw - thread->voluntary;
+  return sleeps - (sleeps && is_asleep);
+}
+
 // For the wait in which a sweep last found the thread. If it has resumed only once since, the
-// kernel knows when. Otherwise the later waits are taken to be of the thread's usual length.
+// kernel knows when. Otherwise the later sleeps are taken to be of the thread's usual length. A
+// preemption is not one: the kernel counts all of it as queued.
 static __always_inline void measure_ended_wait(const struct thread* thread,
                                                struct task_struct* task, __u64 now,
                                                struct perfd_wait* wait) {
@@ -63,7 +75,9 @@ static __always_inline void measure_ended_wait(const struct thread* thread,
   __u64 cpu_ns = task->se.sum_exec_runtime - thread->cpu_ns;
   __u64 between_ns = later_waits ? cpu_ns - min(latest_run_ns(thread, task), cpu_ns) : 0;
   between_ns += task->sched_info.run_delay - thread->queued_ns;
-  between_ns += later_waits * thread->usual_wait_ns;
+  __u64 later_sleeps = sleeps_since(thread, task, is_asleep_now(task));
+  later_sleeps -= later_sleeps != 0;
+  between_ns += min(later_sleeps, later_waits) * thread->usual_wait_ns;
   __u64 arrival_ns = min(latest_arrival(task), now);
   arrival_ns = max(arrival_ns, seen_ns);
   __u64 woken_ns = thread->woken_ns ? max(thread->woken_ns, start_ns)
@@ -95,7 +109,6 @@ static __always_inline void learn_usual_wait(struct thread* thread, __u64 until_
   thread->usual_wait_ns = (off_ns + earlier_waits * usual_ns) / (waits + earlier_waits);
 }
 
-// `is_asleep` says that the thread's latest switch began a wait that goes on, and is not counted.
 static __noinline void count_until(struct thread* thread, struct task_struct* task, __u64 until_ns,
                                    bool is_asleep) {
   struct interval interval = {.running_ns = cpu_since(thread, task, until_ns)};
@@ -104,8 +117,7 @@ static __noinline void count_until(struct thread* thread, struct task_struct* ta
     __u64 queued_ns = task->sched_info.run_delay - thread->queued_ns;
     interval.wait.runnable_ns = min(queued_ns, off_ns);
     off_ns -= interval.wait.runnable_ns;
-    __u64 waits = task->nvcsw - thread->voluntary;
-    waits -= waits && is_asleep;
+    __u64 waits = sleeps_since(thread, task, is_asleep);
     if (waits && !thread->claimed) learn_usual_wait(thread, until_ns, off_ns, waits);
     // Without a wait, a hypervisor took that time while the thread ran.
     interval.wait.blocked_ns = waits ? off_ns : 0;
@@ -146,7 +158,7 @@ static __always_inline void catch_up_from_outside(struct thread* thread, struct 
   bool is_known = thread->out_ns || thread->claimed || !switches_since(thread, task);
   if (waiting && is_known && !resumes_since(thread, task)) return;
   end_seen_wait(thread, task);
-  count_until(thread, task, counted_until(thread, task), waiting && task->__state != TASK_RUNNING);
+  count_until(thread, task, counted_until(thread, task), waiting && is_asleep_now(task));
   if (!waiting) return;
   note_already_waiting(thread);
   thread->preempted = false;
