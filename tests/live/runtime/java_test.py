@@ -141,6 +141,10 @@ class Debian(ScriptCase):
     def test_javac_has_whole_stacks(self):
         recording = Recording(self, "javac.data", *COMPILER_RATE, "--", *self.javac)
         self.check_real_program(recording, "com.sun.tools.javac.main.Main.compile")
+        # JDK 25 has about ten samples there. One may come as the program ends, and be unreadable.
+        barrier = "BarrierSetNMethod::nmethod_stub_entry_barrier(unsigned char**)"
+        in_barrier = recording.within(barrier)
+        self.assertLessEqual(sum(not sample["complete"] for sample in in_barrier), 2)
 
     def test_maven_has_whole_stacks(self):
         parts = [f"part{number}" for number in range(100)]
