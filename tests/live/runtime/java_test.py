@@ -18,6 +18,10 @@ from scenes import (
 SCENES = "unicode deep inlining jni locks linger"
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><version>1</version>
 <artifactId>{}</artifactId><packaging>pom</packaging><modules>{}</modules></project>"""
+# JFR drops over half of its samples. At its usual 10 ms, too few are left to rank by.
+JFR_SETTINGS = """<configuration version="2.0"><event name="jdk.ExecutionSample">
+<setting name="enabled">true</setting><setting name="period">1 ms</setting></event></configuration>
+"""
 
 
 class Debian(ScriptCase):
@@ -122,9 +126,10 @@ class Debian(ScriptCase):
             self.assertEqual(sample["waits_for"], waits.get(thread, sample["waits_for"]))
 
     def test_methods_rank_as_in_jfr(self):
-        events = self.work / "ranking.jfr"
+        events, settings = self.work / "ranking.jfr", self.work / "ranking.jfc"
+        settings.write_text(JFR_SETTINGS)
         recording = self.run_scene(
-            "ranking", f"-XX:StartFlightRecording=filename={events},settings=profile"
+            "ranking", f"-XX:StartFlightRecording=filename={events},settings={settings}"
         )
         reader = [
             self.home / "bin/jfr",

@@ -131,7 +131,7 @@ public class Shop {
   }
 
   static void ranking() {
-    for (int turn = 0; turn < 12; turn++) { // JFR takes at most 100 samples a second
+    for (int turn = 0; turn < 12; turn++) {
       rank_3();
       rank_1();
       rank_4();
